@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Accesses of one run that conflict: the same bytes, two threads, and at least one write or free.
+#pragma once
+
+#include "run/run.h"
+
+enum conflict_flags {
+	CONFLICT_COMMON_LOCK = 1 << 0, // both hold one lock, and at least one holds it exclusively
+	CONFLICT_BOTH_ATOMIC = 1 << 1, // neither access is preemptible
+	CONFLICT_SAME_THREAD = 1 << 2, // two calls of one thread; only with @across_calls
+};
+
+struct conflict {
+	uint32_t first, second; // indexes of events, in the order in which they happened
+	unsigned flags;
+};
+
+struct conflict_opts {
+	bool across_calls;
+};
+
+/**
+ * A GArray of struct conflict, ordered by @second. Each access is paired with the latest
+ * conflicting access from every other place (pc, stack and thread). Per-CPU data, memory that
+ * was allocated anew in between, and accesses that precede the other thread's birth are left out.
+ */
+GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts);

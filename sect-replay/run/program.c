@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "run/program.h"
+
+static void guest_file_free(void *data)
+{
+	struct guest_file *file = data;
+
+	g_free(file->path);
+	g_bytes_unref(file->data);
+	g_free(file->origin);
+	g_free(file);
+}
+
+struct program *program_new(enum program_kind kind, const char *name)
+{
+	struct program *new = g_rc_box_new0(struct program);
+
+	new->kind = kind;
+	new->name = g_strdup(name);
+	new->args = g_new0(char *, 1);
+	new->files = g_ptr_array_new_with_free_func(guest_file_free);
+	return new;
+}
+
+struct program *program_ref(struct program *program)
+{
+	return g_rc_box_acquire(program);
+}
+
+static void program_clear(void *data)
+{
+	struct program *program = data;
+
+	g_free(program->name);
+	g_bytes_unref(program->source);
+	g_bytes_unref(program->binary);
+	g_strfreev(program->args);
+	g_ptr_array_unref(program->files);
+	g_free(program->cmdline);
+}
+
+void program_unref(struct program *program)
+{
+	if (program)
+		g_rc_box_release_full(program, program_clear);
+}
+
+struct guest_file *program_add_file(struct program *program, const char *path,
+				    enum guest_file_type type, uint32_t mode, GBytes *data)
+{
+	struct guest_file *file = g_new0(struct guest_file, 1);
+
+	file->path = g_strdup(path);
+	file->type = type;
+	file->mode = mode;
+	file->data = data ? g_bytes_ref(data) : g_bytes_new(NULL, 0);
+	g_ptr_array_add(program->files, file);
+	return file;
+}

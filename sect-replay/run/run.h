@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The one operation, run(kernel, program, policy) -> (schedule, outcome, access log): its input
+// and its result. Nothing here knows about QEMU or BPF.
+#pragma once
+
+#include "abi/job.h"
+#include "abi/log.h"
+#include "run/program.h"
+
+struct report;
+
+struct run_job {
+	struct program *program;
+	struct sect_scope scope;
+	enum sect_policy policy;
+	uint64_t seed; // of a random policy
+	uint32_t pct_depth, pct_length;
+	const struct sect_rule *rules;
+	size_t n_rules;
+	// Start from the clean snapshot, not in a guest that has run before. With
+	// SECT_POLICY_RULES this is the canonical run, which repeats to the instruction.
+	bool clean;
+};
+
+/**
+ * Reference-counted and read-only. The guest is not trusted, so the log has been checked: each
+ * index in it is in range or is its "none" value, each kind is known, and each text ends.
+ */
+typedef struct run {
+	enum sect_end end;
+	int wait_status; // of the first root thread's process, or -1 if it did not end by itself
+	char *title; // of the failure, or NULL if there was none
+	struct report *report; // the kernel's report; NULL if the program itself failed
+	size_t failed_at; // the SECT_REPORT event of the failure, else @n_events
+	char *console; // what the kernel printed during the run
+	char *output; // the program's stdout and stderr
+	char *detail; // more on @end, or NULL
+	uint64_t hash; // over all events and switches
+	uint64_t guest_ns;
+	bool clean; // it started from the clean snapshot
+
+	struct sect_event *events;
+	struct sect_stack *stacks;
+	struct sect_thread *threads;
+	struct sect_call *calls; // in order of entry
+	struct sect_switch *switches;
+	size_t n_events, n_stacks, n_threads, n_calls, n_switches;
+} run;
+
+/** An empty run, for those who make them. Its arrays and strings are freed with g_free(). */
+struct run *run_new(void);
+struct run *run_ref(struct run *run);
+void run_unref(struct run *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(run, run_unref)
+
+/** The run's decisions as a GArray of struct sect_rule, in the order in which they were made. */
+GArray *run_schedule(const struct run *run);
+/**
+ * Whether @sw is a preemption. Holding a thread before it has done anything only chooses the
+ * order in which threads start, and is none.
+ */
+bool run_is_preemption(const struct run *run, const struct sect_switch *sw);
+unsigned run_preemptions(const struct run *run);
+/** Why the run proves nothing (lost control, a hang), or NULL if it failed or ended properly. */
+char *run_trouble(const struct run *run);
+/** Whether both failed, with titles or alternate titles that intersect. */
+bool run_same_title(const struct run *a, const struct run *b);
+
+/** The name of x86-64 system call @nr or of an enum sect_pseudo_call; never NULL. */
+const char *call_name(unsigned nr);
+/** The reverse of call_name(), or -1. */
+int call_number(const char *name);
+
+static inline uint64_t text_address(uint32_t pc)
+{
+	return pc ? SECT_TEXT_BASE | pc : 0;
+}
+
+static inline bool event_is_access(const struct sect_event *event)
+{
+	return event->kind <= SECT_FREE;
+}
+
+/** Whether a rule can park the thread just before @event. */
+static inline bool event_is_switchable(const struct sect_event *event)
+{
+	return event->kind <= SECT_LEAVE && event->flags & SECT_PREEMPTIBLE;
+}

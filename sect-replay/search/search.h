@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Search a program's schedules for a failure, and say what the search does and does not show.
+#pragma once
+
+#include "search/session.h"
+
+struct coverage;
+
+enum verdict {
+	VERDICT_CLEAN,
+	VERDICT_FAILURE,
+	VERDICT_INCONCLUSIVE,
+};
+
+/** "clean", "failure" or "inconclusive". */
+const char *verdict_name(enum verdict verdict);
+
+/** A place in the kernel to try switches near, ahead of all others. */
+struct aim {
+	char *function; // or NULL, and then:
+	char *file;
+	unsigned first_line, last_line;
+	unsigned rank; // 0 is the most telling, such as the top frame of a report's stack
+	bool required; // if it never runs, the search is inconclusive
+	bool pause; // park here even where no conflict has been seen
+};
+
+/** An empty GArray of struct aim that owns the strings in it. */
+GArray *aims_new(void);
+/** Aim at the functions in all the stacks of @report. */
+void aims_add_report(GArray *aims, const struct report *report);
+
+struct search_opts {
+	enum sect_policy policy; // SECT_POLICY_RULES is the conflict search
+	uint64_t seed;
+	unsigned max_runs, max_seconds; // 0 for no limit
+	bool keep_scope; // use the session's scope, and do not survey the program for one
+	bool conflicts_only; // end once the conflicts are used up, rather than widen
+	bool quiet; // no status line
+	const GArray *aims; // or NULL
+	const GArray *around; // struct sect_rule: try this schedule and its neighbours first
+	const char *title; // accept only this title, or one with it as an alternate
+
+	/** Whether a failed run is the failure sought. NULL accepts any. */
+	bool (*accept)(void *context, const struct run *run);
+	/**
+	 * Sees each run that did not fail. It may set @title to a new string, which makes the run
+	 * a failure of that title; it then sees the canonical run too, and must say the same.
+	 */
+	void (*observe)(void *context, const struct run *run, char **title);
+	void *context;
+};
+
+typedef struct search_result {
+	enum verdict verdict;
+	char *reason; // why it is inconclusive, and the remedy
+	// The canonical run of the failure, or else of the last schedule. If a failure did not
+	// repeat from the clean snapshot, this is the run that failed, and its @clean is false.
+	struct run *run; // NULL only if the search was interrupted before any run
+	GArray *rules; // what was enforced in @run
+	unsigned runs, failures;
+	double seconds;
+	GPtrArray *other_titles; // failures that were seen, and not accepted
+	struct coverage *coverage; // see analysis/coverage.h
+} search_result;
+void search_result_free(struct search_result *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(search_result, search_result_free)
+
+/** Sets the session's scope. Ctrl-C ends the search with what it has, and stays pending. */
+struct sr_error *search_schedules(struct session *session, const struct search_opts *opts,
+				  struct search_result **ret);

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "util/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/interrupt.h"
+#include "util/term.h"
+
+struct file_lock {
+	int fd;
+};
+
+static struct sr_error *input_errno(const char *verb, const char *path)
+{
+	return sr_error_new(SR_ERR_INPUT, "cannot %s %s: %s", verb, path, g_strerror(errno));
+}
+
+static struct sr_error *read_all(int fd, const char *path, size_t max_bytes, GString *data)
+{
+	for (;;) {
+		char block[65536];
+		ssize_t n = read(fd, block, sizeof(block));
+
+		if (n == 0)
+			return NULL;
+		if (n < 0 && errno == EINTR)
+			SR_TRY(interrupt_check());
+		else if (n < 0)
+			return input_errno("read", path);
+		else if ((size_t)n > max_bytes - data->len)
+			return sr_error_new(SR_ERR_INPUT, "%s is larger than the limit of %zu bytes",
+					    path, max_bytes);
+		else
+			g_string_append_len(data, block, n);
+	}
+}
+
+struct sr_error *file_read(const char *path, size_t max_bytes, GBytes **ret)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return input_errno("read", path);
+
+	g_autoptr(GString) data = g_string_new(NULL);
+	struct sr_error *err = read_all(fd, path, max_bytes, data);
+
+	close(fd);
+	if (!err)
+		*ret = g_string_free_to_bytes(g_steal_pointer(&data));
+	return err;
+}
+
+static bool is_special(const char *path)
+{
+	struct stat st;
+
+	return stat(path, &st) == 0 && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode);
+}
+
+// A rename would replace /dev/null or a FIFO with a regular file.
+static struct sr_error *write_special(const char *path, const void *data, size_t len)
+{
+	FILE *file = fopen(path, "we");
+	if (!file)
+		return sr_error_errno("cannot write %s", path);
+
+	bool whole = fwrite(data, 1, len, file) == len;
+
+	return fclose(file) == 0 && whole ? NULL : sr_error_errno("cannot write %s", path);
+}
+
+struct sr_error *file_write(const char *path, const void *data, size_t len)
+{
+	GError *gerr = NULL;
+
+	if (is_special(path))
+		return write_special(path, data, len);
+	if (g_file_set_contents_full(path, data ? data : "", (gssize)len,
+				     G_FILE_SET_CONTENTS_CONSISTENT, 0666, &gerr))
+		return NULL;
+	return sr_error_wrap(sr_error_from_glib(SR_ERR_SYSTEM, gerr), "cannot write %s", path);
+}
+
+struct sr_error *file_check_writable(const char *path)
+{
+	g_autofree char *dir = g_path_get_dirname(path);
+
+	if (!*path)
+		return sr_error_new(SR_ERR_INPUT, "the output file's name is empty");
+	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		return sr_error_new(SR_ERR_INPUT, "cannot write %s: it is a folder", path);
+	if (!is_special(path) && access(dir, W_OK | X_OK))
+		return input_errno("write", path);
+	return NULL;
+}
+
+struct sr_error *file_make_dir(const char *path)
+{
+	return g_mkdir_with_parents(path, 0777) ? sr_error_errno("cannot create %s", path) : NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *at)
+{
+	return remove(path) && errno != ENOENT;
+}
+
+struct sr_error *file_remove_tree(const char *path)
+{
+	if (nftw(path, remove_entry, 32, FTW_DEPTH | FTW_PHYS) && errno != ENOENT)
+		return sr_error_errno("cannot remove %s", path);
+	return NULL;
+}
+
+struct sr_error *temp_dir_create(const char *parent, struct temp_dir **ret)
+{
+	if (!parent)
+		parent = g_get_tmp_dir();
+
+	g_autofree char *path = g_build_filename(parent, "sect-tmp-XXXXXX", NULL);
+	if (!g_mkdtemp(path))
+		return sr_error_errno("cannot create a folder in %s", parent);
+	*ret = g_new(struct temp_dir, 1);
+	(*ret)->path = g_steal_pointer(&path);
+	return NULL;
+}
+
+void temp_dir_destroy(struct temp_dir *dir)
+{
+	if (!dir)
+		return;
+	sr_error_free(file_remove_tree(dir->path));
+	g_free(dir->path);
+	g_free(dir);
+}
+
+struct sr_error *file_lock_acquire(const char *path, const char *what, struct file_lock **ret)
+{
+	g_autoptr(file_lock) lock = g_new(struct file_lock, 1);
+
+	lock->fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+	if (lock->fd < 0)
+		return sr_error_errno("cannot create %s", path);
+	for (int how = LOCK_EX | LOCK_NB; flock(lock->fd, how); how = LOCK_EX) {
+		if (errno == EWOULDBLOCK)
+			term_note("waiting for %s, which another command holds", what);
+		else if (errno != EINTR)
+			return sr_error_errno("cannot lock %s", path);
+		SR_TRY(interrupt_check());
+	}
+	*ret = g_steal_pointer(&lock);
+	return NULL;
+}
+
+void file_lock_release(struct file_lock *lock)
+{
+	if (lock && lock->fd >= 0)
+		close(lock->fd);
+	g_free(lock);
+}
+
+char *file_cache_path(const char *name)
+{
+	g_autofree char *path = g_build_filename(g_get_user_cache_dir(), "sect-replay", name, NULL);
+
+	return g_canonicalize_filename(path, NULL);
+}

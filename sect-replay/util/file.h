@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Whole files, folders and locks.
+#pragma once
+
+#include "util/base.h"
+
+/** Read at most @max_bytes; a longer file is an error. A NUL follows the bytes, uncounted. */
+struct sr_error *file_read(const char *path, size_t max_bytes, GBytes **ret);
+/** Replace @path atomically. On failure its old contents remain. */
+struct sr_error *file_write(const char *path, const void *data, size_t len);
+/** Fail now if file_write() to @path is bound to fail after long work. */
+struct sr_error *file_check_writable(const char *path);
+/** Make a folder and its parents. */
+struct sr_error *file_make_dir(const char *path);
+/** Remove a file or a tree, following no link. Absence is success. */
+struct sr_error *file_remove_tree(const char *path);
+
+/** A private folder, removed with its contents when the handle is destroyed. */
+typedef struct temp_dir {
+	char *path;
+} temp_dir;
+/** The folder is made under @parent, or under $TMPDIR if that is NULL. */
+struct sr_error *temp_dir_create(const char *parent, struct temp_dir **ret);
+void temp_dir_destroy(struct temp_dir *dir);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(temp_dir, temp_dir_destroy)
+
+/** An exclusive lock between processes, which the holder's death releases. */
+typedef struct file_lock file_lock;
+/** Wait for the lock on @path, saying once that we wait for @what. Ctrl-C ends the wait. */
+struct sr_error *file_lock_acquire(const char *path, const char *what, struct file_lock **ret);
+void file_lock_release(struct file_lock *lock);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_lock, file_lock_release)
+
+/** $XDG_CACHE_HOME/sect-replay/@name. Nothing is created. */
+char *file_cache_path(const char *name);
