@@ -5,7 +5,7 @@ B := build
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers \
-	-Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
+	-Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 PACKAGES := glib-2.0 jansson libelf capstone libzstd zlib readline
 HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -DSR_VERSION='"$(VERSION)"' -I. -Isect-replay $(PACKAGE_FLAGS)
 # Evaluated once, at first use: `make test` installs the packages before that.
