@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Names for the things in a run's log. They hold no pid and no address that could be avoided, so
+// they stay the same from one kernel build to the next. @st may be NULL, as on a simulated machine.
+//
+// An @event is one of @run's events, or the place of one of its switches.
+#pragma once
+
+#include "run/run.h"
+#include "symbols/symtab.h"
+
+/**
+ * Unique within the run: "main" (and "main 2" for a second root), "thread 1" for main's first
+ * child, "thread 1.2" for that one's second, "kworker:key_garbage_collector" (with "#2" from the
+ * second execution on), "softirq", "hardirq". SECT_NO_THREAD is "nobody".
+ */
+char *describe_thread(struct symtab *st, const struct run *run, unsigned thread);
+
+/** "keyctl", "work key_garbage_collector", "softirq TIMER"; NULL for SECT_NO_CALL. */
+char *describe_call(struct symtab *st, const struct run *run, uint32_t call);
+
+/** "read", "write", "free", "lock", "enter", "leave", "block" and so on. */
+const char *describe_kind(const struct sect_event *event);
+
+/**
+ * A new GArray of struct source_frame, innermost first, with a frame for each inlined function.
+ * The frames of the hook, KASAN and the allocator are left out. Empty if @event has no pc.
+ */
+GArray *describe_stack(struct symtab *st, const struct run *run, const struct sect_event *event);
+
+/**
+ * The frame to show for @event: the innermost that is no generic helper (test_bit, atomics, list
+ * operations, spin_lock, kfree). NULL if @event has no pc. It lives as long as @st.
+ */
+const struct source_frame *describe_frame(struct symtab *st, const struct run *run,
+					  const struct sect_event *event);
+
+/** Whether @frame is in such a generic helper. */
+bool frame_is_helper(const struct source_frame *frame);
+
+/** "user_read (security/keys/user_defined.c:171)", or "entry to keyctl". Never NULL. */
+char *describe_place(struct symtab *st, const struct run *run, const struct sect_event *event);
+
+/** The text of the source line of @frame, without the space around it; or NULL. */
+char *describe_source(struct symtab *st, const struct source_frame *frame);
+
+/** The instruction of an access, or the call of a lock or allocator function; or NULL. */
+const struct instruction *describe_instruction(struct symtab *st, const struct sect_event *event);
+
+/**
+ * The field or global that an access or a lock event touches, judged by that event alone; or
+ * NULL. Cheap, and the same in every run. It lives as long as @st.
+ */
+const struct field *describe_field(struct symtab *st, const struct sect_event *event);
+
+/**
+ * As describe_field(), helped by the run's other accesses to the same object, which may know a
+ * fuller type: "struct key.flags"; "struct key" for a free. Or NULL. It reads the whole log.
+ */
+char *describe_object(struct symtab *st, const struct run *run, const struct sect_event *event);
+
+/** The lock of a lock event: "struct key.sem (read)", "fanout_mutex", "mutex at 0x...". */
+char *describe_lock(struct symtab *st, const struct run *run, const struct sect_event *event);

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A run's races with all that a person is told about them, and the forms in which it is told.
+#pragma once
+
+#include "search/blame.h"
+#include "util/json.h"
+
+typedef struct explanation {
+	struct symtab *symtab; // the session's, which must outlive this
+	struct run *run;
+	char *title; // of the failure, or NULL if the run was clean
+	// struct race. In a clean run these are the conflicts that it saw, and none is confirmed.
+	GArray *races;
+	unsigned runs; // that blame took
+	struct locksets *locks;
+} explanation;
+
+/** Blame and describe @run, a canonical run of @rules. It may have failed or not. */
+struct sr_error *explanation_create(struct session *session, struct run *run, const GArray *rules,
+				    struct explanation **ret);
+/** Explain @races, which are known already. Takes references to @run and @races. */
+struct explanation *explanation_new(struct symtab *st, struct run *run, const char *title,
+				    GArray *races);
+void explanation_free(struct explanation *ex);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(explanation, explanation_free)
+
+/** The whole story, ending with the diagram. Like all these texts, not yet escaped. */
+char *explanation_text(const struct explanation *ex);
+/** A column for each thread, at most 72 characters wide. Empty if there is no race. */
+char *explanation_diagram(const struct explanation *ex);
+/** The object that `explain --json` prints. */
+json_t *explanation_json(const struct explanation *ex);
+/** One page that needs no other file. */
+char *explanation_html(const struct explanation *ex);
+/** The timeline in the Trace Event format, which Perfetto opens. */
+json_t *explanation_perfetto(const struct explanation *ex);
