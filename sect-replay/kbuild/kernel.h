@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Guest kernels, built once and cached. An id never changes its contents.
+#pragma once
+
+#include "kbuild/spec.h"
+
+/** Read-only. Paths are absolute. Strings are not NULL unless that is stated. */
+typedef struct kernel {
+	char *id; // 16 hex digits, from the source, config, patches, compiler and hook
+	char *dir; // its cache folder; others may keep things in subfolders, such as snapshots/
+	char *image; // a stripped vmlinux, which QEMU boots through PVH
+	char *vmlinux; // with DWARF, whose paths are relative to @source_dir
+	char *source_dir; // every file that was compiled or included, patches and hook in place
+	char *config; // the whole .config
+	char *gdb_script; // the kernel's vmlinux-gdb.py, which defines the lx- commands
+	char *version; // such as "6.12.57"
+	char *commit; // HEAD of a git tree, which may have had uncommitted changes; or NULL
+	char *compiler; // the first line of its --version
+	char *build_id; // in hex
+	char *hook; // the digest of the hook, flags and config that sect-replay added
+	char **config_changes; // a line for each option of the user's that did not survive
+	struct kernel_spec *spec; // builds this kernel again; its source_digest is set
+} kernel;
+
+struct kernel *kernel_ref(struct kernel *kernel);
+/** Accepts NULL. */
+void kernel_unref(struct kernel *kernel);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(kernel, kernel_unref)
+
+/**
+ * The kernel that @spec describes, built if it is not cached or is damaged. Building runs code
+ * from @spec: for one that came from a trace, go through cli/kernel_opts.h. A bad source or a
+ * patch that does not apply is SR_ERR_INPUT; code that does not build is SR_ERR_INCONCLUSIVE.
+ */
+struct sr_error *kernel_get(const struct kernel_spec *spec, struct kernel **ret);
+/** As kernel_get(), but NULL if it is not cached. With a source_digest, the source is not read. */
+struct kernel *kernel_find(const struct kernel_spec *spec);
+/** A cached kernel that this sect-replay can run. @id is any text; a unique prefix will do. */
+struct sr_error *kernel_open(const char *id, struct kernel **ret);
