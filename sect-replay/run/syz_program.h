@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A .syz program as something to run: the binary is our interpreter, and the one file its bytecode.
+#pragma once
+
+#include "run/program.h"
+#include "syz/lower.h"
+
+/** Lower @prog. The program's source is the printed @prog. Errors are those of syz_lower(). */
+struct sr_error *program_from_syz(const struct syz_table *table, const struct syz_prog *prog,
+				  const char *name, struct program **ret);
+
+/**
+ * Read a .syz file, or a fuzzer's log, of which the likeliest programs are taken. @descriptions is
+ * as for syz_table_load(). Notes tell the user what will not be as the file asks.
+ *
+ * A program that we cannot lower goes to syz-prog2c if that is installed. The result is then a
+ * PROGRAM_C with a source and no binary yet, which the caller compiles.
+ */
+struct sr_error *program_load_syz(const char *path, char *const *descriptions,
+				  struct program **ret);
