@@ -13,6 +13,8 @@
 #define TRACE_VERSION 1
 #define TRACE_MAX_BYTES (1u << 30) // of a file, and of all its chunks once decompressed
 #define TRACE_MAX_SWITCHES 32768
+#define TRACE_MAX_NAME 4096 // bytes in any string but a report or a detail
+#define TRACE_MAX_MEMORY_MIB 65536
 #define TRACE_STACK_DEPTH 4
 
 enum trace_point {
@@ -88,7 +90,7 @@ struct trace_file {
 
 struct trace_program {
 	enum trace_program_kind kind;
-	const char *name; // never NULL
+	const char *name; // never NULL, and holds no slash
 	GBytes *source; // as given; NULL if that was @binary
 	GBytes *binary; // never NULL
 	GPtrArray *args; // const char *, after argv[0]
@@ -111,10 +113,12 @@ struct trace_patch {
 struct trace_kernel {
 	// Identity.
 	const char *id; // in the recorder's cache
-	const char *release, *commit, *compiler, *build_id;
+	const char *version, *commit, *compiler, *build_id, *hook;
+	GBytes *full_config; // the .config that came of the recipe, or NULL
 	// Recipe. Building it runs a stranger's code, so it needs the user's consent.
 	const char *source; // where the recorder had the tree or tarball; NULL for the default
-	const char *source_id; // a digest of that source
+	const char *source_commit; // built in place of the files that were checked out
+	const char *source_digest;
 	GBytes *config; // what the user gave, or NULL
 	GArray *patches; // struct trace_patch, in order
 };

@@ -22,7 +22,8 @@ const char *anchor_grade_name(enum anchor_grade grade);
 
 /** Names the events of one run, and remembers the names. */
 typedef struct anchor_index anchor_index;
-/** @st may be NULL. Both must outlive the index, and it the strings of the anchors that it makes. */
+/** @st may be NULL. Both must outlive the index, and it the strings of the anchors that it makes.
+ */
 struct anchor_index *anchor_index_new(struct symtab *st, const struct run *run);
 void anchor_index_free(struct anchor_index *index);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(anchor_index, anchor_index_free)

@@ -65,5 +65,4 @@ char *replay_describe(const struct replay *replay);
  * Whether @run, of the trace's program in @session, shows the trace's failure: by its title, or
  * under another title by the same racing accesses in the same order. Data races are looked for.
  */
-bool trace_failure_shows(struct session *session, const struct trace *trace,
-			 const struct run *run);
+bool trace_failure_shows(struct session *session, const struct trace *trace, const struct run *run);
