@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Cut the first report out of a log. Until its first line shows, a line costs a few substring
+// searches. From there a bounded window is kept, and other callers' lines are sifted out of it.
+#include "report/frame.h"
+#include "report/pattern.h"
+#include "report/prefix.h"
+#include "report/title.h"
+#include "util/text.h"
+
+// printk cuts its lines at 1 KiB. The longest reports, lockdep's, have about a thousand lines.
+#define MAX_LINE_BYTES 2048
+#define MAX_WINDOW_LINES 20000
+#define MAX_REPORT_LINES 3000
+/** How far back to look for the lines that lead up to a report. */
+#define MAX_LEAD_LINES 8
+/** A panic that follows this many lines adds nothing. Any sooner, its stack may be the only one. */
+#define MIN_LINES_BEFORE_PANIC 22
+/** Mail clients break lines between these columns. */
+#define MIN_WRAP_COLUMN 70
+#define MAX_WRAP_COLUMN 80
+
+struct line {
+	struct line_origin origin;
+	size_t width; // with its prefix
+	GString *text;
+};
+
+struct report_parser {
+	size_t n_lines, first_line;
+	const struct report_family *family; // NULL until a report begins
+	struct line lead[MAX_LEAD_LINES]; // a ring of the lines before it
+	GArray *window; // struct line, from its first line on
+	size_t prefix_width; // of the last line that had a prefix
+	struct line_origin last_origin;
+	bool unwrapped; // some line is too long to have passed through a mail client
+};
+
+static void line_clear(void *data)
+{
+	struct line *line = data;
+
+	if (line->text)
+		g_string_free(line->text, true);
+}
+
+struct report_parser *report_parser_new(void)
+{
+	struct report_parser *parser = g_new0(struct report_parser, 1);
+
+	parser->window = g_array_new(false, true, sizeof(struct line));
+	g_array_set_clear_func(parser->window, line_clear);
+	return parser;
+}
+
+void report_parser_free(struct report_parser *parser)
+{
+	if (!parser)
+		return;
+	for (size_t i = 0; i < MAX_LEAD_LINES; i++)
+		line_clear(&parser->lead[i]);
+	g_array_unref(parser->window);
+	g_free(parser);
+}
+
+static const struct report_family *family_of(const char *text, struct line_origin origin)
+{
+	// A fuzzer's program can hold any text as data.
+	if (origin.source == LINE_DAEMON || strstr(text, "&(0x7f"))
+		return NULL;
+	return rules_find_family(text, origin.source != LINE_BARE);
+}
+
+static const char *strip(struct report_parser *parser, const char *line, struct line_origin *origin)
+{
+	const char *text = prefix_strip(line, origin);
+
+	if (origin->source != LINE_BARE) {
+		parser->prefix_width = text - line;
+		parser->last_origin = *origin;
+	} else if (parser->prefix_width && strspn(line, " ") >= parser->prefix_width) {
+		// dmesg and journalctl indent the further lines of one message.
+		*origin = parser->last_origin;
+		return line + parser->prefix_width;
+	}
+	return text;
+}
+
+bool report_parser_feed(struct report_parser *parser, const char *data, size_t len)
+{
+	char buffer[MAX_LINE_BYTES];
+	size_t width = 0;
+
+	if (parser->window->len >= MAX_WINDOW_LINES)
+		return false;
+	for (size_t i = 0; i < len && width + 1 < sizeof(buffer); i++)
+		if (data[i] && data[i] != '\r')
+			buffer[width++] = data[i];
+	buffer[width] = '\0';
+	parser->n_lines++;
+
+	struct line line = { .width = width };
+	const char *text = strip(parser, buffer, &line.origin);
+
+	if (width > MAX_WRAP_COLUMN && strchr(buffer, ' '))
+		parser->unwrapped = true;
+	// printk says so when an urgent message cut a line short, and prints that line again.
+	if (parser->window->len && strstr(text, "** replaying previous printk message **")) {
+		g_array_set_size(parser->window, parser->window->len - 1);
+		if (!parser->window->len)
+			parser->family = NULL;
+		return true;
+	}
+	if (!parser->family) {
+		parser->family = family_of(text, line.origin);
+		parser->first_line = parser->n_lines;
+	}
+	if (parser->family) {
+		line.text = g_string_new(text);
+		g_array_append_val(parser->window, line);
+		return true;
+	}
+
+	struct line *slot = &parser->lead[parser->n_lines % MAX_LEAD_LINES];
+
+	line.text = slot->text ? g_string_assign(slot->text, text) : g_string_new(text);
+	*slot = line;
+	return true;
+}
+
+static bool same_origin(struct line_origin a, struct line_origin b)
+{
+	return a.source == b.source && a.id == b.id;
+}
+
+/** Whether a mail client broke @next off the end of @line, whose last piece is @width wide. */
+static bool is_wrapped(const struct line *line, size_t width, const struct line *next)
+{
+	const char *rest = next->text->str;
+	size_t word = strcspn(rest, " ");
+
+	if (next->origin.source != LINE_BARE || !word || width + 1 + word <= MIN_WRAP_COLUMN)
+		return false;
+	if (line->origin.source != LINE_BARE)
+		return true;
+	// With no prefixes to go by, join only what cannot end a line, or cannot start one.
+	return pattern_matches("(?: in| at| /|at " RE_SOURCE "| than| for| more) ?$",
+			       line->text->str) ||
+	       pattern_matches("^(?:" RE_SOURCE
+			       "(?: \\[inline\\])?|\\[inline\\]|/ \\w+|seconds\\.)$",
+			       rest);
+}
+
+static void join_wrapped_lines(GArray *window)
+{
+	struct line *line = &g_array_index(window, struct line, 0);
+	size_t width = line->width;
+
+	for (unsigned i = 1; i < window->len; i++) {
+		struct line *next = &g_array_index(window, struct line, i);
+
+		if (line->text->len < MAX_LINE_BYTES && is_wrapped(line, width, next)) {
+			if (!g_str_has_suffix(line->text->str, " "))
+				g_string_append_c(line->text, ' ');
+			g_string_append(line->text, next->text->str);
+			next->origin.source = LINE_DAEMON; // which no report takes lines from
+		} else {
+			line = next;
+		}
+		width = next->width;
+	}
+}
+
+/** Whether @line starts something else with a stack, and not a further part of this report. */
+static bool starts_another(const struct line *line)
+{
+	const char *text = line->text->str;
+
+	if (pattern_matches("FAULT_INJECTION: forcing|vmalloc: allocation failure|"
+			    "FAULT_FLAG_ALLOW_RETRY missing",
+			    text))
+		return true;
+	return family_of(text, line->origin) &&
+	       !pattern_matches("Kernel panic - not|invalid opcode: 0000|PANIC: double fault|"
+				"unregister_netdevice: waiting",
+				text);
+}
+
+/** The texts in the window that belong to the report. */
+static GPtrArray *sift_lines(const GArray *window)
+{
+	const struct line *first = &g_array_index(window, struct line, 0);
+	bool has_callers = first->origin.source == LINE_TASK || first->origin.source == LINE_CPU;
+	bool other_cpus = false, in_headline = false;
+	GPtrArray *texts = g_ptr_array_new();
+
+	array_each(const struct line, line, window) {
+		char *text = line->text->str;
+		bool ours = same_origin(line->origin, first->origin) ||
+			    (other_cpus && line->origin.source == LINE_CPU);
+
+		// A symbolizer repeats the headline for each inlined function in it.
+		if (line != first && !in_headline && !has_callers && starts_another(line))
+			break;
+		if (!ours)
+			continue;
+		in_headline = (line == first || in_headline) && frame_line_is_inlined(text);
+		if (texts->len >= MAX_REPORT_LINES ||
+		    (texts->len >= MIN_LINES_BEFORE_PANIC &&
+		     pattern_matches("Kernel panic - not|WARNING: possible circular locking",
+				     text)))
+			break;
+		other_cpus |= strstr(text, "Sending NMI from CPU") != NULL;
+		if (line == first || !pattern_matches("^\\s*(?:<\\w+> +)?(?:" RE_ADDRESS
+						      " )?\\? |^Disabling lock debugging",
+						      text))
+			g_ptr_array_add(texts, g_strchomp(text));
+	}
+	return texts;
+}
+
+/** Append the lines that explain the report from above, such as "refcount_t: underflow". */
+static void append_lead(const struct report_parser *parser, GString *out)
+{
+	struct line_origin origin = g_array_index(parser->window, struct line, 0).origin;
+	bool started = false;
+
+	for (size_t i = 0; i < MAX_LEAD_LINES; i++) {
+		const struct line *line = &parser->lead[(parser->first_line + i) % MAX_LEAD_LINES];
+
+		if (!line->text || !same_origin(line->origin, origin))
+			continue;
+		started |= pattern_matches("\\[ cut here \\]|^\\s*list_(add|del) |^skbuff: ",
+					   line->text->str);
+		if (started)
+			g_string_append_printf(out, "%s\n", line->text->str);
+	}
+}
+
+static char *join_text(const struct report_parser *parser, const GPtrArray *texts,
+		       enum report_kind kind)
+{
+	GString *out = g_string_new(NULL);
+	bool ruled = kind == REPORT_KASAN || kind == REPORT_KCSAN || kind == REPORT_SANITIZER;
+	bool has_trace = false;
+
+	append_lead(parser, out);
+	ptr_array_each(const char, text, texts) {
+		if (has_trace && (strstr(text, "---[ end ") || strstr(text, "Kernel panic - not") ||
+				  (ruled && pattern_matches("^\\s*={40}", text))))
+			break;
+		has_trace =
+			has_trace || pattern_matches("^\\s*(" RE_ADDRESS " )?[\\w.]+\\+0x", text);
+		g_string_append_printf(out, "%s\n", text);
+	}
+	return g_string_free(out, false);
+}
+
+struct report *report_parser_finish(struct report_parser *parser)
+{
+	if (!parser->family)
+		return NULL;
+	if (!parser->unwrapped)
+		join_wrapped_lines(parser->window);
+
+	struct report *report = g_new0(struct report, 1);
+	g_autoptr(GPtrArray) texts = sift_lines(parser->window);
+	g_autoptr(GPtrArray) printed = g_ptr_array_new();
+
+	// Titles come from what the kernel printed, so that symbolizing a report changes none.
+	ptr_array_each(char, text, texts)
+		if (!frame_line_is_inlined(text))
+			g_ptr_array_add(printed, text);
+	if (!printed->len || !strstr(printed->pdata[0], parser->family->marker))
+		g_ptr_array_insert(printed, 0, texts->pdata[0]);
+	g_ptr_array_add(printed, NULL);
+	title_assign(report, parser->family, (char **)printed->pdata);
+	report->first_line = parser->first_line;
+	report->text = join_text(parser, texts, report->kind);
+	stacks_parse(report);
+	return report;
+}
+
+void report_parse(const char *text, size_t len, struct report **ret)
+{
+	g_autoptr(report_parser) parser = report_parser_new();
+
+	while (len) {
+		const char *newline = memchr(text, '\n', len);
+		size_t width = newline ? (size_t)(newline - text) : len;
+
+		if (!report_parser_feed(parser, text, width) || !newline)
+			break;
+		text += width + 1;
+		len -= width + 1;
+	}
+	*ret = report_parser_finish(parser);
+}
+
+struct sr_error *report_parse_file(const char *path, struct report **ret)
+{
+	g_autoptr(report_parser) parser = report_parser_new();
+	g_autoptr(text_reader) reader = NULL;
+	size_t first_line = 0, len;
+	const char *line;
+
+	SR_TRY(text_open(path, TEXT_CUT_LONG_LINES, &reader));
+	do {
+		SR_TRY(text_next(reader, &line, &len));
+		if (!parser->family)
+			first_line = text_line_number(reader);
+	} while (line && report_parser_feed(parser, line, len));
+	*ret = report_parser_finish(parser);
+	if (*ret)
+		(*ret)->first_line = first_line;
+	return NULL;
+}
