@@ -51,6 +51,7 @@ enum sect_event_flags {
 	SECT_PER_CPU = 1 << 3, // @addr is per-CPU data
 	SECT_HAS_VALUE = 1 << 4, // @value is what was read, or what the write left
 	SECT_CONTENDED = 1 << 5, // another participant could have run
+	SECT_ATOMIC = 1 << 6, // preemption is off, or this is an interrupt
 };
 
 struct sect_event {

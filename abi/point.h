@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+// What the hook tells the BPF scheduler through the writable tracepoint, and the answer.
+#ifndef SECT_ABI_POINT_H
+#define SECT_ABI_POINT_H
+
+#include "log.h"
+
+// A task's lane is in task_struct.sect[0]: the run's number, then 16 bits of one of these or of
+// a participant's index. A lane from an earlier run counts as the background.
+#define SECT_LANE_BACKGROUND SECT_MAX_THREADS // runs when no participant can
+#define SECT_LANE_SERVICE (SECT_MAX_THREADS + 1) // is about to become or to make a participant
+#define SECT_LANES (SECT_MAX_THREADS + 2)
+#define SECT_LANE(run, lane) ((__u64)(run) << 16 | (lane))
+
+#define SECT_MAX_READY 128
+
+enum sect_point_op {
+	SECT_OP_EVENT, // a preemptible point, a block, an exit, or a spent budget
+	SECT_OP_BEGIN, // run number @key begins
+	SECT_OP_BORN, // @thread has the name @key; @kind is its enum sect_thread_kind
+	SECT_OP_END, // release every hold. @contended says whether a participant is still queued
+};
+
+enum sect_verdict {
+	SECT_GO_ON,
+	SECT_SWITCH, // the policy decided: park the thread, or at a block, pick @to
+	SECT_SERVE, // let the service lane run, then ask again
+	SECT_OVERFLOW, // more than SECT_MAX_READY participants are runnable
+};
+
+struct sect_point {
+	__u64 key;
+	__u64 addr;
+	__u32 size;
+	__u16 thread;
+	__u8 kind;
+	__u8 op;
+	// The answer.
+	__u64 to;
+	__u32 hold_ms;
+	__u8 verdict;
+	__u8 contended;
+	__u8 pad[2];
+};
+
+// One step of a 64-bit hash: the finaliser of splitmix64.
+static inline __u64 sect_mix(__u64 hash, __u64 value)
+{
+	__u64 x = hash + 0x9e3779b97f4a7c15ULL * (value + 1);
+
+	x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ULL;
+	x = (x ^ x >> 27) * 0x94d049bb133111ebULL;
+	return x ^ x >> 31;
+}
+
+#endif

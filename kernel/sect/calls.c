@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// System calls: logging each, telling the program's own from its plumbing, and their budgets.
+#include <linux/futex.h>
+#include <linux/mman.h>
+#include <linux/sched/rt.h>
+#include <linux/uaccess.h>
+#include <asm/unistd.h>
+
+#include "state.h"
+
+#define MIN_QUANTUM 4
+#define QUANTA_PER_RUN 16
+#define SURVEY_QUANTUM 16
+#define SURVEY_REPEATS 1500 // a call made so often is in a stress loop
+#define SURVEY_ITERATIONS 3
+
+// The stacks that libc mapped last. What it does to them later is plumbing too.
+static struct {
+	unsigned long start, length;
+} stacks[64];
+static unsigned int n_stacks;
+
+void sect_calls_reset(void)
+{
+	n_stacks = 0;
+}
+
+static bool is_in_a_stack(unsigned long addr)
+{
+	for (unsigned int i = 0; i < min(n_stacks, ARRAY_SIZE(stacks)); i++)
+		if (addr - stacks[i].start < stacks[i].length)
+			return true;
+	return false;
+}
+
+// What a static program's start-up code calls before main().
+static bool is_start_up(unsigned int nr)
+{
+	switch (nr) {
+	case __NR_execve:
+	case __NR_brk:
+	case __NR_arch_prctl:
+	case __NR_set_tid_address:
+	case __NR_set_robust_list:
+	case __NR_rseq:
+	case __NR_prlimit64:
+	case __NR_uname:
+	case __NR_readlink:
+	case __NR_readlinkat:
+	case __NR_getrandom:
+	case __NR_mprotect:
+		return true;
+	default:
+		return false;
+	}
+}
+
+// Starting, waking and ending threads makes 99% of a small program's accesses.
+static bool is_plumbing(const struct sect_call *call)
+{
+	switch (call->nr) {
+	case __NR_futex:
+		switch (call->args[1] & FUTEX_CMD_MASK & U32_MAX) {
+		case FUTEX_WAIT:
+		case FUTEX_WAKE:
+		case FUTEX_WAIT_BITSET:
+		case FUTEX_WAKE_BITSET:
+			return true;
+		default:
+			return false;
+		}
+	case __NR_mmap:
+		return call->args[3] & MAP_STACK && call->args[3] & MAP_ANONYMOUS &&
+		       !(call->args[3] & MAP_FIXED);
+	case __NR_mprotect:
+	case __NR_madvise:
+	case __NR_munmap:
+		return is_in_a_stack(call->args[0]);
+	case __NR_clone:
+	case __NR_clone3:
+	case __NR_fork:
+	case __NR_vfork:
+	case __NR_execve:
+	case __NR_exit:
+	case __NR_exit_group:
+	case __NR_wait4:
+	case __NR_waitid:
+	case __NR_brk:
+	case __NR_set_robust_list:
+	case __NR_rseq:
+	case __NR_rt_sigaction:
+	case __NR_rt_sigprocmask:
+	case __NR_rt_sigreturn:
+	case __NR_restart_syscall:
+	case __NR_nanosleep:
+	case __NR_clock_nanosleep:
+	case __NR_clock_gettime:
+	case __NR_gettimeofday:
+	case __NR_pause:
+	case __NR_getpid:
+	case __NR_gettid:
+	case __NR_sched_yield:
+	case __NR_sched_setaffinity:
+	case __NR_sched_setscheduler:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool is_output(const struct sect_call *call)
+{
+	return (call->nr == __NR_write || call->nr == __NR_writev) && sect_is_output(call->args[0]);
+}
+
+static unsigned int quantum(void)
+{
+	if (sect_run.scope.flags & SECT_SCOPE_SURVEY)
+		return SURVEY_QUANTUM;
+	return max(sect_run.scope.max_calls / QUANTA_PER_RUN, MIN_QUANTUM);
+}
+
+static void check_budgets(struct sect_context *context, const struct sect_call *call, bool own,
+			  unsigned long flags)
+{
+	bool survey = sect_run.scope.flags & SECT_SCOPE_SURVEY;
+
+	if (own && (context->loud || survey || !sect_run.controlled) &&
+	    (++sect_run.budget_calls > sect_run.scope.max_calls ||
+	     (survey && call->occurrence >= SURVEY_REPEATS)))
+		sect_run_stop(SECT_END_CALL_BUDGET);
+	if (call->nr == __NR_sched_yield ||
+	    ((own || call->occurrence >= quantum()) && ++context->calls_in_a_row > quantum())) {
+		struct sect_event at = { .call = context->call, .thread = context->thread, .kind = SECT_ENTER };
+
+		sect_yield(context, &at, flags);
+	}
+}
+
+bool sect_syscall_begin(struct pt_regs *regs, int nr)
+{
+	struct sect_context *context = sect_participant(current);
+
+	if (!context || nr < 0 || nr >= SECT_CALL_WORK)
+		return false;
+
+	unsigned long flags = sect_enter();
+	struct sect_call *call = sect_log_call(context, nr, regs->di);
+
+	call->args[1] = regs->si;
+	call->args[2] = regs->dx;
+	call->args[3] = regs->r10;
+	call->args[4] = regs->r8;
+	call->args[5] = regs->r9;
+	context->regs = regs;
+	context->ticks = context->user_ticks = 0;
+	context->starting &= is_start_up(nr);
+	sect_run.spins = 0;
+
+	bool own = !context->starting && !is_output(call) && !is_plumbing(call);
+	bool wide = sect_run.scope.flags & SECT_SCOPE_WIDE && !context->starting;
+
+	context->loud = sect_run.armed && (own || wide);
+	if (!context->loud)
+		call->flags |= SECT_CALL_QUIET;
+	check_budgets(context, call, own, flags);
+	if (context->loud && sect_run.open)
+		sect_observe(context, &(struct sect_event){ .kind = SECT_ENTER }, 0, flags);
+	call->begin = sect_window->status.n_events - (context->loud && sect_run.open);
+	sect_leave(flags);
+	return true;
+}
+
+// The argument that names what a failed call could not find, or -1.
+static int name_argument(unsigned int nr)
+{
+	switch (nr) {
+	case __NR_open:
+	case __NR_creat:
+	case __NR_execve:
+	case __NR_add_key:
+	case __NR_request_key:
+	case __NR_fsopen:
+		return 0;
+	case __NR_openat:
+	case __NR_openat2:
+		return 1;
+	case __NR_mount:
+		return 2;
+	default:
+		return -1;
+	}
+}
+
+static void copy_name(struct sect_call *call)
+{
+	int arg = name_argument(call->nr);
+
+	if (arg >= 0 && strncpy_from_user_nofault(call->text, (const void __user *)call->args[arg],
+						  sizeof(call->text)) < 0)
+		call->text[0] = '\0';
+}
+
+void sect_syscall_end(void)
+{
+	struct sect_context *context = sect_participant(current);
+
+	if (!context)
+		return;
+
+	unsigned long flags = sect_enter();
+	struct sect_call *call = &sect_window->calls[context->call];
+	long result = context->regs->ax;
+
+	if (sect_run.controlled && (rt_prio(current->normal_prio) || current->normal_prio < 0))
+		sect_run_abandon(SECT_END_ESCAPED);
+	if (IS_ERR_VALUE(result)) {
+		copy_name(call);
+	} else if (call->nr == __NR_mmap && is_plumbing(call)) {
+		stacks[n_stacks % ARRAY_SIZE(stacks)].start = result;
+		stacks[n_stacks++ % ARRAY_SIZE(stacks)].length = call->args[1];
+	}
+	if (context->loud)
+		sect_observe(context, &(struct sect_event){ .value = result, .kind = SECT_LEAVE }, 0, flags);
+	if (sect_run.open)
+		sect_log_return(context, result);
+	context->loud &= !!(sect_run.scope.flags & SECT_SCOPE_WIDE);
+	if (sect_run.scope.flags & SECT_SCOPE_SURVEY && call->nr == __NR_wait4 && result > 0 &&
+	    ++sect_task(current)->reaped >= SURVEY_ITERATIONS &&
+	    sect_task(current)->children == sect_task(current)->reaped)
+		sect_run_stop(SECT_END_LOOP_SEEN);
+	sect_leave(flags);
+}

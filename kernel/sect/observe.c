@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Turning accesses, allocations, locks and reports into events.
+#include <linux/mutex.h>
+#include <linux/percpu.h>
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+#include <asm/sections.h>
+
+#include "state.h"
+
+// A thread that comes to one site so often within a call may be waiting for another.
+#define SPIN_VISITS 2048
+// Per-CPU chunks after the first are mapped from the top of the vmalloc area down.
+#define PER_CPU_AREA_BYTES (1UL << 40)
+#define MUTEX_OWNER_FLAGS 7UL
+
+static_assert((int)SECT_AS_SOCK == SECT_LOCK_SOCK && (int)SECT_AS_MUTEX == SECT_LOCK_MUTEX);
+
+bool sect_live;
+
+static __always_inline struct sect_context *observed(void)
+{
+	struct sect_context *context = sect_running();
+
+	return context && context->loud && !*sect_quiet_depth() ? context : NULL;
+}
+
+static u8 address_flags(unsigned long addr)
+{
+	unsigned long first_chunk = __per_cpu_end - __per_cpu_start + PERCPU_DYNAMIC_RESERVE;
+
+	if (addr - (unsigned long)current->stack < THREAD_SIZE)
+		return SECT_OWN_STACK;
+	if (addr - (unsigned long)pcpu_base_addr < first_chunk || VMALLOC_END - addr < PER_CPU_AREA_BYTES)
+		return SECT_PER_CPU;
+	return 0;
+}
+
+// A copy checks its source, then its destination, and only then reads: no switch fits between.
+static bool is_second_half(const struct sect_event *event, unsigned long ip)
+{
+	u32 count = sect_window->status.n_events;
+	const struct sect_event *last = &sect_window->events[count ? count - 1 : 0];
+
+	return event->kind == SECT_WRITE && count && last->kind == SECT_READ && last->pc == (u32)ip &&
+	       last->thread == event->thread;
+}
+
+void sect_observe(struct sect_context *context, struct sect_event *event, unsigned long ip,
+		  unsigned long flags)
+{
+	sect_log_settle(context);
+	event->flags |= address_flags(event->addr);
+	if (preempt_count() || arch_irqs_disabled_flags(flags))
+		event->flags |= SECT_ATOMIC;
+	if (in_task() && rcu_preempt_depth())
+		event->flags |= SECT_IN_RCU;
+	if (!sect_locate(context, event, ip))
+		return;
+	if (event->kind <= SECT_LEAVE && !(event->flags & SECT_ATOMIC) &&
+	    sect_is_controlled(current) && !is_second_half(event, ip)) {
+		event->flags |= SECT_PREEMPTIBLE;
+		if (event->nth % SPIN_VISITS == SPIN_VISITS - 1)
+			sect_yield(context, event, flags);
+		if (sect_run.open)
+			sect_offer(context, event, flags);
+	}
+	sect_log_event(context, event);
+}
+
+static __always_inline void observe(struct sect_context *context, enum sect_event_kind kind,
+				    const void *addr, size_t size, unsigned long ip)
+{
+	if (!context)
+		return;
+
+	struct sect_event event = { .addr = (unsigned long)addr, .size = min(size, U32_MAX), .kind = kind };
+	unsigned long flags = sect_enter();
+
+	sect_observe(context, &event, ip, flags);
+	sect_leave(flags);
+}
+
+void __preserve_most sect_on_access(const void *addr, size_t size, bool write, unsigned long ip)
+{
+	observe(observed(), write ? SECT_WRITE : SECT_READ, addr, size, ip);
+}
+
+void sect_on_free(const void *addr, size_t size, unsigned long ip)
+{
+	observe(observed(), SECT_FREE, addr, size, ip);
+}
+
+void sect_on_alloc(const void *addr, size_t size, unsigned long ip)
+{
+	if (addr)
+		observe(observed(), SECT_ALLOC, addr, size, ip);
+}
+
+bool sect_quiet_begin(void)
+{
+	++*sect_quiet_depth();
+	sect_refresh(current);
+	return true;
+}
+
+void sect_quiet_end(void)
+{
+	--*sect_quiet_depth();
+	sect_refresh(current);
+}
+
+// Which pages are present differs from run to run, and faults are most of a call's accesses.
+bool sect_page_fault_begin(void)
+{
+	return !(sect_run.scope.flags & SECT_SCOPE_WIDE) && sect_quiet_begin();
+}
+
+bool sect_loud_begin(void)
+{
+	struct sect_context *context = sect_participant(current);
+
+	if (!context || context->loud || context->starting || !sect_run.armed)
+		return false;
+	context->loud = true;
+	sect_refresh(current);
+	return true;
+}
+
+void sect_loud_end(void)
+{
+	struct sect_context *context = sect_participant(current);
+	unsigned long flags = sect_enter();
+
+	if (context) {
+		sect_log_settle(context);
+		context->loud = false;
+	}
+	sect_leave(flags);
+}
+
+bool sect_report_begin(unsigned long ip)
+{
+	struct sect_context *context = sect_running();
+
+	// A write that is being reported has not happened.
+	if (context)
+		context->last_write = NULL;
+	observe(context, SECT_REPORT, NULL, 0, ip);
+	return sect_quiet_begin();
+}
+
+// An oops ends in a panic, so nothing need ever be loud again.
+void sect_oops(void)
+{
+	sect_report_begin(_RET_IP_);
+}
+
+// The pointer may be wild: the lock function itself should be the one to trip over it.
+static u32 lock_word(const void *lock)
+{
+	u32 word = 0;
+
+	if ((unsigned long)lock >= PAGE_OFFSET)
+		__get_kernel_nofault(&word, lock, u32, fault);
+fault:
+	return word;
+}
+
+struct sect_lock_scope sect_lock_begin(const void *lock, u8 mode, u8 action, unsigned long ip)
+{
+	struct sect_context *context = observed();
+
+	if (!context || !lock)
+		return (struct sect_lock_scope){};
+	if (action == SECT_DO_RELEASE_LAST)
+		return (struct sect_lock_scope){ lock, ip, 0, mode, action };
+
+	bool releases = action == SECT_DO_RELEASE || action == SECT_DO_DOWNGRADE;
+
+	observe(context, releases ? SECT_UNLOCK : SECT_LOCK, lock, mode, ip);
+	sect_quiet_begin();
+	context->waits_for = releases ? NULL : lock;
+	return (struct sect_lock_scope){ lock, ip, action == SECT_DO_TRY ? lock_word(lock) : 0, mode, action };
+}
+
+// The inserted scope cannot see its function's result, so ask the lock.
+static bool was_acquired(const struct sect_lock_scope *scope)
+{
+	if (scope->action == SECT_DO_RELEASE)
+		return false;
+	if (scope->action == SECT_DO_TRY)
+		return lock_word(scope->lock) != scope->word;
+	if (scope->mode == SECT_LOCK_MUTEX)
+		return (lock_word(scope->lock) & ~MUTEX_OWNER_FLAGS) == (u32)(unsigned long)current;
+	return scope->action != SECT_DO_KILLABLE || !fatal_signal_pending(current);
+}
+
+void sect_lock_end(const struct sect_lock_scope *scope)
+{
+	struct sect_context *context = sect_running();
+
+	if (scope->action == SECT_DO_RELEASE_LAST) {
+		observe(context, SECT_UNLOCK, scope->lock, scope->mode, scope->ip);
+		return;
+	}
+	if (context)
+		context->waits_for = NULL;
+	if (was_acquired(scope))
+		observe(context, SECT_ACQUIRED, scope->lock,
+			scope->action == SECT_DO_DOWNGRADE ? SECT_LOCK_RWSEM_READ : scope->mode, scope->ip);
+	sect_quiet_end();
+}

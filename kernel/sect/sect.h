@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+// What kernel/insertions puts into the kernel's own functions. Installed as <linux/sect.h>.
+// A macro that declares a variable acts until its function returns.
+#ifndef _LINUX_SECT_H
+#define _LINUX_SECT_H
+
+#include <linux/compiler.h>
+#include <linux/instruction_pointer.h>
+#include <linux/types.h>
+
+struct pt_regs;
+
+// False while nothing that runs has points, which is nearly always.
+extern bool sect_live;
+
+void __preserve_most sect_on_access(const void *addr, size_t size, bool write, unsigned long ip);
+void sect_on_free(const void *addr, size_t size, unsigned long ip);
+void sect_on_alloc(const void *addr, size_t size, unsigned long ip);
+
+#define sect_if_live(call)               \
+	do {                             \
+		if (unlikely(sect_live)) \
+			call;            \
+	} while (0)
+#define sect_access(addr, size, write, ip) sect_if_live(sect_on_access(addr, size, write, ip))
+#define sect_free(addr, size) sect_if_live(sect_on_free(addr, size, _RET_IP_))
+#define sect_alloc(addr, size) sect_if_live(sect_on_alloc(addr, size, _RET_IP_))
+
+// Calls sect_NAME_end() on return, if sect_NAME_begin() returned true.
+#define SECT_SCOPE(name)                                        \
+	void sect_##name##_end(void);                           \
+	static __always_inline void sect_##name##_guard(bool *on) \
+	{                                                       \
+		if (*on)                                        \
+			sect_##name##_end();                    \
+	}
+#define sect_scope(name, begin) \
+	bool sect_in_##name __attribute__((cleanup(sect_##name##_guard), unused)) = (begin)
+
+SECT_SCOPE(quiet)
+SECT_SCOPE(loud)
+SECT_SCOPE(syscall)
+SECT_SCOPE(schedule)
+bool sect_quiet_begin(void);
+bool sect_page_fault_begin(void);
+bool sect_report_begin(unsigned long ip);
+bool sect_loud_begin(void);
+bool sect_syscall_begin(struct pt_regs *regs, int nr);
+bool sect_schedule_begin(bool preempted);
+
+#define sect_quiet() sect_scope(quiet, unlikely(sect_live) && sect_quiet_begin())
+#define sect_page_fault() sect_scope(quiet, unlikely(sect_live) && sect_page_fault_begin())
+#define sect_report() sect_scope(quiet, sect_report_begin(_RET_IP_))
+#define sect_loud() sect_scope(loud, sect_loud_begin())
+#define sect_syscall(regs, nr) sect_scope(syscall, sect_syscall_begin(regs, nr))
+#define sect_schedule(preempted) sect_scope(schedule, sect_schedule_begin(preempted))
+
+enum sect_lock_action {
+	SECT_DO_WAIT,
+	SECT_DO_KILLABLE, // a signal may end the wait
+	SECT_DO_TRY,
+	SECT_DO_RELEASE,
+	SECT_DO_RELEASE_LAST, // the function has work of its own to do before it lets go
+	SECT_DO_DOWNGRADE,
+};
+
+// The values of enum sect_lock_mode, whose header stays out of the kernel's own files.
+enum {
+	SECT_AS_SPIN,
+	SECT_AS_RWLOCK_READ,
+	SECT_AS_RWLOCK_WRITE,
+	SECT_AS_MUTEX,
+	SECT_AS_RWSEM_READ,
+	SECT_AS_RWSEM_WRITE,
+	SECT_AS_SOCK,
+};
+
+struct sect_lock_scope {
+	const void *lock; // NULL if it is not observed
+	unsigned long ip;
+	u32 word; // the lock's first word, on entry
+	u8 mode, action;
+};
+
+struct sect_lock_scope sect_lock_begin(const void *lock, u8 mode, u8 action, unsigned long ip);
+void sect_lock_end(const struct sect_lock_scope *scope);
+
+static __always_inline void sect_lock_guard(const struct sect_lock_scope *scope)
+{
+	if (unlikely(scope->lock))
+		sect_lock_end(scope);
+}
+
+#define sect_lock(object, mode, action)                                                         \
+	struct sect_lock_scope sect_in_lock __attribute__((cleanup(sect_lock_guard), unused)) = \
+		unlikely(sect_live) ?                                                           \
+			sect_lock_begin(object, SECT_AS_##mode, SECT_DO_##action, _RET_IP_) :   \
+			(struct sect_lock_scope){}
+
+void sect_fork_gate(void);
+void sect_work_begin(const void *function);
+void sect_work_end(void);
+void sect_tick(void);
+void sect_oops(void);
+
+#endif

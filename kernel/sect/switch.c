@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Asking the BPF scheduler, carrying out its answer, and logging each switch.
+#include <linux/sched/rt.h>
+#include <linux/sched/signal.h>
+#include <uapi/linux/sched.h>
+#include <asm/irq_regs.h>
+
+#include "state.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+// A tick is some 16 million instructions, and nothing but a spin stays in user space over two.
+#define USER_SPIN_TICKS 2
+#define KERNEL_SPIN_TICKS 64 // a quiet call may set up a whole network namespace
+#define MAX_SPINS 24
+
+// The switch whose next participant has not run yet, and the name that the policy gave.
+static struct sect_switch *open_switch;
+static u64 wanted_name;
+static bool serving;
+
+void sect_switch_reset(void)
+{
+	open_switch = NULL;
+	serving = false;
+}
+
+void sect_ask(struct sect_point *point)
+{
+	preempt_disable_notrace();
+	trace_sect_point(point);
+	preempt_enable_no_resched_notrace();
+	if (point->verdict == SECT_OVERFLOW)
+		sect_run_abandon(SECT_END_TOO_MANY_THREADS);
+}
+
+bool sect_is_controlled(const struct task_struct *task)
+{
+	return sect_run.controlled &&
+	       (!(sect_run.scope.flags & SECT_SCOPE_MARKED) || task->policy == SCHED_EXT);
+}
+
+static struct sect_point ask_about(const struct sect_event *event)
+{
+	struct sect_point point = {
+		.key = event->key,
+		.addr = event->addr,
+		.size = event->size,
+		.thread = event->thread,
+		.kind = event->kind,
+		.op = SECT_OP_EVENT,
+	};
+
+	sect_ask(&point);
+	return point;
+}
+
+static void begin_switch(const struct sect_event *at, enum sect_switch_reason reason,
+			 const struct sect_point *decision)
+{
+	struct sect_status *status = &sect_window->status;
+
+	if (status->n_switches == SECT_MAX_SWITCHES)
+		sect_run_abandon(SECT_END_LOG_FULL);
+	open_switch = &sect_window->switches[status->n_switches];
+	*open_switch = (struct sect_switch){
+		.at = *at,
+		.time_ns = sect_now_ns(),
+		.index = status->n_events,
+		.hold_ms = decision ? decision->hold_ms : 0,
+		.to = SECT_NO_THREAD,
+		.wanted = SECT_NO_THREAD,
+		.reason = reason,
+		.decided = !!decision,
+	};
+	status->n_switches++;
+	wanted_name = decision ? decision->to : 0;
+}
+
+static void finish_switch(struct sect_context *next)
+{
+	if (!open_switch || !sect_run.open)
+		return;
+	open_switch->to = next->thread;
+	open_switch->time_ns = sect_now_ns();
+	for (u32 i = 0; wanted_name && i < sect_window->status.n_threads; i++)
+		if (sect_window->threads[i].name == wanted_name)
+			open_switch->wanted = i;
+	open_switch = NULL;
+	next->calls_in_a_row = 0;
+	next->ticks = next->user_ticks = 0;
+}
+
+// With no slice left, sched_ext hands the task back to the BPF scheduler.
+static void expire_slice(void)
+{
+	current->scx.slice = 0;
+	set_tsk_need_resched(current);
+	set_preempt_need_resched();
+}
+
+void sect_requeue(unsigned long flags)
+{
+	preempt_disable();
+	expire_slice();
+	arch_local_irq_restore(flags);
+	preempt_enable();
+	arch_local_irq_disable();
+}
+
+void sect_offer(struct sect_context *context, struct sect_event *event, unsigned long flags)
+{
+	struct sect_point answer = ask_about(event);
+
+	while (answer.verdict == SECT_SERVE) {
+		serving = true;
+		sect_requeue(flags);
+		serving = false;
+		if (!sect_run.open)
+			return;
+		answer = ask_about(event);
+	}
+	if (answer.contended)
+		event->flags |= SECT_CONTENDED;
+	if (answer.verdict == SECT_SWITCH) {
+		begin_switch(event, SECT_SWITCH_PREEMPT, &answer);
+		sect_requeue(flags);
+	}
+}
+
+static void spend_budget(const struct sect_event *at)
+{
+	struct sect_event spin = { .thread = at->thread, .kind = SECT_SPIN };
+
+	ask_about(&spin);
+	begin_switch(at, SECT_SWITCH_BUDGET, NULL);
+}
+
+void sect_yield(struct sect_context *context, const struct sect_event *at, unsigned long flags)
+{
+	if (!sect_run.open || !sect_is_controlled(current))
+		return;
+	spend_budget(at);
+	sect_requeue(flags);
+}
+
+void sect_tick(void)
+{
+	struct sect_context *context = sect_participant(current);
+	struct pt_regs *regs = get_irq_regs();
+
+	if (!context || !sect_is_controlled(current) || open_switch || serving)
+		return;
+	context->user_ticks += regs && user_mode(regs);
+	if (context->user_ticks < USER_SPIN_TICKS && ++context->ticks < KERNEL_SPIN_TICKS)
+		return;
+	// A thread in the middle of its points is bounded by their count instead.
+	if (context->loud && !(regs && user_mode(regs)))
+		return;
+
+	struct sect_event spin = { .kind = SECT_SPIN };
+	unsigned long flags = sect_enter();
+
+	if (++sect_run.spins > MAX_SPINS)
+		sect_run_abandon(SECT_END_SPUN);
+	sect_locate(context, &spin, 0);
+	sect_log_event(context, &spin);
+	spend_budget(&spin);
+	expire_slice();
+	sect_leave(flags);
+}
+
+// Inlined, so that the event's place is the caller of sect_schedule_begin().
+static __always_inline void give_up(struct sect_context *context, enum sect_event_kind kind,
+				    unsigned long ip)
+{
+	struct sect_event event = { .addr = (unsigned long)context->waits_for, .kind = kind };
+	struct sect_point answer = {};
+
+	sect_log_settle(context);
+	sect_locate(context, &event, ip);
+	if (sect_is_controlled(current))
+		answer = ask_about(&event);
+	event.flags = answer.contended ? SECT_CONTENDED : 0;
+	sect_log_event(context, &event);
+	begin_switch(&event, kind == SECT_EXIT ? SECT_SWITCH_EXIT : SECT_SWITCH_BLOCK,
+		     answer.verdict == SECT_SWITCH ? &answer : NULL);
+}
+
+void sect_give_up(struct sect_context *context, enum sect_event_kind kind)
+{
+	give_up(context, kind, 0);
+}
+
+bool sect_schedule_begin(bool preempted)
+{
+	struct sect_context *context = sect_participant(current);
+	unsigned int state = preempted ? TASK_RUNNING : READ_ONCE(current->__state);
+
+	if (!context && !sect_task(current)->name)
+		return false;
+
+	unsigned long flags = sect_enter();
+
+	if (context && state == TASK_DEAD)
+		give_up(context, SECT_EXIT, 0);
+	else if (context && state != TASK_RUNNING && !signal_pending_state(state, current))
+		give_up(context, SECT_BLOCK, _RET_IP_);
+	if (state == TASK_DEAD)
+		sect_task_died();
+	sect_task(current)->quiet++;
+	sect_leave(flags);
+	return true;
+}
+
+void sect_schedule_end(void)
+{
+	struct sect_context *context = sect_participant(current);
+	unsigned long flags = sect_enter();
+
+	// The scheduler may have kept the task on the CPU.
+	if (context)
+		finish_switch(context);
+	sect_task(current)->quiet--;
+	sect_leave(flags);
+}
+
+static void on_context_switch(void *data, bool preempt, struct task_struct *prev,
+			      struct task_struct *next)
+{
+	struct sect_context *from = sect_participant(prev), *to = sect_participant(next);
+	unsigned long flags = sect_enter();
+
+	if (to && sect_run.controlled && (rt_prio(next->normal_prio) || next->normal_prio < 0))
+		sect_run_abandon(SECT_END_ESCAPED);
+	if (from && !from->joining && !open_switch && !serving && !is_global_init(next)) {
+		struct sect_event at = { .call = from->call, .thread = from->thread, .kind = SECT_SPIN };
+
+		begin_switch(&at, SECT_SWITCH_NATIVE, NULL);
+	}
+	if (to)
+		finish_switch(to);
+	sect_leave(flags);
+	sect_refresh(next);
+}
+
+void __init sect_switch_init(void)
+{
+	sect_probe("sched_switch", on_context_switch);
+}

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Who takes part: the program's tasks, the iterations of its loops, and work items.
+//
+// Names come from the creation tree, because pids shift with whatever else the guest forked.
+#include <linux/sched/signal.h>
+#include <linux/wait.h>
+#include <uapi/linux/sched.h>
+
+#include "state.h"
+
+#define ROOT_SEED 0x726f6f74
+#define WORK_SEED 0x776f726b
+#define LOOPS ARRAY_SIZE(sect_run.scope.loops)
+
+static_assert(sizeof(struct sect_task) <= sizeof_field(struct task_struct, sect));
+
+u32 sect_program_tasks;
+static DECLARE_WAIT_QUEUE_HEAD(gates);
+
+static u8 all_loops(void)
+{
+	return !!sect_run.scope.loops[0] | !!sect_run.scope.loops[1] << 1;
+}
+
+// Which of the scope's loops @task is about to fork an iteration of, or -1.
+static int loop_of(const struct task_struct *task)
+{
+	const struct sect_task *state = sect_task(task);
+
+	if (!state->name || sect_participant(task) || state->children < sect_run.scope.first_iteration)
+		return -1;
+	for (int i = 0; i < LOOPS; i++)
+		if (state->name == sect_run.scope.loops[i])
+			return i;
+	return -1;
+}
+
+static struct sect_context *add_task(struct task_struct *task, u32 ordinal)
+{
+	struct sect_context *context = sect_log_thread(sect_task(task)->name, SECT_THREAD_TASK, task);
+
+	sect_window->threads[context->thread].ordinal = ordinal;
+	sect_run.live_tasks++;
+	return context;
+}
+
+static void arm(void)
+{
+	sect_run.armed = sect_run.controlled && !(sect_run.scope.flags & SECT_SCOPE_SURVEY);
+}
+
+static struct sect_context *add_root(struct task_struct *task, u32 ordinal)
+{
+	sect_task(task)->name = sect_mix(ROOT_SEED, ordinal);
+	if (!(sect_run.scope.flags & SECT_SCOPE_FROM_THREAD))
+		arm();
+	return add_task(task, ordinal);
+}
+
+void sect_enter_program(void)
+{
+	unsigned long flags = sect_enter();
+
+	sect_program_tasks++;
+	sect_run.loops_waiting = 0;
+	sect_task(current)->name = sect_mix(ROOT_SEED, 0);
+	if (!all_loops()) {
+		add_root(current, 0)->starting = true;
+		if (sect_run.controlled)
+			current->scx.slice = SCX_SLICE_INF;
+	}
+	sect_leave(flags);
+}
+
+static void add_child(struct sect_context *parent, struct task_struct *task, u32 ordinal, u64 clone_flags)
+{
+	struct sect_context *context = add_task(task, ordinal);
+	struct sect_thread *thread = &sect_window->threads[context->thread];
+
+	thread->parent = parent->thread;
+	if (clone_flags & CLONE_THREAD) {
+		thread->process = sect_window->threads[parent->thread].process;
+		arm();
+	}
+	if (task->flags & (PF_IO_WORKER | PF_USER_WORKER)) {
+		sect_log_call(context, SECT_CALL_KERNEL, 0);
+		context->loud = sect_run.armed;
+	}
+}
+
+static void on_new_task(void *data, struct task_struct *task, u64 clone_flags)
+{
+	struct sect_task *parent = sect_task(current);
+
+	*sect_task(task) = (struct sect_task){};
+	if (!parent->name)
+		return;
+
+	unsigned long flags = sect_enter();
+	struct sect_context *context = sect_participant(current);
+	int loop = loop_of(current);
+	u32 ordinal = parent->children++;
+
+	sect_program_tasks++;
+	sect_task(task)->name = sect_mix(parent->name, ordinal);
+	if (context) {
+		add_child(context, task, ordinal, clone_flags);
+	} else if (loop >= 0 && sect_run.open) {
+		add_root(task, loop);
+		parent->lane = 0;
+		sect_run.loops_started |= BIT(loop);
+		sect_run.loops_waiting &= ~BIT(loop);
+	}
+	sect_leave(flags);
+}
+
+static bool gate_is_open(int loop)
+{
+	return sect_run.open && !(sect_run.loops_started & BIT(loop)) &&
+	       (sect_run.loops_waiting | sect_run.loops_started) == all_loops();
+}
+
+// The loops go through the service lane, so that all their iterations are born before one runs.
+void sect_open_gates(void)
+{
+	struct wait_queue_entry *waiter;
+
+	spin_lock_irq(&gates.lock);
+	list_for_each_entry(waiter, &gates.head, entry)
+		sect_task(waiter->private)->lane = SECT_LANE(sect_run.number, SECT_LANE_SERVICE);
+	spin_unlock_irq(&gates.lock);
+	wake_up_all(&gates);
+}
+
+// A loop forks one iteration for each run, and waits here between runs.
+void sect_fork_gate(void)
+{
+	const struct sect_task *state = sect_task(current);
+	int loop = loop_of(current);
+
+	if (loop >= 0) {
+		sect_run.loops_waiting |= BIT(loop);
+		if (gate_is_open(loop))
+			sect_open_gates();
+		wait_event_killable(gates, gate_is_open(loop));
+	} else if (state->name && state->name == sect_run.scope.spawner && !sect_participant(current) &&
+		   state->children >= sect_run.scope.copies) {
+		wait_event_killable(gates, false);
+	}
+}
+
+void sect_task_died(void)
+{
+	struct sect_context *context = sect_participant(current);
+	struct sect_status *status = &sect_window->status;
+	bool as_group = current->signal->flags & SIGNAL_GROUP_EXIT;
+	int code = as_group ? current->signal->group_exit_code : current->exit_code;
+
+	if (!sect_task(current)->name)
+		return;
+	sect_program_tasks--;
+	if (!sect_run.open)
+		return;
+	if ((code & 0x7f) == SIGABRT)
+		status->aborted = true;
+	if (context) {
+		if (sect_window->threads[context->thread].process == 0)
+			status->wait_status = code;
+		if (!--sect_run.live_tasks && sect_run.loops_started == all_loops())
+			sect_run_stop(SECT_END_EXITED);
+	}
+	if (!sect_program_tasks && !sect_run.end)
+		sect_run_stop(SECT_END_NOT_STARTED);
+}
+
+// The kernel's own housekeeping. Holding the first of these would get the scheduler ejected.
+static bool is_housekeeping(const void *function)
+{
+	static const char *const names[] = {
+		"scx_watchdog_workfn", "vmstat_shepherd", "vmstat_update", "wait_rcu_exp_gp",
+		"fill_page_cache_func", "pcpu_balance_workfn", "crng_reseed", "neigh_managed_work",
+		"neigh_periodic_work", "tsc_refine_calibration_work", NULL,
+	};
+	static unsigned long addresses[ARRAY_SIZE(names)];
+
+	return sect_is_one_of(function, names, addresses);
+}
+
+void sect_work_begin(const void *function)
+{
+	if (!sect_run.open || !sect_run.armed || !in_task() || is_housekeeping(function))
+		return;
+
+	unsigned long flags = sect_enter();
+	u32 address = (unsigned long)function, ordinal = 0;
+
+	for (u32 i = 0; i < sect_window->status.n_threads; i++)
+		ordinal += sect_window->threads[i].function == address;
+
+	struct sect_context *context =
+		sect_log_thread(sect_mix(sect_mix(WORK_SEED, address), ordinal), SECT_THREAD_WORK, current);
+
+	sect_window->threads[context->thread].function = address;
+	sect_window->threads[context->thread].ordinal = ordinal;
+	if (sect_is_controlled(current)) {
+		context->joining = true;
+		sect_requeue(flags);
+		context->joining = false;
+	}
+	if (sect_participant(current)) {
+		sect_log_call(context, SECT_CALL_WORK, (unsigned long)function);
+		context->loud = true;
+		sect_observe(context, &(struct sect_event){ .kind = SECT_ENTER }, 0, flags);
+	}
+	sect_leave(flags);
+}
+
+void sect_work_end(void)
+{
+	if (!in_task() || !sect_task(current)->lane)
+		return;
+
+	struct sect_context *context = sect_participant(current);
+	unsigned long flags = sect_enter();
+
+	if (context) {
+		sect_log_return(context, 0);
+		sect_give_up(context, SECT_EXIT);
+	}
+	sect_task(current)->lane = 0;
+	sect_leave(flags);
+}
+
+void __init sect_threads_init(void)
+{
+	sect_probe("task_newtask", on_new_task);
+}
