@@ -13,7 +13,9 @@ static const char *const helpers[] = {
 	// Reporting.
 	"panic|invalid_op|do_error|do_trap|_trap$|(report|fixup|imbalance)_bug|__warn|^get_taint$|"
 	"warn_(slowpath|alloc|bogus)|print_(report|address_description|usage_bug|unlock|tainted)|"
-	"(show|dump|walk)_stack|dump_backtrace|arch_stack_walk|stack_trace_(save|consume_entry)",
+	"(show|dump|walk)_stack|dump_backtrace|arch_stack_walk|stack_trace_(save|consume_entry)|"
+	"program_check_(exception|common)|do_(kernel|translation)_fault|do_mem_abort|el1_abort|"
+	"el1h_64_sync",
 	// Allocators and the page cache.
 	"[mzc]alloc|krealloc|kmem_cache|slab_|allocate_slab|alloc_page|__alloc_frozen_pages_noprof|"
 	"^kv?free$|kfree_skb|ida_free|folio_(alloc|unlock)|filemap_alloc_folio|__filemap_get_folio|"
@@ -53,7 +55,7 @@ static const char *const helpers[] = {
 static const char *const dispatchers[] = {
 	// System calls, faults, and the way back to user space.
 	"do_(fast_)?syscall_|sysenter_dispatch|tracesys_phase2|do_page_fault|^page_fault$|__do_fault|"
-	"exit_to_usermode|task_work_run|__fput",
+	"exit_to_usermode|task_work_run|__fput|el0_svc_handler|invoke_syscall|ret_fast_syscall",
 	// Threads and deferred work.
 	"^kthread$|ret_from_fork|smpboot_thread_fn|start_secondary|cpu_startup_entry|"
 	"process_one_work|do_softirq|run_ksoftirqd|tasklet_(hi_)?action|netif_receive_skb|"
@@ -68,8 +70,9 @@ static const char *const dispatchers[] = {
 };
 
 static const char *const entry_prefixes[] = {
-	"__x64_", "__ia32_", "__se_", "__se_sys_", "__do_sys_",    "____sys_",    "___sys_",
-	"__sys_", "sys_",    "ksys_", "SYSC_",     "compat_SYSC_", "compat_SyS_", "SyS_",
+	"__x64_",    "__ia32_",  "__arm64_",     "__se_",       "__se_sys_",
+	"__do_sys_", "____sys_", "___sys_",      "__sys_",      "sys_",
+	"ksys_",     "SYSC_",    "compat_SYSC_", "compat_SyS_", "SyS_",
 };
 
 static bool matches_any(const char *const *patterns, size_t n, const char *function)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/frame.h"
 
+#include <setjmp.h>
 #include <stdlib.h>
+#include <libiberty/demangle.h>
 
 #include "report/pattern.h"
 
@@ -9,7 +11,7 @@
 
 // clang-format off
 static const char frame_pattern[] =
-	"^\\s*(RIP: 0010: ?)?(?:<\\w+> +)?(?:\\[<[^]]*>\\] +){0,2}"
+	"^\\s*(RIP: 0010: ?)?(?:<\\w+> +)?(?:\\[[^]]*\\] +){0,2}"
 	"((\\w+)(?:\\.[\\w.]+)?)(?:\\+0x([0-9a-f]+)/0x([0-9a-f]+))?"
 	"(?: \\[\\w[^]]*\\])?(?: (\\()?" RE_LOCATION ")?";
 // clang-format on
@@ -23,6 +25,40 @@ enum {
 	FILE_NAME,
 	LINE
 };
+
+struct demangled {
+	char text[1024];
+	size_t len;
+	jmp_buf too_long;
+};
+
+static void demangled_append(const char *part, size_t len, void *context)
+{
+	struct demangled *name = context;
+
+	// Back references let a short symbol stand for gigabytes, and the demangler has no other
+	// way to be stopped.
+	if (len > sizeof(name->text) - name->len)
+		longjmp(name->too_long, 1);
+	memcpy(name->text + name->len, part, len);
+	name->len += len;
+}
+
+char *frame_demangle(const char *symbol)
+{
+	if (!g_str_has_prefix(symbol, "_R") && !g_str_has_prefix(symbol, "_Z"))
+		return g_strdup(symbol);
+
+	struct demangled name = { .len = 0 };
+
+	if (setjmp(name.too_long))
+		return g_strdup(symbol);
+	if (symbol[1] == 'R'
+		    ? rust_demangle_callback(symbol, DMGL_NO_OPTS, demangled_append, &name)
+		    : cplus_demangle_v3_callback(symbol, DMGL_NO_OPTS, demangled_append, &name))
+		return g_strndup(name.text, name.len);
+	return g_strdup(symbol);
+}
 
 bool frame_line_is_inlined(const char *line)
 {
@@ -40,7 +76,7 @@ bool frame_parse(const char *line, struct report_frame *ret)
 	    !(inlined && *file))
 		return false;
 	*ret = (struct report_frame){
-		.function = g_strdup(groups[FUNCTION]),
+		.function = frame_demangle(groups[FUNCTION]),
 		.symbol = g_strdup(groups[SYMBOL]),
 		.offset = strtoul(pattern_group(groups, OFFSET), NULL, 16),
 		.size = strtoul(pattern_group(groups, SIZE), NULL, 16),

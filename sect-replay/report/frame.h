@@ -8,6 +8,9 @@
 bool frame_parse(const char *line, struct report_frame *ret);
 void frame_clear(struct report_frame *frame);
 
+/** The name that the source has for @symbol, which Rust and C++ mangle. */
+char *frame_demangle(const char *symbol);
+
 /** Whether @line names an inlined function, which only a symbolizer adds. */
 bool frame_line_is_inlined(const char *line);
 

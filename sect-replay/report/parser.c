@@ -181,7 +181,7 @@ static bool starts_another(const struct line *line)
 		return true;
 	return family_of(text, line->origin) &&
 	       !pattern_matches("Kernel panic - not|invalid opcode: 0000|PANIC: double fault|"
-				"unregister_netdevice: waiting",
+				"unregister_netdevice: waiting|Internal error:",
 				text);
 }
 
@@ -211,7 +211,8 @@ static GPtrArray *sift_lines(const GArray *window)
 			break;
 		other_cpus |= strstr(text, "Sending NMI from CPU") != NULL;
 		if (line == first || !pattern_matches("^\\s*(?:<\\w+> +)?(?:" RE_ADDRESS
-						      " )?\\? |^Disabling lock debugging",
+						      " )?\\? | \\(unreliable\\)$|"
+						      "^Disabling lock debugging",
 						      text))
 			g_ptr_array_add(texts, g_strchomp(text));
 	}

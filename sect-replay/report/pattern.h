@@ -6,6 +6,7 @@
 
 #define RE_ADDRESS "\\[<?(?:0x)?[0-9a-f]+>?\\]"
 #define RE_SOURCE "[\\w/.+-]+\\.[a-zA-Z]+:\\d+"
+#define RE_TRACE_HEADING "Call [Tt]race|Backtrace:"
 /** Captures a function's name, before its suffix, its offset or a decoded "(file:line". */
 #define RE_FUNCTION "(\\w+)(?:[.+]| \\(" RE_SOURCE ")"
 

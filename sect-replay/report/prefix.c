@@ -78,6 +78,7 @@ static const char *skip_syslog_tag(const char *s, bool *kernel)
 
 	if (*tag++ != ' ')
 		return NULL;
+	tag = skip_shape(tag, "a.a ") ?: tag; // BusyBox adds the facility and level
 
 	const char *end = tag + strcspn(tag, " ");
 

@@ -46,23 +46,30 @@ void report_free(struct report *report)
 	g_free(report);
 }
 
-static bool has_title(const struct report *report, const char *title)
+static bool has_title(const char *own, char *const *alternates, const char *title)
 {
-	return streq(report->title, title) ||
-	       g_strv_contains((const char *const *)report->alternates, title);
+	// An alternate that names no function would join bugs that have nothing in common.
+	return streq(own, title) || (!g_str_has_suffix(title, " in corrupted") &&
+				     g_strv_contains((const char *const *)alternates, title));
+}
+
+bool report_titles_meet(const char *a, char *const *a_alternates, const char *b,
+			char *const *b_alternates)
+{
+	for (; *b_alternates; b_alternates++)
+		if (has_title(a, a_alternates, *b_alternates))
+			return true;
+	return has_title(a, a_alternates, b);
 }
 
 bool report_matches(const struct report *a, const struct report *b)
 {
-	for (char **alternate = b->alternates; *alternate; alternate++)
-		if (has_title(a, *alternate))
-			return true;
-	return has_title(a, b->title);
+	return report_titles_meet(a->title, a->alternates, b->title, b->alternates);
 }
 
 bool report_matches_title(const struct report *report, const char *title)
 {
 	g_autofree char *plain = pattern_replace(" \\(\\d+\\)$", title, "");
 
-	return has_title(report, plain);
+	return has_title(report->title, report->alternates, plain);
 }

@@ -104,6 +104,9 @@ bool report_is_helper(const char *function);
 
 /** Whether the titles and alternates of the two intersect, which makes them one bug. */
 bool report_matches(const struct report *a, const struct report *b);
+/** The same, for titles and alternates that were kept without their reports. */
+bool report_titles_meet(const char *a, char *const *a_alternates, const char *b,
+			char *const *b_alternates);
 /** Whether @title, less a dashboard's " (2)", is the title or an alternate of @report. */
 bool report_matches_title(const struct report *report, const char *title);
 

@@ -22,7 +22,8 @@ static const struct title_rule bug_rules[] = {
 	{ REPORT_KASAN, "BUG: KASAN: (?:double-free or )?(?:double|invalid)-free in " RE_FUNCTION,
 	  "KASAN: invalid-free in $F", "HTS", "invalid-free in $F", .skip = "kfree|vfree|vunmap" },
 	{ REPORT_KASAN, "BUG: KASAN: ([a-z-]+) in " RE_FUNCTION, "KASAN: $1 $D in $F", "HTS",
-	  BAD_ACCESS, .detail = "(Read|Write) (?:of size|at addr) [0-9a-f]" },
+	  BAD_ACCESS, .detail = "(Read|Write) (?:of size|at addr) [0-9a-f]",
+	  .skip = "kernel_fault|tag_check|^el1h?_" },
 	{ REPORT_KASAN, "BUG: KASAN: ([a-z-]+) on address", "KASAN: $1 $D",
 	  .detail = "(Read|Write) of size \\d" },
 	{ REPORT_KASAN, "BUG: KASAN: (.*)", "KASAN: $1", .flags = RULE_FRAGMENT },
@@ -41,7 +42,8 @@ static const struct title_rule bug_rules[] = {
 	{ REPORT_SANITIZER, "BUG: KFENCE: ([a-z-]+ (?:read|write)) in " RE_FUNCTION,
 	  "KFENCE: $1 in $F", "HS", BAD_ACCESS, .flags = RULE_NO_TRACE },
 
-	{ REPORT_OOPS, "BUG: unable to handle (?:kernel paging request|page fault for address)",
+	{ REPORT_OOPS, "BUG: [uU]nable to handle (?:kernel paging request|page fault for address|"
+	  "kernel data access)",
 	  "BUG: unable to handle kernel paging request in $F", "RTS", BAD_ACCESS },
 	{ REPORT_OOPS, "BUG: (?:unable to handle )?[kK]ernel NULL pointer dereference",
 	  "BUG: unable to handle kernel NULL pointer dereference in $F", "RTS", BAD_ACCESS },
@@ -144,13 +146,15 @@ static const struct title_rule warning_rules[] = {
 };
 
 static const struct title_rule info_rules[] = {
-	{ REPORT_HANG, "INFO: task .* blocked (?:in I/O wait )?for more than \\d+ seconds",
-	  "INFO: task hung in $F", "TS", "hang in $F", .choice = CHOOSE_WAITER },
-	{ REPORT_HANG, "INFO: task .* can't die for more than", "INFO: task can't die in $F", "TS",
-	  "hang in $F", .skip = "schedule" },
+	{ REPORT_HANG, "(?s)INFO: task .* blocked (?:in I/O wait )?for more than \\d+ seconds",
+	  "INFO: task hung in $F", "TS", "hang in $F", .choice = CHOOSE_WAITER,
+	  .flags = RULE_TWO_LINES },
+	{ REPORT_HANG, "(?s)INFO: task .* can't die for more than", "INFO: task can't die in $F", "TS",
+	  "hang in $F", .skip = "schedule", .flags = RULE_TWO_LINES },
 	// The stack starts in the timer interrupt that noticed; what stalled lies below it.
 	{ REPORT_HANG, "INFO: rcu_[a-z]+ (?:self-)?detected (?:expedited )?stall",
-	  "INFO: rcu detected stall in $F", "MRS|MS", "stall in $F", .mark = "apic_timer_interrupt",
+	  "INFO: rcu detected stall in $F", "MRS|MS", "stall in $F",
+	  .mark = "apic_timer_interrupt|el1h_64_irq|Exception stack",
 	  .skip = "rcu|apic_timer_interrupt", .choice = CHOOSE_LOOP_OWNER },
 	{ REPORT_LOCKDEP, "INFO: trying to register non-static key", "$0 in $F", "TS",
 	  .skip = "lock|stack|IRQ" },
@@ -195,7 +199,7 @@ static const struct report_family families[] = {
 	{ "WARNING:", warning_rules,
 	  "EXT4-[fF][sS]|XFS \\(\\w+\\): WARNING|WARNING: (?:[tT]he mand mount|/etc/ssh/moduli|"
 	  "workqueue cpumask|fbcon: Driver|Unsupported flag value|Unprivileged eBPF|See https|"
-	  "kernel not compiled with|.* uses (?:deprecated|wireless extensions))" },
+	  "kernel not compiled with|(?i).* uses (?:deprecated|wireless extensions))" },
 	{ "INFO:", info_rules,
 	  "[_:]INFO:|took too long|INFO: (?:lockdep is turned off|NMI handler|Stall ended|"
 	  "recovery required|no syscalls can create|sys_\\S* is not present)" },
@@ -241,6 +245,24 @@ static const struct report_family families[] = {
 		{ REPORT_PANIC, "^Booting the kernel", "unexpected kernel reboot",
 		  .flags = RULE_NO_TRACE }),
 	  ".Booting the kernel" },
+
+	// The fuzzers of other architectures file their crashes in the same folders.
+	{ "Unable to handle kernel", RULES(
+		{ REPORT_OOPS, "Unable to handle kernel (paging request|NULL pointer dereference|"
+		  "access to user memory)", "BUG: unable to handle kernel $1 in $F", "RTS|RS",
+		  BAD_ACCESS }) },
+	{ "Internal error:", RULES(
+		{ REPORT_OOPS, "(Internal error):", "$1 in $F", "RTS", BAD_ACCESS }) },
+	{ "Unhandled fault:", RULES(
+		{ REPORT_OOPS, "(Unhandled fault):", "$1 in $F", "RTS", BAD_ACCESS }) },
+	{ "Alignment trap:", RULES({ REPORT_OOPS, "(Alignment trap):", "$1 in $F", "RTS" }) },
+	{ "trusty: panic", RULES(
+		{ REPORT_PANIC, "trusty: panic .*?ASSERT FAILED at \\(.*?\\): (.+)",
+		  "trusty: ASSERT FAILED: $1", .flags = RULE_NO_TRACE },
+		{ REPORT_PANIC, "trusty: panic .*ASSERT FAILED", "trusty: ASSERT FAILED:",
+		  .flags = RULE_FRAGMENT },
+		{ REPORT_PANIC, "trusty: panic \\(.*?\\): (.+)", "trusty: panic: $1",
+		  .flags = RULE_NO_TRACE }) },
 
 	{ "fatal error:", RULES(
 		{ REPORT_OTHER, "fatal error:", "go runtime error", .flags = RULE_NO_TRACE }),

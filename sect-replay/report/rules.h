@@ -14,6 +14,7 @@ enum frame_choice {
 enum rule_flags {
 	RULE_NO_TRACE = 1 << 0, // a whole report of this kind has no "Call Trace"
 	RULE_FRAGMENT = 1 << 1, // only a damaged report looks like this
+	RULE_TWO_LINES = 1 << 2, // the headline holds a task's name, and that may hold a newline
 };
 
 struct title_rule {

@@ -56,7 +56,7 @@ static enum stack_role role_of(const struct report *report, const char *heading)
 		return STACK_ALLOCATED;
 	if (pattern_matches("(?i)^freed( by|:)", heading))
 		return STACK_FREED;
-	if (g_str_has_prefix(heading, "Call Trace") && !report_find_stack(report, STACK_CRASH))
+	if (pattern_matches(RE_TRACE_HEADING, heading) && !report_find_stack(report, STACK_CRASH))
 		return STACK_CRASH;
 	return STACK_OTHER;
 }

@@ -10,7 +10,7 @@
 #define MAX_LINES_TO_FRAME 15
 
 static const char *const stack_headings[] = {
-	"Call [Tt]race",
+	RE_TRACE_HEADING,
 	"Allocated( by task \\d+)?:",
 	"Freed( by task \\d+)?:",
 	"(?<!stack) backtrace( \\(crc \\w*\\))?:",
@@ -18,6 +18,9 @@ static const char *const stack_headings[] = {
 };
 
 static const char stack_frame[] = "^\\s*(?:" RE_ADDRESS " ){0,2}" RE_FUNCTION;
+// 32-bit Arm prints each function with its caller.
+static const char stack_frame_pair[] =
+	"^\\s*" RE_ADDRESS " \\((\\w+)[\\w.]*\\) from " RE_ADDRESS " \\(" RE_FUNCTION;
 
 static bool starts_stack(const char *line)
 {
@@ -35,12 +38,17 @@ struct walk {
 	bool mixed; // a fault injection's stack was printed into this one
 };
 
-static void walk_add(struct walk *walk, const char *function)
+static void walk_add(struct walk *walk, const char *symbol)
 {
 	const char *skip = walk->rule->skip;
 
-	if (*function && !report_is_helper(function) && !(skip && pattern_matches(skip, function)))
-		g_ptr_array_add(walk->candidates, g_strdup(function));
+	if (!*symbol)
+		return;
+
+	g_autofree char *function = frame_demangle(symbol);
+
+	if (!report_is_helper(function) && !(skip && pattern_matches(skip, function)))
+		g_ptr_array_add(walk->candidates, g_steal_pointer(&function));
 }
 
 /** The next line, or NULL where the step must end. */
@@ -75,20 +83,23 @@ static void walk_to(struct walk *walk, const char *pattern, bool names)
 static void walk_stack(struct walk *walk)
 {
 	for (const char *line; (line = walk_next(walk)) && !starts_stack(line);) {
-		g_auto(GStrv) groups = pattern_groups(stack_frame, line);
+		g_auto(GStrv) groups =
+			pattern_groups(stack_frame, line) ?: pattern_groups(stack_frame_pair, line);
 
 		if (walk->rule->kind == REPORT_SANITIZER && walk->rule->mark &&
 		    pattern_matches(walk->rule->mark, line))
 			return;
 		walk_add(walk, pattern_group(groups, 1));
+		walk_add(walk, pattern_group(groups, 2));
 	}
 }
 
 static void walk_step(struct walk *walk, char step)
 {
 	// RIP may name nothing, when the kernel jumped to a bad address.
-	static const char rip[] = "IP:? +(?:\\d+:)?(?:(?:" RE_ADDRESS " +){0,2}" RE_FUNCTION
-				  "|0x[0-9a-f]+|.*\\(null\\))";
+	static const char rip[] =
+		"(?:IP:?|pc ?:|PC is at|--- interrupt: \\d+ at) +(?:\\d+:)?(?:(?:" RE_ADDRESS
+		" +){0,2}" RE_FUNCTION "|0x[0-9a-f]+|.*\\(null\\))";
 
 	switch (step) {
 	case 'H':
@@ -100,7 +111,7 @@ static void walk_step(struct walk *walk, char step)
 	case 'P':
 		return walk_to(walk, RE_ADDRESS " +" RE_FUNCTION, true);
 	case 'T':
-		return walk_to(walk, "Call [Tt]race:", false);
+		return walk_to(walk, RE_TRACE_HEADING, false);
 	case 'M':
 		return walk_to(walk, walk->rule->mark, false);
 	default:
@@ -212,8 +223,12 @@ static bool find_match(const struct report_family *family, char **lines, struct 
 	for (; *lines && !ret->rule; lines++) {
 		if (!strstr(*lines, family->marker))
 			continue;
+
+		g_autofree char *two_lines = g_strconcat(lines[0], "\n", lines[1], NULL);
+
 		for (const struct title_rule *rule = family->rules; rule->headline; rule++) {
-			g_auto(GStrv) groups = pattern_groups(rule->headline, *lines);
+			g_auto(GStrv) groups = pattern_groups(
+				rule->headline, rule->flags & RULE_TWO_LINES ? two_lines : *lines);
 
 			if (!groups)
 				continue;
@@ -242,10 +257,7 @@ static void add_alternates(const struct match *match, const struct culprit *culp
 	const struct title_rule *rule = match->rule;
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-	// With no function there is nothing to tell this bug from others by.
-	if (rule->steps && !culprit->name)
-		return;
-	g_ptr_array_add(names, culprit->name ?: "");
+	g_ptr_array_add(names, culprit->name ?: "corrupted");
 	if (culprit->printed)
 		culprit_names(culprit->printed, names);
 	ptr_array_each(const char, name, names) {
@@ -272,6 +284,7 @@ static bool heading_has_frames(char **heading)
 	for (unsigned i = 1; i <= MAX_LINES_TO_FRAME && heading[i] && !starts_stack(heading[i]);
 	     i++)
 		if (pattern_matches(stack_frame, heading[i]) ||
+		    pattern_matches(stack_frame_pair, heading[i]) ||
 		    strstr(heading[i], "(stack is not available)"))
 			return true;
 	return false;
