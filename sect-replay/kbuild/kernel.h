@@ -20,6 +20,7 @@ typedef struct kernel {
 	char *hook; // the digest of the hook, flags and config that sect-replay added
 	char **config_changes; // a line for each option of the user's that did not survive
 	struct kernel_spec *spec; // builds this kernel again; its source_digest is set
+	bool imported; // someone else built it, so @spec is no more trusted than a trace's
 } kernel;
 
 struct kernel *kernel_ref(struct kernel *kernel);
@@ -33,7 +34,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(kernel, kernel_unref)
  * patch that does not apply is SR_ERR_INPUT; code that does not build is SR_ERR_INCONCLUSIVE.
  */
 struct sr_error *kernel_get(const struct kernel_spec *spec, struct kernel **ret);
-/** As kernel_get(), but NULL if it is not cached. With a source_digest, the source is not read. */
+/** The cached kernel for @spec if it is known without reading the source, or NULL. Runs nothing. */
 struct kernel *kernel_find(const struct kernel_spec *spec);
 /** A cached kernel that this sect-replay can run. @id is any text; a unique prefix will do. */
 struct sr_error *kernel_open(const char *id, struct kernel **ret);
+/** As kernel_open(), but it may have been built for another version of sect-replay. */
+struct sr_error *kernel_open_any(const char *id, struct kernel **ret);
+/** Whether this sect-replay can run it. */
+bool kernel_is_current(const struct kernel *kernel);
+
+/** The one id in the cache that starts with @prefix. That kernel may be damaged. */
+struct sr_error *kernel_expand_id(const char *prefix, char **ret);
+/** The id of what @spec, which has its source_digest, builds with @compiler and @hook. */
+char *kernel_compute_id(const struct kernel_spec *spec, const char *compiler, const char *hook);

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "kbuild/config.h"
+
+#define PREFIX "CONFIG_"
+#define NOT_SET " is not set"
+
+struct config *config_new(void)
+{
+	struct config *config = g_new(struct config, 1);
+
+	config->names = g_ptr_array_new();
+	config->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	return config;
+}
+
+void config_free(struct config *config)
+{
+	if (!config)
+		return;
+	g_ptr_array_unref(config->names);
+	g_hash_table_unref(config->values);
+	g_free(config);
+}
+
+// The order matters: of a choice's members, Kconfig takes the last that is set.
+static void set(struct config *config, const char *name, size_t name_len, const char *value)
+{
+	char *key = g_strndup(name, name_len);
+	void *old_key;
+
+	if (g_hash_table_lookup_extended(config->values, key, &old_key, NULL))
+		g_ptr_array_remove(config->names, old_key);
+	g_hash_table_replace(config->values, key, g_strdup(value));
+	g_ptr_array_add(config->names, key);
+}
+
+static size_t name_length(const char *name)
+{
+	size_t len = 0;
+
+	while (g_ascii_isalnum(name[len]) || name[len] == '_')
+		len++;
+	return len;
+}
+
+static bool merge_line(struct config *config, const char *line)
+{
+	if (g_str_has_prefix(line, "# " PREFIX)) {
+		const char *name = line + strlen("# " PREFIX);
+		size_t len = name_length(name);
+
+		if (len && g_str_has_prefix(name + len, NOT_SET))
+			set(config, name, len, "n");
+		return true;
+	}
+	if (!g_str_has_prefix(line, PREFIX))
+		return !*line || *line == '#';
+
+	const char *name = line + strlen(PREFIX);
+	size_t len = name_length(name);
+
+	if (!len || name[len] != '=')
+		return false;
+	set(config, name, len, name + len + 1);
+	return true;
+}
+
+struct sr_error *config_merge(struct config *config, const char *text, size_t len)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+	if (!len)
+		return NULL;
+	if (memchr(text, '\0', len))
+		return sr_error_new(SR_ERR_INPUT,
+				    "it is not plain text (unpack it, if it is compressed)");
+
+	g_autofree char *copy = g_strndup(text, len);
+	char *rest = copy + (g_str_has_prefix(copy, byte_order_mark) ? strlen(byte_order_mark) : 0);
+
+	for (unsigned number = 1; rest; number++) {
+		char *line = strsep(&rest, "\n");
+
+		if (strchr(g_strstrip(line), '\r') || !merge_line(config, line))
+			return sr_error_new(SR_ERR_INPUT, "line %u is not CONFIG_NAME=VALUE: %.60s",
+					    number, line);
+	}
+	return NULL;
+}
+
+const char *config_get(const struct config *config, const char *name)
+{
+	return g_hash_table_lookup(config->values, name) ?: "n";
+}
+
+char *config_format(const struct config *config)
+{
+	GString *text = g_string_new(NULL);
+
+	ptr_array_each(char, name, config->names) {
+		const char *value = config_get(config, name);
+
+		if (streq(value, "n"))
+			g_string_append_printf(text, "# " PREFIX "%s" NOT_SET "\n", name);
+		else
+			g_string_append_printf(text, PREFIX "%s=%s\n", name,
+					       streq(value, "m") ? "y" : value);
+	}
+	return g_string_free(text, FALSE);
+}
+
+static bool is_derived(const char *name)
+{
+	static const char *const prefixes[] = { "CC_",    "GCC_",    "CLANG_", "AS_",
+						"LD_",    "LLD_",    "RUSTC_", "PAHOLE_",
+						"TOOLS_", "BINDGEN", "HAVE_",  "ARCH_" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+char **config_changes(const struct config *user, const struct config *required,
+		      const struct config *final)
+{
+	GPtrArray *lines = g_ptr_array_new();
+	int overruled = 0;
+	unsigned built_in = 0;
+
+	ptr_array_each(char, name, user->names) {
+		const char *wanted = config_get(user, name), *got = config_get(final, name);
+		bool ours = g_hash_table_contains(required->values, name);
+
+		if (streq(wanted, got) || (!ours && is_derived(name)))
+			continue;
+		if (streq(wanted, "m") && streq(got, "y")) {
+			built_in++;
+			continue;
+		}
+
+		const char *cause = ours              ? "sect-replay needs that"
+				    : streq(got, "n") ? "unknown here, or a dependency is off"
+						      : "Kconfig's rules set it";
+
+		g_ptr_array_insert(
+			lines, ours ? overruled++ : -1,
+			g_strdup_printf(PREFIX "%s: %s became %s (%s)", name, wanted, got, cause));
+	}
+	if (built_in)
+		g_ptr_array_insert(
+			lines, overruled,
+			g_strdup_printf("options set to m, which became y: %u", built_in));
+	g_ptr_array_add(lines, NULL);
+	return (char **)g_ptr_array_free(lines, FALSE);
+}

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "kbuild/entry.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "kbuild/cache.h"
+
+// Sealed files get this mtime. While they have it and their size, nothing has written to them,
+// and opening a kernel need not read hundreds of megabytes.
+#define SEALED_TIME 1000000000
+
+static const char *const sealed_files[] = { "image", "vmlinux", "config" };
+
+struct entry {
+	struct kernel kernel;
+	int dir_fd; // holds a shared lock
+};
+
+static void entry_clear(void *data)
+{
+	struct entry *entry = data;
+	struct kernel *kernel = &entry->kernel;
+	char *strings[] = { kernel->id,     kernel->dir,        kernel->image,      kernel->vmlinux,
+			    kernel->config, kernel->source_dir, kernel->gdb_script, kernel->version,
+			    kernel->commit, kernel->compiler,   kernel->build_id,   kernel->hook };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+		g_free(strings[i]);
+	g_strfreev(kernel->config_changes);
+	kernel_spec_free(kernel->spec);
+	if (entry->dir_fd >= 0)
+		close(entry->dir_fd);
+}
+
+struct kernel *kernel_ref(struct kernel *kernel)
+{
+	return g_rc_box_acquire(kernel);
+}
+
+void kernel_unref(struct kernel *kernel)
+{
+	if (kernel)
+		g_rc_box_release_full(kernel, entry_clear);
+}
+
+char *entry_path(const char *id)
+{
+	g_autofree char *name = g_build_filename(CACHE_KERNELS, id, NULL);
+
+	return file_cache_path(name);
+}
+
+static struct sr_error *checksum(const char *path, json_int_t *ret)
+{
+	GError *gerr = NULL;
+	g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, &gerr);
+
+	if (!file)
+		return sr_error_from_glib(SR_ERR_SYSTEM, gerr);
+	*ret = (json_int_t)crc32_z(0, (const void *)g_mapped_file_get_contents(file),
+				   g_mapped_file_get_length(file));
+	return NULL;
+}
+
+void entry_set_sealed_time(const char *path)
+{
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = SEALED_TIME } };
+
+	utimensat(AT_FDCWD, path, times, 0);
+}
+
+static struct sr_error *check_file(const char *dir, const char *name, const json_t *seal,
+				   bool thorough)
+{
+	g_autofree char *path = g_build_filename(dir, name, NULL);
+	json_int_t crc = 0;
+	struct stat st;
+
+	if (stat(path, &st))
+		return sr_error_errno("its file '%s'", name);
+	if (st.st_size != json_integer_value(json_object_get(seal, "size")))
+		return sr_error_new(SR_ERR_SYSTEM, "its file '%s' has the wrong size", name);
+	if (st.st_mtime == SEALED_TIME && !thorough)
+		return NULL;
+	SR_TRY(checksum(path, &crc));
+	if (crc != json_integer_value(json_object_get(seal, "crc32")))
+		return sr_error_new(SR_ERR_SYSTEM, "its file '%s' has been altered", name);
+	entry_set_sealed_time(path);
+	return NULL;
+}
+
+static struct sr_error *check_files(const char *dir, const json_t *facts, bool thorough)
+{
+	const json_t *seals = json_object_get(facts, "files");
+	g_autofree char *makefile = g_build_filename(dir, "source", "Makefile", NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sealed_files); i++)
+		SR_TRY(check_file(dir, sealed_files[i], json_object_get(seals, sealed_files[i]),
+				  thorough));
+	return access(makefile, R_OK) ? sr_error_errno("its source") : NULL;
+}
+
+static struct sr_error *load_facts(const char *dir, json_t **ret)
+{
+	g_autofree char *path = g_build_filename(dir, "kernel.json", NULL);
+	json_error_t error;
+
+	*ret = json_load_file(path, 0, &error);
+	return json_is_object(*ret) ? NULL
+				    : sr_error_new(SR_ERR_SYSTEM, "its kernel.json cannot be read");
+}
+
+static struct sr_error *save_facts(const char *dir, const json_t *facts)
+{
+	g_autofree char *path = g_build_filename(dir, "kernel.json", NULL);
+
+	return json_save(path, facts);
+}
+
+static char *fact(const json_t *facts, const char *key)
+{
+	return g_strdup(json_string_value(json_object_get(facts, key)));
+}
+
+static struct sr_error *read_facts(struct kernel *kernel, const json_t *facts)
+{
+	g_autoptr(GStrvBuilder) changes = g_strv_builder_new();
+	json_t *change;
+	size_t i;
+
+	kernel->id = fact(facts, "id");
+	kernel->version = fact(facts, "version");
+	kernel->commit = fact(facts, "commit");
+	kernel->compiler = fact(facts, "compiler");
+	kernel->build_id = fact(facts, "build_id");
+	kernel->hook = fact(facts, "hook");
+	kernel->imported = json_is_true(json_object_get(facts, "imported"));
+	json_array_foreach(json_object_get(facts, "config_changes"), i, change)
+		g_strv_builder_add(changes, json_string_value(change) ?: "");
+	kernel->config_changes = g_strv_builder_end(changes);
+	SR_TRY(kernel_spec_from_json(json_object_get(facts, "recipe"), &kernel->spec));
+	if (!digest_is_hex(kernel->id) || strlen(kernel->id) != ENTRY_ID_LEN || !kernel->version ||
+	    !kernel->compiler || !kernel->build_id || !kernel->hook ||
+	    !digest_is_hex(kernel->spec->source_digest))
+		return sr_error_new(SR_ERR_SYSTEM, "its kernel.json is incomplete");
+	return NULL;
+}
+
+struct sr_error *entry_load(const char *dir, struct kernel **ret)
+{
+	struct entry *entry = g_rc_box_new0(struct entry);
+	g_autoptr(kernel) loaded = &entry->kernel;
+	g_autoptr(json_t) facts = NULL;
+
+	entry->dir_fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (entry->dir_fd < 0)
+		return sr_error_errno("cannot open %s", dir);
+	flock(entry->dir_fd, LOCK_SH);
+	SR_TRY(load_facts(dir, &facts));
+	SR_TRY(read_facts(loaded, facts));
+	SR_TRY(check_files(dir, facts, false));
+	loaded->dir = g_strdup(dir);
+	loaded->image = g_build_filename(dir, "image", NULL);
+	loaded->vmlinux = g_build_filename(dir, "vmlinux", NULL);
+	loaded->config = g_build_filename(dir, "config", NULL);
+	loaded->source_dir = g_build_filename(dir, "source", NULL);
+	loaded->gdb_script = g_build_filename(dir, "source", "vmlinux-gdb.py", NULL);
+	*ret = g_steal_pointer(&loaded);
+	return NULL;
+}
+
+void entry_update_recipe(struct kernel *kernel, const struct kernel_spec *spec, const char *commit)
+{
+	bool moved = !streq(spec->source, kernel->spec->source) ||
+		     !streq(spec->commit, kernel->spec->commit) || !streq(commit, kernel->commit);
+	g_autofree char *old_commit = kernel->commit;
+	g_autoptr(json_t) facts = NULL;
+
+	kernel_spec_free(kernel->spec);
+	kernel->spec = kernel_spec_copy(spec);
+	kernel->commit = g_strdup(commit);
+	if (!moved)
+		return;
+
+	// The kernel is good whether or not this can be saved.
+	g_autoptr(sr_error) err = load_facts(kernel->dir, &facts);
+
+	if (err)
+		return;
+	json_object_set_new(facts, "recipe", kernel_spec_to_json(spec));
+	json_object_set_new(facts, "commit", json_text(commit));
+	sr_error_free(save_facts(kernel->dir, facts));
+}
+
+struct sr_error *entry_mark_imported(const char *dir)
+{
+	g_autoptr(json_t) facts = NULL;
+
+	SR_TRY(load_facts(dir, &facts));
+	SR_TRY(check_files(dir, facts, true));
+	json_object_set_new(facts, "imported", json_true());
+	return save_facts(dir, facts);
+}
+
+static struct sr_error *seal_file(const char *dir, const char *name, json_t *seals)
+{
+	g_autofree char *path = g_build_filename(dir, name, NULL);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	json_int_t crc = 0;
+	struct stat st;
+	bool stored = fd >= 0 && fsync(fd) == 0 && fstat(fd, &st) == 0;
+	struct sr_error *err =
+		stored ? checksum(path, &crc) : sr_error_errno("cannot write %s", path);
+
+	if (fd >= 0)
+		close(fd);
+	if (!stored || err)
+		return err;
+	entry_set_sealed_time(path);
+	json_object_set_new(seals, name,
+			    json_pack("{s:I, s:I}", "size", (json_int_t)st.st_size, "crc32", crc));
+	return NULL;
+}
+
+struct sr_error *entry_seal(const char *dir, json_t *facts)
+{
+	json_t *seals = json_object();
+
+	json_object_set_new(facts, "files", seals);
+	for (size_t i = 0; i < G_N_ELEMENTS(sealed_files); i++)
+		SR_TRY(seal_file(dir, sealed_files[i], seals));
+	return save_facts(dir, facts);
+}
+
+// By a rename first, so that no command finds half of it.
+static struct sr_error *discard(const char *dir)
+{
+	g_autoptr(temp_dir) bin = NULL;
+
+	SR_TRY(cache_temp_dir(&bin));
+
+	g_autofree char *moved = g_build_filename(bin->path, "kernel", NULL);
+
+	if (rename(dir, moved) && errno != ENOENT)
+		return sr_error_errno("cannot remove %s", dir);
+	return NULL;
+}
+
+struct sr_error *entry_install(const char *dir, const char *id)
+{
+	g_autofree char *path = entry_path(id);
+
+	SR_TRY(discard(path));
+	return rename(dir, path) ? sr_error_errno("cannot create %s", path) : NULL;
+}
+
+struct sr_error *entry_remove(const char *dir, bool *removed)
+{
+	int fd = open(dir, O_RDONLY | O_CLOEXEC);
+	bool in_use = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+	struct sr_error *err = in_use ? NULL : discard(dir);
+
+	if (fd >= 0)
+		close(fd);
+	*removed = !in_use && !err;
+	return err;
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "kbuild/toolchain.h"
+
+#include "kbuild/cache.h"
+#include "kbuild/manifest.h"
+#include "util/proc.h"
+
+const struct tool toolchain_tools[] = {
+	{ "clang", "clang", true },
+	{ "ld.lld", "lld", true },
+	{ "llvm-objcopy", "llvm", true },
+	{ "make", "make" },
+	{ "pahole", "pahole" },
+	{ "flex", "flex" },
+	{ "bison", "bison" },
+	{ "bc", "bc" },
+	{ "perl", "perl" },
+	{ "git", "git" },
+	{ "patch", "patch" },
+	{ "xz", "xz-utils" },
+	{ NULL },
+};
+
+void toolchain_clear(struct toolchain *tools)
+{
+	g_free(tools->suffix);
+	g_free(tools->compiler);
+}
+
+char *toolchain_program(const struct toolchain *tools, const char *name)
+{
+	return g_strconcat(name, tools->suffix, NULL);
+}
+
+static const char *choose_suffix(void)
+{
+	static const char *const suffixes[] = { "-19", "-20", "-21", "-22", "" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+		g_autofree char *name = g_strconcat("clang", suffixes[i], NULL);
+		g_autofree char *path = g_find_program_in_path(name);
+
+		if (path)
+			return suffixes[i];
+	}
+	return suffixes[0];
+}
+
+// Starting clang costs more than all the rest of finding a cached kernel, so its answer is kept.
+// The linker is in the key because a wrapper such as ccache hides a new clang.
+static char *version_memo(const struct toolchain *tools)
+{
+	g_autoptr(GString) key = g_string_new(NULL);
+
+	for (const struct tool *tool = toolchain_tools; tool->llvm; tool++) {
+		g_autofree char *name = toolchain_program(tools, tool->program);
+		g_autofree char *path = g_find_program_in_path(name);
+		struct stat st;
+
+		if (path && stat(path, &st) == 0)
+			g_string_append_printf(key, "%s %" PRIx64 " ", path, manifest_stamp(&st));
+	}
+	return cache_memo_path(key->str);
+}
+
+struct sr_error *toolchain_find(struct toolchain *ret)
+{
+	ret->suffix = g_strdup(g_getenv("SECT_LLVM") ?: choose_suffix());
+
+	g_autofree char *clang = toolchain_program(ret, "clang");
+	g_autofree char *memo = version_memo(ret);
+
+	SR_TRY(proc_require(clang, clang));
+	if (g_file_get_contents(memo, &ret->compiler, NULL, NULL) && strstr(ret->compiler, "clang"))
+		return NULL;
+	g_clear_pointer(&ret->compiler, g_free);
+	SR_TRY(proc_output(&(struct proc_opts){ .argv = STRV(clang, "--version") },
+			   &ret->compiler));
+	ret->compiler[strcspn(ret->compiler, "\n")] = '\0';
+	// A cache that cannot be written can still be used.
+	sr_error_free(cache_make_dirs() ?: file_write(memo, ret->compiler, strlen(ret->compiler)));
+	return NULL;
+}
+
+struct sr_error *toolchain_check(const struct toolchain *tools)
+{
+	for (const struct tool *tool = toolchain_tools; tool->program; tool++) {
+		const char *suffix = tool->llvm ? tools->suffix : "";
+		g_autofree char *program = g_strconcat(tool->program, suffix, NULL);
+		g_autofree char *package = g_strconcat(tool->package, suffix, NULL);
+
+		SR_TRY(proc_require(program, package));
+	}
+	return NULL;
+}

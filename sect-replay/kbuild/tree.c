@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Our own files in a tree are .sect-key, which says what it is for, and .sect-files, the manifest
+// of its source. A tree never moves: the kernel's tools record their absolute paths, and a new
+// objtool means that everything is compiled again.
+#include "kbuild/tree.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "kbuild/cache.h"
+#include "util/interrupt.h"
+#include "util/term.h"
+
+#define MAX_TREES 3 // then the one that has lain longest is reused
+#define NEW_TREE_GIB 4
+// A config of more settings than this is a whole one, which would rebuild everything each time
+// that it took turns with another in one tree.
+#define MAX_FRAGMENT_SETTINGS 100
+
+struct sr_error *tree_home(char **ret)
+{
+	g_autofree char *home = file_cache_path(CACHE_TREES);
+	g_autofree char *real = realpath(home, NULL);
+	const char *plain = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@", *path = real ?: home;
+
+	if (!path[strspn(path, plain)]) {
+		*ret = g_steal_pointer(&home);
+		return NULL;
+	}
+
+	// The kernel's Makefiles refuse or misread a path with spaces, colons or quotes in it.
+	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, home, -1);
+	g_autofree char *other = g_strdup_printf("/var/tmp/sect-replay-%u-%.16s", getuid(), hash);
+	struct stat st;
+
+	if ((mkdir(other, 0700) && errno != EEXIST) || lstat(other, &st))
+		return sr_error_errno("cannot create %s", other);
+	if (!S_ISDIR(st.st_mode) || st.st_uid != getuid() || (st.st_mode & 077))
+		return sr_error_new(SR_ERR_SYSTEM, "%s is not a private folder of yours", other);
+	*ret = g_steal_pointer(&other);
+	return NULL;
+}
+
+static char *make_key(struct linux_version version, const struct config *user,
+		      const struct toolchain *tools)
+{
+	g_autofree char *text = config_format(user);
+	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+
+	return g_strdup_printf("%u.%u\n%s\n%s\n", version.major, version.minor, tools->compiler,
+			       user->names->len > MAX_FRAGMENT_SETTINGS ? hash : "default");
+}
+
+static char *find_tree(const char *home, const char *key)
+{
+	g_autoptr(GPtrArray) trees = cache_list_folder(home);
+	const char *oldest = NULL;
+	time_t oldest_time = 0;
+
+	ptr_array_each(char, dir, trees) {
+		g_autofree char *path = g_build_filename(dir, ".sect-key", NULL), *its_key = NULL;
+		struct stat st = { 0 };
+
+		if (g_file_get_contents(path, &its_key, NULL, NULL) && streq(its_key, key))
+			return g_strdup(dir);
+		stat(path, &st);
+		if (!oldest || st.st_mtime < oldest_time) {
+			oldest = dir;
+			oldest_time = st.st_mtime;
+		}
+	}
+	return trees->len >= MAX_TREES ? g_strdup(oldest) : NULL;
+}
+
+struct sr_error *tree_open(struct linux_version version, const struct config *user,
+			   const struct toolchain *tools, struct tree **ret)
+{
+	g_autoptr(tree) opened = g_new0(struct tree, 1);
+	g_autofree char *key = make_key(version, user, tools), *home = NULL;
+
+	SR_TRY(tree_home(&home));
+	SR_TRY(file_make_dir(home));
+	opened->tools = tools;
+	opened->dir = find_tree(home, key);
+	if (!opened->dir) {
+		SR_TRY(cache_require_space(home, NEW_TREE_GIB));
+		opened->dir =
+			g_strdup_printf("%s/%u.%u-XXXXXX", home, version.major, version.minor);
+		if (!g_mkdtemp(opened->dir))
+			return sr_error_errno("cannot create a folder in %s", home);
+		term_note(
+			"this is the first build of its kind, and a long one; later kernels derive from it");
+	}
+
+	g_autofree char *path = g_build_filename(opened->dir, ".sect-key", NULL);
+
+	SR_TRY(file_write(path, key, strlen(key)));
+	*ret = g_steal_pointer(&opened);
+	return NULL;
+}
+
+void tree_close(struct tree *tree)
+{
+	if (tree)
+		g_free(tree->dir);
+	g_free(tree);
+}
+
+static struct sr_error *remove_unwanted(const struct tree *tree, GHashTable *present,
+					GHashTable *wanted)
+{
+	GHashTableIter iter;
+	void *path;
+
+	for (g_hash_table_iter_init(&iter, present); g_hash_table_iter_next(&iter, &path, NULL);) {
+		if (g_hash_table_contains(wanted, path))
+			continue;
+
+		g_autofree char *full = g_build_filename(tree->dir, path, NULL);
+
+		if (unlink(full) && errno != ENOENT && errno != ENOTDIR && errno != EISDIR)
+			return sr_error_errno("cannot remove %s", full);
+		g_hash_table_iter_remove(&iter);
+	}
+	return NULL;
+}
+
+static struct sr_error *sync_file(const struct tree *tree, struct source *source, const char *path,
+				  struct manifest_entry *present)
+{
+	const struct manifest_entry *wanted = g_hash_table_lookup(source->files, path);
+	g_autofree char *full = g_build_filename(tree->dir, path, NULL);
+	g_autoptr(GBytes) contents = NULL;
+	struct manifest_entry found;
+	struct stat st;
+
+	SR_TRY(manifest_examine(full, present, &found));
+	*present = found;
+	if (found.kind == wanted->kind && streq(found.hash, wanted->hash))
+		return NULL;
+	SR_TRY(source_read(source, path, &contents));
+	SR_TRY(manifest_write(full, wanted->kind, contents));
+	*present = *wanted;
+	present->stamp = lstat(full, &st) ? 0 : manifest_stamp(&st);
+	return NULL;
+}
+
+struct sr_error *tree_sync(struct tree *tree, struct source *source)
+{
+	g_autofree char *state = g_build_filename(tree->dir, ".sect-files", NULL);
+	g_autoptr(GHashTable) present = manifest_load(state);
+	g_autoptr(GPtrArray) paths = manifest_paths(source->files);
+	unsigned done = 0;
+
+	SR_TRY(remove_unwanted(tree, present, source->files));
+	// A file is listed before it is written, so that after a crash none is left unlisted. A
+	// listed hash counts only while the file's stamp matches.
+	ptr_array_each(char, path, paths) {
+		struct manifest_entry entry =
+			*(struct manifest_entry *)g_hash_table_lookup(source->files, path);
+
+		entry.stamp = 0;
+		if (!g_hash_table_contains(present, path))
+			manifest_put(present, path, &entry);
+	}
+	SR_TRY(manifest_save(present, state));
+	ptr_array_each(char, path, paths) {
+		SR_TRY(interrupt_check());
+		SR_TRY(sync_file(tree, source, path, g_hash_table_lookup(present, path)));
+		if (++done % 256 == 0)
+			term_progress("updating the build tree: %u of %u files", done, paths->len);
+	}
+	return manifest_save(present, state);
+}
