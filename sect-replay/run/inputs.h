@@ -15,6 +15,7 @@ struct program_inputs {
 	char *rootfs; // a folder or a tar archive, laid over the guest's root
 	char *cmdline;
 	unsigned memory_mib; // 0 for the default, raised to fit the files
+	char **descriptions; // of system calls, for a syzkaller program: see syz_table_load()
 };
 
 /**
@@ -29,3 +30,9 @@ static inline struct sr_error *program_load(const char *path, struct program **r
 {
 	return program_load_with(path, NULL, ret);
 }
+
+/** Give @program, which need not have a binary, its arguments, files and settings. */
+struct sr_error *program_add_inputs(struct program *program, const struct program_inputs *inputs);
+
+/** Raise the guest's memory, if need be, so that it holds the files that @program has now. */
+void program_fit_memory(struct program *program);

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "run/compile.h"
+
+#include <sys/stat.h>
+#include <time.h>
+
+#include "run/binary.h"
+#include "run/inputs.h"
+#include "util/file.h"
+#include "util/proc.h"
+
+#define TIMEOUT_MS (300 * 1000)
+#define CACHE_SECONDS (14 * 24 * 3600)
+#define SHOWN_LINES 20
+
+// No optimisation: reproducers share plain variables between threads, and spin on them.
+// The rest keeps what older compilers accepted, and what distributions add, out of the way.
+#define COMMON_FLAGS                                                                           \
+	"-O0", "-std=gnu17", "-pthread", "-fcommon", "-fno-pie", "-fno-stack-protector",       \
+		"-U_FORTIFY_SOURCE", "-w", "-Wno-implicit-function-declaration",               \
+		"-Wno-implicit-int", "-Wno-int-conversion", "-Wno-incompatible-pointer-types", \
+		"-Wno-return-type", "-fdiagnostics-color=never"
+
+struct job {
+	const char *dir; // private, and holds a copy of the source
+	const char *file; // that copy, as the compiler is given it
+	const char *headers; // the folder of the original
+};
+
+static const char *failure_hint(const char *messages)
+{
+	if (strstr(messages, "__NR_mmap2"))
+		return "\nhint: this reproducer was generated for a 32-bit machine, and the guest "
+		       "runs x86-64 programs";
+	if (strstr(messages, "cannot find -lc") || strstr(messages, "crt1.o: No such"))
+		return "\nhint: install the static C library (libc6-dev or glibc-static)";
+	if (strstr(messages, "undefined reference to `main'"))
+		return "\nhint: a program needs a main()";
+	if (strstr(messages, "undefined reference") || strstr(messages, "No such file"))
+		return "\nhint: if it needs a library, link it yourself with -static and give the "
+		       "binary";
+	return "";
+}
+
+static struct sr_error *compile_failed(const char *messages)
+{
+	g_auto(GStrv) lines = g_strsplit(messages, "\n", SHOWN_LINES + 1);
+	g_autoptr(GString) shown = g_string_new(NULL);
+
+	// A generated line can be hundreds of kilobytes long.
+	for (unsigned i = 0; i < SHOWN_LINES && lines[i]; i++)
+		if (*lines[i])
+			g_string_append_printf(shown, "\n%.200s", lines[i]);
+	return sr_error_new(SR_ERR_INPUT, "the program does not compile:%s%s", shown->str,
+			    failure_hint(messages));
+}
+
+static struct sr_error *run_compiler(const struct job *job, const char *const *argv,
+				     struct proc_result *ret)
+{
+	const struct proc_opts opts = {
+		.argv = argv,
+		.package = "gcc",
+		.cwd = job->dir,
+		.env = STRV("SOURCE_DATE_EPOCH=0", "LC_ALL=C"),
+		.tree = true,
+		.timeout_ms = TIMEOUT_MS,
+	};
+
+	SR_TRY(proc_run(&opts, ret));
+	if (ret->status && strstr(ret->err->str, "No space left on device"))
+		return sr_error_new(SR_ERR_SYSTEM, "no space is left in %s", g_get_tmp_dir());
+	return ret->status ? compile_failed(ret->err->str) : NULL;
+}
+
+// The preprocessed source covers its headers and, through the macros, the toolchain's versions.
+static struct sr_error *cache_key(const struct job *job, char **ret)
+{
+	g_auto(proc_result) result = { 0 };
+
+	SR_TRY(run_compiler(job,
+			    STRV("cc", COMMON_FLAGS, "-iquote", job->headers, "-E", "-dD", "-P",
+				 "-x", "c", job->file),
+			    &result));
+	g_string_append(result.out, SR_VERSION);
+	*ret = g_compute_checksum_for_string(G_CHECKSUM_SHA256, result.out->str,
+					     (gssize)result.out->len);
+	return NULL;
+}
+
+static struct sr_error *read_binary(const char *path, GBytes **ret)
+{
+	g_autoptr(GBytes) binary = NULL;
+	g_autofree char *loader = NULL;
+
+	SR_TRY(file_read(path, PROGRAM_MAX_BYTES, &binary));
+	SR_TRY(sr_error_wrap(binary_check(binary, &loader), "the compiler's output"));
+	*ret = g_steal_pointer(&binary);
+	return NULL;
+}
+
+static struct sr_error *build(const struct job *job, GBytes **ret)
+{
+	g_autofree char *map = g_strdup_printf("-ffile-prefix-map=%s=.", job->headers);
+	g_autofree char *output = g_strconcat(job->file, ".out", NULL);
+	g_autofree char *path = g_build_filename(job->dir, output, NULL);
+	g_auto(proc_result) result = { 0 };
+
+	SR_TRY(run_compiler(job,
+			    STRV("cc", COMMON_FLAGS, "-iquote", job->headers, map, "-static", "-s",
+				 "-o", output, "-x", "c", job->file, "-lrt", "-lutil", "-lm"),
+			    &result));
+	return read_binary(path, ret);
+}
+
+static void cache_drop_old(const char *cache)
+{
+	g_autoptr(GDir) dir = g_dir_open(cache, 0, NULL);
+
+	for (const char *name; dir && (name = g_dir_read_name(dir));) {
+		g_autofree char *path = g_build_filename(cache, name, NULL);
+		struct stat st;
+
+		if (stat(path, &st) == 0 && st.st_mtime < time(NULL) - CACHE_SECONDS)
+			sr_error_free(file_remove_tree(path));
+	}
+}
+
+static struct sr_error *cache_store(const char *cache, const char *path, GBytes *binary)
+{
+	SR_TRY(file_make_dir(cache));
+	cache_drop_old(cache);
+	return file_write(path, g_bytes_get_data(binary, NULL), g_bytes_get_size(binary));
+}
+
+static struct sr_error *build_cached(const struct job *job, GBytes **ret)
+{
+	g_autofree char *key = NULL;
+
+	SR_TRY(cache_key(job, &key));
+
+	g_autofree char *cache = file_cache_path("programs");
+	g_autofree char *path = g_build_filename(cache, key, NULL);
+	g_autoptr(sr_error) miss = read_binary(path, ret);
+
+	if (!miss)
+		return NULL;
+	SR_TRY(build(job, ret));
+	// The cache only saves time, so one that cannot be written is no fault.
+	sr_error_free(cache_store(cache, path, *ret));
+	return NULL;
+}
+
+struct sr_error *compile_program(const char *path, const char *text, GBytes **ret)
+{
+	g_autoptr(temp_dir) dir = NULL;
+
+	SR_TRY(temp_dir_create(NULL, &dir));
+
+	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+	g_autofree char *headers = g_path_get_dirname(absolute);
+	g_autofree char *name = g_path_get_basename(absolute);
+	g_autofree char *copy = g_build_filename(dir->path, name, NULL);
+	// A name that starts with "-" or "@" would be an option.
+	g_autofree char *file = g_strconcat(g_ascii_isalnum(*name) ? "" : "./", name, NULL);
+
+	SR_TRY(file_write(copy, text, strlen(text)));
+	return build_cached(&(struct job){ dir->path, file, headers }, ret);
+}

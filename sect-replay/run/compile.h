@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// C source to a static binary for the guest, with the host's compiler.
+#pragma once
+
+#include "util/base.h"
+
+/**
+ * Compile @text, which came from @path: messages use that file's name, and its folder is searched
+ * for the source's own headers. The same source and toolchain give the same bytes, from a cache.
+ */
+struct sr_error *compile_program(const char *path, const char *text, GBytes **ret);

@@ -1,0 +1,435 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "run/overlay.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "run/inputs.h"
+#include "util/file.h"
+#include "util/interrupt.h"
+
+#define MAX_LINK_HOPS 40 // as in the kernel
+#define ENTRY_BYTES 64 // what an entry costs in the job area, beyond its path and contents
+
+typedef struct archive archive;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(archive, archive_read_free)
+
+struct overlay {
+	struct program *program;
+	GHashTable *by_path; // struct guest_file, borrowed; no key passes through a link
+	size_t bytes;
+	unsigned disks;
+};
+
+struct overlay *overlay_new(struct program *program)
+{
+	struct overlay *new = g_new0(struct overlay, 1);
+
+	new->program = program;
+	new->by_path = g_hash_table_new(g_str_hash, g_str_equal);
+	new->bytes = program->binary ? g_bytes_get_size(program->binary) : 0;
+	ptr_array_each(struct guest_file, file, program->files) {
+		g_hash_table_insert(new->by_path, file->path, file);
+		new->bytes += g_bytes_get_size(file->data);
+	}
+	return new;
+}
+
+void overlay_free(struct overlay *overlay)
+{
+	if (overlay)
+		g_hash_table_unref(overlay->by_path);
+	g_free(overlay);
+}
+
+// @path with the overlay's own links followed, from the folder @base. NULL if the links loop.
+static char *resolve(const struct overlay *overlay, const char *base, const char *path,
+		     unsigned *hops)
+{
+	g_auto(GStrv) parts = g_strsplit(path, "/", -1);
+	g_autofree char *at = g_strdup(*path == '/' ? "/" : base);
+
+	for (char **part = parts; *part && at; part++) {
+		char *next = g_canonicalize_filename(*part, at);
+		const struct guest_file *file = g_hash_table_lookup(overlay->by_path, next);
+
+		if (file && file->type == GUEST_SYMLINK) {
+			g_autofree char *target = g_strndup(g_bytes_get_data(file->data, NULL),
+							    g_bytes_get_size(file->data));
+
+			g_free(next);
+			next = target && ++*hops <= MAX_LINK_HOPS
+				       ? resolve(overlay, at, target, hops)
+				       : NULL;
+		}
+		g_free(at);
+		at = next;
+	}
+	return g_steal_pointer(&at);
+}
+
+const struct guest_file *overlay_find(const struct overlay *overlay, const char *path)
+{
+	g_autofree char *real = resolve(overlay, "/", path, &(unsigned){ 0 });
+
+	return real ? g_hash_table_lookup(overlay->by_path, real) : NULL;
+}
+
+// The guest's own: its mounts, its init, and the program's folder.
+static bool is_reserved(const char *path)
+{
+	static const char *const reserved[] = { "/dev", "/init", "/proc", "/sect", "/sys" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(reserved); i++) {
+		size_t len = strlen(reserved[i]);
+
+		if (strncmp(path, reserved[i], len) == 0 && (!path[len] || path[len] == '/'))
+			return true;
+	}
+	return false;
+}
+
+static struct sr_error *reserve(const struct overlay *overlay, uint64_t bytes)
+{
+	if (bytes <= PROGRAM_MAX_BYTES && overlay->bytes + bytes <= PROGRAM_MAX_BYTES)
+		return NULL;
+	return sr_error_new(SR_ERR_INPUT,
+			    "the program, its files and its disks exceed the limit of %u MiB",
+			    PROGRAM_MAX_BYTES >> 20);
+}
+
+struct entry {
+	enum guest_file_type type;
+	uint32_t mode;
+	GBytes *data; // or NULL
+	const char *origin;
+};
+
+static struct sr_error *append(struct overlay *overlay, const char *path, const struct entry *entry)
+{
+	size_t bytes =
+		ENTRY_BYTES + strlen(path) + (entry->data ? g_bytes_get_size(entry->data) : 0);
+
+	SR_TRY(reserve(overlay, bytes));
+	if (overlay->program->files->len >= OVERLAY_MAX_FILES)
+		return sr_error_new(SR_ERR_INPUT, "there are more than %d files",
+				    OVERLAY_MAX_FILES);
+	overlay->bytes += bytes;
+
+	struct guest_file *file = program_add_file(overlay->program, path, entry->type,
+						   entry->mode & ALLPERMS, entry->data);
+
+	file->origin = g_strdup(entry->origin);
+	g_hash_table_insert(overlay->by_path, file->path, file);
+	return NULL;
+}
+
+static struct sr_error *add_folders(struct overlay *overlay, const char *path)
+{
+	const struct guest_file *old = g_hash_table_lookup(overlay->by_path, path);
+
+	if (old && old->type != GUEST_DIRECTORY)
+		return sr_error_new(SR_ERR_INPUT, "%s is not a folder in the guest", path);
+	if (old || streq(path, "/"))
+		return NULL;
+
+	g_autofree char *parent = g_path_get_dirname(path);
+
+	SR_TRY(add_folders(overlay, parent));
+	return append(overlay, path,
+		      &(struct entry){ GUEST_DIRECTORY, streq(path, "/tmp") ? 01777 : 0755 });
+}
+
+static struct sr_error *replace(struct overlay *overlay, struct guest_file *old,
+				const struct entry *entry)
+{
+	if (entry->type == GUEST_DIRECTORY && old->type != GUEST_FILE)
+		return NULL;
+	if (entry->type == GUEST_DIRECTORY || old->type == GUEST_DIRECTORY)
+		return sr_error_new(SR_ERR_INPUT,
+				    "%s would be both a file and a folder in the guest", old->path);
+	overlay->bytes -= g_bytes_get_size(old->data);
+	SR_TRY(reserve(overlay, g_bytes_get_size(entry->data)));
+	overlay->bytes += g_bytes_get_size(entry->data);
+	g_bytes_unref(old->data);
+	g_free(old->origin);
+	old->type = entry->type;
+	old->mode = entry->mode & ALLPERMS;
+	old->data = g_bytes_ref(entry->data);
+	old->origin = g_strdup(entry->origin);
+	return NULL;
+}
+
+// Where an entry called @name goes: links are followed on the way there, but not at the end.
+static char *destination(const struct overlay *overlay, const char *name)
+{
+	g_autofree char *rooted = g_build_filename("/", name, NULL);
+	g_autofree char *path = g_canonicalize_filename(rooted + strspn(rooted, "/"), "/");
+	g_autofree char *parent = g_path_get_dirname(path);
+	g_autofree char *base = g_path_get_basename(path);
+	g_autofree char *real = resolve(overlay, "/", parent, &(unsigned){ 0 });
+
+	return real ? g_canonicalize_filename(base, real) : NULL;
+}
+
+static struct sr_error *put(struct overlay *overlay, const char *name, const struct entry *entry)
+{
+	g_autofree char *path = strlen(name) < PATH_MAX ? destination(overlay, name) : NULL;
+
+	SR_TRY(interrupt_check());
+	if (!path || strlen(path) >= PATH_MAX)
+		return sr_error_new(SR_ERR_INPUT, "the path %.200s is too long, or its links loop",
+				    name);
+	if (streq(path, "/") || is_reserved(path))
+		return NULL;
+
+	g_autofree char *parent = g_path_get_dirname(path);
+	struct guest_file *old = g_hash_table_lookup(overlay->by_path, path);
+
+	SR_TRY(add_folders(overlay, parent));
+	return old ? replace(overlay, old, entry) : append(overlay, path, entry);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static struct sr_error *put_host(struct overlay *overlay, const char *host, const char *guest,
+				 const struct stat *st);
+
+static struct sr_error *unreadable(const char *path)
+{
+	return sr_error_new(SR_ERR_INPUT, "cannot read %s: %s", path, g_strerror(errno));
+}
+
+static struct sr_error *put_children(struct overlay *overlay, const char *host, const char *guest)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	GError *gerr = NULL;
+	g_autoptr(GDir) dir = g_dir_open(host, 0, &gerr);
+
+	if (!dir)
+		return sr_error_from_glib(SR_ERR_INPUT, gerr);
+	for (const char *name; (name = g_dir_read_name(dir));)
+		g_ptr_array_add(names, g_strdup(name));
+	g_ptr_array_sort(names, compare_names);
+	ptr_array_each(char, name, names) {
+		g_autofree char *from = g_build_filename(host, name, NULL);
+		g_autofree char *to = g_build_filename(guest, name, NULL);
+		struct stat st;
+
+		if (is_reserved(to))
+			continue;
+		if (lstat(from, &st))
+			return unreadable(from);
+		SR_TRY(put_host(overlay, from, to, &st));
+	}
+	return NULL;
+}
+
+static struct sr_error *put_link(struct overlay *overlay, const char *guest, const char *target,
+				 const char *origin)
+{
+	g_autoptr(GBytes) data = g_bytes_new(target, strlen(target));
+
+	return put(overlay, guest, &(struct entry){ GUEST_SYMLINK, 0777, data, origin });
+}
+
+// Links inside a folder stay links, so the guest sees no host file outside it.
+static struct sr_error *put_host(struct overlay *overlay, const char *host, const char *guest,
+				 const struct stat *st)
+{
+	g_autoptr(GBytes) data = NULL;
+
+	if (S_ISDIR(st->st_mode)) {
+		SR_TRY(put(overlay, guest, &(struct entry){ GUEST_DIRECTORY, st->st_mode }));
+		return put_children(overlay, host, guest);
+	}
+	if (S_ISLNK(st->st_mode)) {
+		g_autofree char *target = g_file_read_link(host, NULL);
+
+		return target ? put_link(overlay, guest, target, host) : unreadable(host);
+	}
+	if (!S_ISREG(st->st_mode))
+		return NULL;
+	SR_TRY(reserve(overlay, st->st_size));
+	SR_TRY(file_read(host, PROGRAM_MAX_BYTES, &data));
+	return put(overlay, guest, &(struct entry){ GUEST_FILE, st->st_mode, data, host });
+}
+
+static struct sr_error *archive_failed(struct archive *reader)
+{
+	return sr_error_new(SR_ERR_INPUT, "cannot unpack it: %s",
+			    archive_error_string(reader) ?: "it is damaged");
+}
+
+static struct sr_error *archive_start(struct archive *reader, const char *path)
+{
+	archive_read_support_filter_bzip2(reader);
+	archive_read_support_filter_gzip(reader);
+	archive_read_support_filter_xz(reader);
+	archive_read_support_filter_zstd(reader);
+	return archive_read_open_filename(reader, path, 1 << 16) ? archive_failed(reader) : NULL;
+}
+
+static struct sr_error *archive_contents(const struct overlay *overlay, struct archive *reader,
+					 GBytes **ret)
+{
+	g_autoptr(GByteArray) data = g_byte_array_new();
+	guint8 block[1 << 16];
+
+	for (la_ssize_t n; (n = archive_read_data(reader, block, sizeof(block)));) {
+		if (n < 0)
+			return archive_failed(reader);
+		SR_TRY(interrupt_check());
+		SR_TRY(reserve(overlay, data->len + n));
+		g_byte_array_append(data, block, n);
+	}
+	*ret = g_bytes_new(data->data, data->len);
+	return NULL;
+}
+
+// A hard link becomes a symbolic one. In cpio archives the contents come with the last link.
+static struct sr_error *put_hard_link(struct overlay *overlay, const char *name, const char *other,
+				      const struct entry *entry)
+{
+	const struct guest_file *file = overlay_find(overlay, other);
+
+	if (g_bytes_get_size(entry->data)) {
+		SR_TRY(put(overlay, other, entry));
+		return put_link(overlay, name, file ? file->path : other, entry->origin);
+	}
+	return file ? put_link(overlay, name, file->path, entry->origin) : NULL;
+}
+
+static struct sr_error *put_member(struct overlay *overlay, struct archive *reader,
+				   struct archive_entry *member, const char *origin)
+{
+	const char *name = archive_entry_pathname(member);
+	const char *other = archive_entry_hardlink(member);
+	mode_t mode = archive_entry_mode(member);
+	g_autoptr(GBytes) data = NULL;
+
+	if (!name)
+		return sr_error_new(SR_ERR_INPUT, "a member of the archive has no readable name");
+	if (S_ISDIR(mode))
+		return put(overlay, name, &(struct entry){ GUEST_DIRECTORY, mode });
+	if (S_ISLNK(mode) && archive_entry_symlink(member))
+		return put_link(overlay, name, archive_entry_symlink(member), origin);
+	if (!S_ISREG(mode) && !other)
+		return NULL;
+	SR_TRY(archive_contents(overlay, reader, &data));
+
+	const struct entry entry = { GUEST_FILE, mode, data, origin };
+
+	return other ? put_hard_link(overlay, name, other, &entry) : put(overlay, name, &entry);
+}
+
+static struct sr_error *put_archive(struct overlay *overlay, const char *path)
+{
+	g_autoptr(archive) reader = archive_read_new();
+	struct archive_entry *member;
+
+	archive_read_support_format_cpio(reader);
+	archive_read_support_format_tar(reader);
+
+	g_autoptr(sr_error) err = archive_start(reader, path);
+
+	if (err)
+		return sr_error_new(
+			SR_ERR_INPUT,
+			"%s\nhint: give a folder, or a tar or cpio archive; mount a disk "
+			"image to get a folder",
+			err->message);
+	for (int status; (status = archive_read_next_header(reader, &member)) != ARCHIVE_EOF;) {
+		if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
+			return archive_failed(reader);
+		SR_TRY(put_member(overlay, reader, member, path));
+	}
+	return NULL;
+}
+
+struct sr_error *overlay_add_rootfs(struct overlay *overlay, const char *path)
+{
+	struct stat st;
+
+	if (stat(path, &st))
+		return unreadable(path);
+	return sr_error_wrap(S_ISDIR(st.st_mode) ? put_children(overlay, path, "/")
+						 : put_archive(overlay, path),
+			     "--rootfs %s", path);
+}
+
+static struct sr_error *add_file(struct overlay *overlay, const char *host, const char *guest)
+{
+	g_autofree char *base = g_path_get_basename(host);
+	struct stat st;
+
+	if (stat(host, &st))
+		return unreadable(host);
+	if (!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
+		return sr_error_new(SR_ERR_INPUT, "%s is neither a file nor a folder", host);
+
+	bool into = g_str_has_suffix(guest, "/") && !S_ISDIR(st.st_mode);
+	g_autofree char *name = g_strconcat(guest, into ? base : "", NULL);
+	g_autofree char *path = destination(overlay, name);
+
+	if (path && (is_reserved(path) || (streq(path, "/") && !S_ISDIR(st.st_mode))))
+		return sr_error_new(SR_ERR_INPUT, "%s belongs to the guest itself", path);
+	return put_host(overlay, host, path ?: name, &st);
+}
+
+struct sr_error *overlay_add_file(struct overlay *overlay, const char *spec)
+{
+	const char *colon = g_strrstr(spec, ":/");
+	g_autofree char *host = colon ? g_strndup(spec, colon - spec) : g_strdup(spec);
+	g_autofree char *guest = colon ? g_strdup(colon + 1) : g_canonicalize_filename(spec, NULL);
+
+	if (!colon && strchr(spec, ':') && !g_file_test(spec, G_FILE_TEST_EXISTS))
+		return sr_error_new(SR_ERR_INPUT, "--file %s: the guest's path must start with /",
+				    spec);
+	return sr_error_wrap(add_file(overlay, host, guest), "--file %s", spec);
+}
+
+static struct sr_error *read_disk(const struct overlay *overlay, const char *path, GBytes **ret)
+{
+	g_autoptr(archive) reader = archive_read_new();
+	struct archive_entry *member;
+
+	archive_read_support_format_empty(reader);
+	archive_read_support_format_raw(reader);
+	SR_TRY(archive_start(reader, path));
+
+	int status = archive_read_next_header(reader, &member);
+
+	if (status == ARCHIVE_EOF)
+		return sr_error_new(SR_ERR_INPUT, "the image is empty");
+	return status ? archive_failed(reader) : archive_contents(overlay, reader, ret);
+}
+
+static struct sr_error *add_disk(struct overlay *overlay, const char *path)
+{
+	g_autofree char *guest = g_strdup_printf("/sect/disk%u", overlay->disks++);
+	g_autoptr(GBytes) data = NULL;
+
+	if (overlay->disks > OVERLAY_MAX_DISKS)
+		return sr_error_new(SR_ERR_INPUT, "the guest takes at most %d disks",
+				    OVERLAY_MAX_DISKS);
+	SR_TRY(read_disk(overlay, path, &data));
+	if (g_bytes_get_size(data) >= 4 && memcmp(g_bytes_get_data(data, NULL), "QFI\xfb", 4) == 0)
+		return sr_error_new(SR_ERR_INPUT, "the image is qcow2, and must be raw\n"
+						  "hint: qemu-img convert -O raw");
+	return append(overlay, guest, &(struct entry){ GUEST_DISK, 0600, data, path });
+}
+
+struct sr_error *overlay_add_disk(struct overlay *overlay, const char *path)
+{
+	struct stat st;
+
+	if (stat(path, &st))
+		return unreadable(path);
+	return sr_error_wrap(add_disk(overlay, path), "--disk %s", path);
+}
