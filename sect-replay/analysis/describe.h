@@ -37,7 +37,10 @@ const struct source_frame *describe_frame(struct symtab *st, const struct run *r
 /** Whether @frame is in such a generic helper. */
 bool frame_is_helper(const struct source_frame *frame);
 
-/** "user_read (security/keys/user_defined.c:171)", or "entry to keyctl". Never NULL. */
+/** "user_read (security/keys/user_defined.c:171)", or as much of it as is known. */
+char *describe_location(const struct source_frame *frame);
+
+/** The location of describe_frame(), or else such as "entry to keyctl". Never NULL. */
 char *describe_place(struct symtab *st, const struct run *run, const struct sect_event *event);
 
 /** The text of the source line of @frame, without the space around it; or NULL. */
@@ -57,6 +60,17 @@ const struct field *describe_field(struct symtab *st, const struct sect_event *e
  * fuller type: "struct key.flags"; "struct key" for a free. Or NULL. It reads the whole log.
  */
 char *describe_object(struct symtab *st, const struct run *run, const struct sect_event *event);
+
+/** What two conflicting accesses both touch, as describe_object() names it for the better one. */
+char *describe_shared(struct symtab *st, const struct run *run, const struct sect_event *a,
+		      const struct sect_event *b);
+
+/**
+ * The last SECT_ALLOC before @event, or the first SECT_FREE after that allocation, of the memory
+ * that @event touches. NULL if the log has none.
+ */
+const struct sect_event *event_allocation(const struct run *run, const struct sect_event *event);
+const struct sect_event *event_release(const struct run *run, const struct sect_event *event);
 
 /** The lock of a lock event: "struct key.sem (read)", "fanout_mutex", "mutex at 0x...". */
 char *describe_lock(struct symtab *st, const struct run *run, const struct sect_event *event);

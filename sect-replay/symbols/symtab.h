@@ -74,6 +74,9 @@ struct access_site {
 	uint64_t pc; // the return address of the check, the mem* function or the lock function
 	uint32_t size; // of the access; 0 for a lock, which names the outermost field that is one
 	bool is_write; // tells the two operands of a memcpy apart
+	// The return addresses above @pc, if known. They name what a helper was given a pointer to.
+	const uint64_t *callers;
+	size_t n_callers;
 };
 
 /** The instruction that makes the access which was checked at @site, or else the call itself. */
@@ -85,12 +88,18 @@ struct field {
 	uint64_t offset; // of the access within that type; of element 0 if the index is computed
 	uint64_t type_size;
 	bool is_global;
+	bool is_indexed; // by a computed index
+	bool is_ambiguous; // one of several members of a union; @name covers them all
+	bool is_volatile;
 };
 
 /** The field that the code at @site addresses, from the code and its types alone. */
 const struct field *symtab_field(struct symtab *st, const struct access_site *site);
 /** The global variable, down to its field, that holds @size bytes at @address. */
 const struct field *symtab_global(struct symtab *st, uint64_t address, uint32_t size);
-/** The field with @size bytes at @offset, in the same type or global as @known. */
-const struct field *symtab_sibling(struct symtab *st, const struct field *known, uint64_t offset,
-				   uint32_t size);
+/** As symtab_field(), given that the access is @offset bytes into the object that has @known. */
+const struct field *symtab_field_within(struct symtab *st, const struct access_site *site,
+					const struct field *known, uint64_t offset);
+
+/** The offset of @members, such as "thread.sp", in the global variable @name; or -1. */
+int64_t symtab_member_offset(struct symtab *st, const char *name, const char *members);

@@ -1,0 +1,462 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/debuginfo.h"
+
+// Deeper than any real nest of blocks and inlined calls; it bounds recursion on a damaged file.
+#define MAX_NESTING 200
+
+struct line_row {
+	uint64_t address;
+	uint32_t file, line, column;
+	bool ends_sequence;
+};
+
+struct unit {
+	uint64_t address_base; // where its part of .debug_addr starts, or 0
+	uint64_t die;
+	GPtrArray *files; // NULL until it is loaded
+	GArray *rows; // struct line_row
+	GArray *functions; // struct span
+	GArray *globals; // struct global
+};
+
+// Code that belongs to the unit of index @owner, or to the function whose DIE is at @owner.
+struct span {
+	struct address_range range;
+	uint64_t owner;
+};
+
+struct global {
+	uint64_t address, type;
+};
+
+// A function's body, or one call inlined into it.
+struct body {
+	int parent; // an index, or -1
+	uint64_t origin; // the DIE that has its name
+	uint32_t call_file, call_line, call_column;
+	GArray *ranges;
+};
+
+struct function {
+	uint64_t die;
+	struct unit *unit;
+	GArray *bodies; // struct body, each after its parent
+	GArray *variables; // NULL until they are asked for
+};
+
+struct debuginfo {
+	struct dwarf *dwarf;
+	struct image *image;
+	GArray *units, *spans;
+	GHashTable *functions; // by the offset of the DIE
+	GStringChunk *paths;
+};
+
+static GArray *new_array(size_t size, void *clear)
+{
+	GArray *array = g_array_new(false, false, size);
+
+	g_array_set_clear_func(array, clear);
+	return array;
+}
+
+static GArray *ranges_of(Dwarf_Die die)
+{
+	GArray *ranges = new_array(sizeof(struct address_range), NULL);
+
+	die_ranges(die, ranges);
+	return ranges;
+}
+
+static void add_spans(GArray *spans, Dwarf_Die die, uint64_t owner)
+{
+	g_autoptr(GArray) ranges = ranges_of(die);
+
+	array_each(struct address_range, range, ranges) {
+		struct span span = { *range, owner };
+
+		g_array_append_val(spans, span);
+	}
+}
+
+static const struct span *span_at(GArray *spans, uint64_t address)
+{
+	const struct span *span = address_floor(spans, address);
+
+	return span && range_holds(&span->range, address) ? span : NULL;
+}
+
+static void unit_clear(struct unit *unit)
+{
+	g_clear_pointer(&unit->files, g_ptr_array_unref);
+	g_clear_pointer(&unit->rows, g_array_unref);
+	g_clear_pointer(&unit->functions, g_array_unref);
+	g_clear_pointer(&unit->globals, g_array_unref);
+}
+
+static void body_clear(struct body *body)
+{
+	g_array_unref(body->ranges);
+}
+
+static void variable_clear(struct variable *variable)
+{
+	g_array_unref(variable->scope);
+	g_array_unref(variable->locations);
+}
+
+static void function_free(void *data)
+{
+	struct function *function = data;
+
+	g_array_unref(function->bodies);
+	g_clear_pointer(&function->variables, g_array_unref);
+	g_free(function);
+}
+
+struct debuginfo *debuginfo_create(struct dwarf *dwarf, struct image *image)
+{
+	struct debuginfo *info = g_new0(struct debuginfo, 1);
+
+	info->dwarf = dwarf;
+	info->image = image;
+	info->units = new_array(sizeof(struct unit), unit_clear);
+	info->spans = new_array(sizeof(struct span), NULL);
+	info->functions = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, function_free);
+	info->paths = g_string_chunk_new(4096);
+	// Only the first DIE of each unit is read here.
+	for (Dwarf_Die die; dwarf && (die = die_next_unit(dwarf)); dwarf_dealloc_die(die)) {
+		struct unit unit = { die_number(die, DW_AT_addr_base, 0), die_offset(die) };
+
+		add_spans(info->spans, die, info->units->len);
+		g_array_append_val(info->units, unit);
+	}
+	g_array_sort(info->spans, address_compare);
+	return info;
+}
+
+void debuginfo_destroy(struct debuginfo *info)
+{
+	if (!info)
+		return;
+	g_hash_table_unref(info->functions);
+	g_array_unref(info->units);
+	g_array_unref(info->spans);
+	g_string_chunk_free(info->paths);
+	g_free(info);
+}
+
+static void read_files(struct debuginfo *info, struct unit *unit, Dwarf_Die die)
+{
+	Dwarf_Signed count;
+	char **names;
+
+	if (dwarf_srcfiles(die, &names, &count, NULL) != DW_DLV_OK)
+		return;
+	for (Dwarf_Signed i = 0; i < count; i++) {
+		// Against the root, "./a/../b" comes out as "/b".
+		g_autofree char *path = g_canonicalize_filename(names[i], "/");
+
+		g_ptr_array_add(unit->files, g_string_chunk_insert_const(
+						     info->paths, path + (names[i][0] != '/')));
+		dwarf_dealloc(info->dwarf->dbg, names[i], DW_DLA_STRING);
+	}
+	dwarf_dealloc(info->dwarf->dbg, names, DW_DLA_LIST);
+}
+
+// One sequence can start where another ends. The sort is stable, so other rows keep their order.
+static int compare_rows(const void *pa, const void *pb)
+{
+	const struct line_row *a = pa, *b = pb;
+
+	return address_compare(a, b) ?: b->ends_sequence - a->ends_sequence;
+}
+
+static void read_rows(struct unit *unit, Dwarf_Die die)
+{
+	Dwarf_Line_Context context;
+	Dwarf_Unsigned version;
+	Dwarf_Small tables;
+	Dwarf_Signed count;
+	Dwarf_Line *lines;
+
+	if (dwarf_srclines_b(die, &version, &tables, &context, NULL) != DW_DLV_OK)
+		return;
+	if (dwarf_srclines_from_linecontext(context, &lines, &count, NULL) != DW_DLV_OK)
+		count = 0;
+	for (Dwarf_Signed i = 0; i < count; i++) {
+		Dwarf_Unsigned file = 0, line = 0, column = 0;
+		Dwarf_Addr address = 0;
+		Dwarf_Bool ends = false;
+
+		dwarf_lineaddr(lines[i], &address, NULL);
+		dwarf_line_srcfileno(lines[i], &file, NULL);
+		dwarf_lineno(lines[i], &line, NULL);
+		dwarf_lineoff_b(lines[i], &column, NULL);
+		dwarf_lineendsequence(lines[i], &ends, NULL);
+
+		struct line_row row = { address, file, line, column, ends };
+
+		g_array_append_val(unit->rows, row);
+	}
+	dwarf_srclines_dealloc_b(context);
+	g_array_sort(unit->rows, compare_rows);
+}
+
+static void load_code(struct debuginfo *info, struct unit *unit)
+{
+	if (unit->files)
+		return;
+
+	g_auto(Dwarf_Die) die = die_at(info->dwarf, unit->die);
+
+	unit->files = g_ptr_array_new();
+	unit->rows = new_array(sizeof(struct line_row), NULL);
+	unit->functions = new_array(sizeof(struct span), NULL);
+	if (!die)
+		return;
+	read_files(info, unit, die);
+	read_rows(unit, die);
+	die_each_child(info->dwarf, child, die) {
+		if (die_tag(child) == DW_TAG_subprogram)
+			add_spans(unit->functions, child, die_offset(child));
+	}
+	g_array_sort(unit->functions, address_compare);
+}
+
+static void read_bodies(struct debuginfo *info, GArray *bodies, Dwarf_Die die, int parent,
+			unsigned depth)
+{
+	unsigned tag = die_tag(die);
+
+	if (tag == DW_TAG_inlined_subroutine || !depth) {
+		struct body body = {
+			.parent = parent,
+			.origin = die_reference(die, DW_AT_abstract_origin) ?: die_offset(die),
+			.call_file = die_number(die, DW_AT_call_file, UINT32_MAX),
+			.call_line = die_number(die, DW_AT_call_line, 0),
+			.call_column = die_number(die, DW_AT_call_column, 0),
+			.ranges = ranges_of(die),
+		};
+
+		parent = bodies->len;
+		g_array_append_val(bodies, body);
+	} else if (tag != DW_TAG_lexical_block || depth > MAX_NESTING) {
+		return;
+	}
+	die_each_child(info->dwarf, child, die)
+		read_bodies(info, bodies, child, parent, depth + 1);
+}
+
+static struct function *function_at(struct debuginfo *info, uint64_t address)
+{
+	const struct span *span = span_at(info->spans, address);
+
+	if (!span)
+		return NULL;
+
+	struct unit *unit = &g_array_index(info->units, struct unit, span->owner);
+
+	load_code(info, unit);
+	span = span_at(unit->functions, address);
+	if (!span)
+		return NULL;
+
+	struct function *function = g_hash_table_lookup(info->functions, &span->owner);
+
+	if (function)
+		return function;
+
+	g_auto(Dwarf_Die) die = die_at(info->dwarf, span->owner);
+
+	if (!die)
+		return NULL;
+	function = g_new0(struct function, 1);
+	*function =
+		(struct function){ span->owner, unit, new_array(sizeof(struct body), body_clear) };
+	read_bodies(info, function->bodies, die, -1, 0);
+	g_hash_table_insert(info->functions, &function->die, function);
+	return function;
+}
+
+static const struct body *innermost_body(const struct function *function, uint64_t address)
+{
+	const struct body *bodies = (void *)function->bodies->data;
+	int found = 0;
+
+	for (unsigned i = 1; i < function->bodies->len; i++) {
+		if (bodies[i].parent == found && ranges_hold(bodies[i].ranges, address))
+			found = i;
+	}
+	return &bodies[found];
+}
+
+struct inline_chain *debuginfo_locate(struct debuginfo *info, uint64_t address)
+{
+	const struct function *function = function_at(info, address);
+
+	if (!function)
+		return NULL;
+
+	const struct body *bodies = (void *)function->bodies->data;
+	const struct body *body = innermost_body(function, address);
+	const struct line_row *row = address_floor(function->unit->rows, address);
+	struct line_row place =
+		row && !row->ends_sequence ? *row : (struct line_row){ .file = UINT32_MAX };
+	const GPtrArray *files = function->unit->files;
+	size_t count = 1;
+
+	for (const struct body *at = body; at->parent >= 0; at = &bodies[at->parent])
+		count++;
+
+	struct inline_chain *chain = g_malloc(sizeof(*chain) + count * sizeof(chain->frames[0]));
+
+	chain->n_frames = count;
+	for (size_t i = 0; i < count; i++) {
+		g_auto(Dwarf_Die) origin = die_at(info->dwarf, body->origin);
+
+		chain->frames[i] = (struct source_frame){
+			.function = die_name(origin) ?: "?",
+			.file = place.file < files->len ? files->pdata[place.file] : NULL,
+			.line = place.line,
+			.column = place.column,
+			.inlined = i + 1 < count,
+			.address = address,
+		};
+		place = (struct line_row){ 0, body->call_file, body->call_line, body->call_column };
+		body = &bodies[MAX(body->parent, 0)];
+	}
+	return chain;
+}
+
+static GArray *locations_of(Dwarf_Die die, unsigned attribute)
+{
+	GArray *locations = new_array(sizeof(struct location), NULL);
+
+	die_locations(die, attribute, locations);
+	return locations;
+}
+
+// An inlined copy of a variable leaves its name and type to the original.
+static struct variable declaration_of(struct debuginfo *info, Dwarf_Die die)
+{
+	g_auto(Dwarf_Die) origin = die_at(info->dwarf, die_reference(die, DW_AT_abstract_origin));
+
+	return (struct variable){ die_name(origin ?: die),
+				  die_reference(origin ?: die, DW_AT_type) };
+}
+
+struct nest {
+	int frame_reg;
+	unsigned depth, inlining;
+};
+
+static void read_variables(struct debuginfo *info, GArray *variables, Dwarf_Die scope,
+			   struct nest nest)
+{
+	g_autoptr(GArray) ranges = ranges_of(scope);
+
+	nest.inlining += die_tag(scope) == DW_TAG_inlined_subroutine;
+	nest.depth++;
+	die_each_child(info->dwarf, die, scope) {
+		unsigned tag = die_tag(die);
+
+		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+		    nest.depth < MAX_NESTING)
+			read_variables(info, variables, die, nest);
+		if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter)
+			continue;
+
+		struct variable variable = declaration_of(info, die);
+
+		variable.inlining = nest.inlining;
+		variable.scope = g_array_ref(ranges);
+		variable.locations = locations_of(die, DW_AT_location);
+		array_each(struct location, loc, variable.locations) {
+			if (loc->reg == LOCATION_FRAME_BASE)
+				loc->reg = nest.frame_reg;
+		}
+		g_array_append_val(variables, variable);
+	}
+}
+
+const GArray *debuginfo_variables(struct debuginfo *info, uint64_t address)
+{
+	struct function *function = function_at(info, address);
+
+	if (!function || function->variables)
+		return function ? function->variables : NULL;
+
+	g_auto(Dwarf_Die) die = die_at(info->dwarf, function->die);
+	g_autoptr(GArray) bases = locations_of(die, DW_AT_frame_base);
+	const struct location *base = (void *)bases->data;
+
+	function->variables = new_array(sizeof(struct variable), variable_clear);
+	if (bases->len == 1 && base->is_value && !base->offset)
+		read_variables(info, function->variables, die, (struct nest){ base->reg });
+	return function->variables;
+}
+
+static void read_globals(struct debuginfo *info, GArray *globals, Dwarf_Die scope, unsigned depth)
+{
+	die_each_child(info->dwarf, die, scope) {
+		unsigned tag = die_tag(die);
+
+		// clang puts a function's static variables directly under it.
+		if (tag == DW_TAG_subprogram && !depth)
+			read_globals(info, globals, die, 1);
+		if (tag != DW_TAG_variable)
+			continue;
+
+		g_autoptr(GArray) locations = locations_of(die, DW_AT_location);
+
+		array_each(struct location, loc, locations) {
+			if (loc->reg != LOCATION_ABSOLUTE || loc->is_value || loc->loads)
+				continue;
+
+			struct global global = { loc->offset, declaration_of(info, die).type };
+
+			g_array_append_val(globals, global);
+		}
+	}
+}
+
+static uint64_t global_type_in(struct debuginfo *info, struct unit *unit, uint64_t address)
+{
+	if (!unit->globals) {
+		g_auto(Dwarf_Die) die = die_at(info->dwarf, unit->die);
+
+		unit->globals = new_array(sizeof(struct global), NULL);
+		read_globals(info, unit->globals, die, 0);
+	}
+	array_each(struct global, global, unit->globals) {
+		if (global->address == address)
+			return global->type;
+	}
+	return 0;
+}
+
+// No index leads from a variable to its unit, but that unit lists its address in .debug_addr.
+uint64_t debuginfo_global_type(struct debuginfo *info, uint64_t address)
+{
+	const struct section *table = image_section(info->image, ".debug_addr");
+
+	for (size_t at = 0; table && at + sizeof(address) <= table->size; at += sizeof(address)) {
+		if (memcmp(table->data + at, &address, sizeof(address)))
+			continue;
+
+		struct unit *owner = NULL;
+
+		array_each(struct unit, unit, info->units) {
+			if (unit->address_base && unit->address_base <= at &&
+			    (!owner || unit->address_base > owner->address_base))
+				owner = unit;
+		}
+
+		uint64_t type = owner ? global_type_in(info, owner, address) : 0;
+
+		if (type)
+			return type;
+	}
+	return 0;
+}

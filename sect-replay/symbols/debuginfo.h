@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What DWARF says about code and variables, read one compilation unit and one function at a time.
+#pragma once
+
+#include "symbols/die.h"
+
+struct debuginfo;
+/** @dwarf and @image must outlive the result, which owns all that it returns but the chains. */
+struct debuginfo *debuginfo_create(struct dwarf *dwarf, struct image *image);
+void debuginfo_destroy(struct debuginfo *info);
+
+/** A new inline chain, or NULL if no function is known to hold @address. */
+struct inline_chain *debuginfo_locate(struct debuginfo *info, uint64_t address);
+
+struct variable {
+	const char *name;
+	uint64_t type; // the offset of its DIE
+	unsigned inlining; // how many inlined calls deep it is
+	GArray *scope; // struct address_range
+	GArray *locations; // struct location, none of them relative to the frame base
+};
+
+/** The struct variable of the function at @address and of all that is inlined into it, or NULL. */
+const GArray *debuginfo_variables(struct debuginfo *info, uint64_t address);
+/** The offset of the type of the global or static variable that starts at @address, or 0. */
+uint64_t debuginfo_global_type(struct debuginfo *info, uint64_t address);
