@@ -102,7 +102,8 @@ struct sr_error *git_list_commit(const char *dir, const char *commit, GHashTable
 		"--exclude=!/[A-Za-z]*/", "--exclude=!/Makefile", "--exclude=!/Kbuild",   \
 		"--exclude=!/Kconfig", "--exclude=!/MAINTAINERS", "--exclude=!/CREDITS",  \
 		"--exclude=!/COPYING", "--exclude=!/README", "--exclude=!/localversion*", \
-		"--exclude=*.sect", "--exclude=*.orig", "--exclude=*.rej"
+		"--exclude=!.gitignore", "--exclude=!/.mailmap", "--exclude=*.sect",      \
+		"--exclude=*.orig", "--exclude=*.rej"
 
 struct sr_error *git_list_files(const char *dir, GString **ret)
 {

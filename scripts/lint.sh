@@ -1,0 +1,57 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Run every linter, or those named: format, layers, licence, shell, python, tidy.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+
+# The project's files with one of these names, each ended by a NUL.
+files() {
+	local name names=(-false)
+	for name; do
+		names+=(-o -name "$name")
+	done
+	find . \( -path ./build -o -path ./.git -o -name __pycache__ \) -prune -o \
+		-type f \( "${names[@]}" \) -printf '%P\0' | sort -z
+}
+
+lint_format() {
+	files '*.[ch]' | xargs -0 clang-format-19 --dry-run -Werror
+}
+
+lint_layers() {
+	files '*.[ch]' | xargs -0 awk -f scripts/layers.awk
+}
+
+lint_licence() {
+	local bare
+	bare=$(files '*.[ch]' '*.sh' '*.bash' '*.bats' '*.py' '*.mk' '*.awk' |
+		xargs -0 grep -L SPDX-License-Identifier)
+	[[ -z $bare ]] || { printf 'no SPDX line in:\n%s\n' "$bare" && false; }
+}
+
+lint_shell() {
+	files '*.sh' '*.bash' '*.bats' |
+		xargs -0 -n 8 -P "$(nproc)" shellcheck -x -P SCRIPTDIR && shellcheck .ci/run
+}
+
+# mypy takes one folder at a time, since two folders may each have a module of one name.
+lint_python() {
+	local dir status=0
+	files '*.py' | xargs -0 -r flake8 --max-line-length=100 || status=1
+	while IFS= read -r -d '' dir; do
+		mypy --strict --ignore-missing-imports --allow-subclassing-any --no-error-summary \
+			--cache-dir=build/mypy "$dir"/*.py || status=1
+	done < <(files '*.py' | xargs -0 -r dirname -z | sort -zu)
+	return "$status"
+}
+
+lint_tidy() {
+	make --no-print-directory -s -k -j "$(nproc)" tidy
+}
+
+(($#)) || set -- format layers licence shell python tidy
+failed=()
+for linter; do
+	"lint_$linter" || failed+=("$linter")
+done
+((${#failed[@]} == 0)) || { echo "lint failed: ${failed[*]}" && false; }
