@@ -74,3 +74,9 @@ const struct sect_event *event_release(const struct run *run, const struct sect_
 
 /** The lock of a lock event: "struct key.sem (read)", "fanout_mutex", "mutex at 0x...". */
 char *describe_lock(struct symtab *st, const struct run *run, const struct sect_event *event);
+
+/** The text of @report, with a file and a line after each frame. */
+char *describe_report(struct symtab *st, const struct report *report);
+
+/** The access that the kernel's report is about, or NULL if it names none that was logged. */
+const struct sect_event *run_faulting_access(const struct run *run);

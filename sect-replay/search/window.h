@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Moving one switch of a run along its thread: where it can go, and the rules that put it there.
+#pragma once
+
+#include "analysis/lockset.h"
+#include "search/blame.h"
+
+#define NO_EVENT UINT32_MAX
+
+/** The index of @thread's first event at or after @from; the number of events if it has none. */
+size_t thread_next_event(const struct run *run, unsigned thread, size_t from);
+
+/** Whether two accesses share a byte, and are not both reads. */
+static inline bool events_conflict(const struct sect_event *a, const struct sect_event *b)
+{
+	return event_is_access(a) && event_is_access(b) &&
+	       (a->kind != SECT_READ || b->kind != SECT_READ) &&
+	       (a->addr - b->addr < b->size || b->addr - a->addr < a->size);
+}
+
+/** The index in @other of event @index of @run, or NO_EVENT. */
+uint32_t event_find_again(const struct run *run, uint32_t index, const struct run *other);
+
+/** A thread leaves the CPU, others run, and it may come back. All bounds are indexes of events. */
+struct window {
+	const struct run *run;
+	const struct locksets *locks;
+	const struct sect_switch *sw;
+	const struct sect_rule *rule; // that parks the thread, or NULL if it left by itself
+	uint32_t begin; // the thread's previous preemption, which this one cannot pass
+	uint32_t resumed; // the thread's next event
+	uint32_t end; // its next preemption, or the failure
+};
+
+/** @rules (NULL for none) and the rest must outlive the result. */
+struct window window_of(const struct run *run, const struct locksets *locks, const GArray *rules,
+			const struct sect_switch *sw);
+
+/**
+ * The event to park the window's thread at, so that its access in @race and the other one change
+ * places. That is outside any lock that the other thread would wait for. NO_EVENT if there is
+ * none; after the switch that means not to park it at all.
+ */
+uint32_t window_cut(const struct window *window, const struct race *race);
+
+/** New @rules, with the switch moved to @at for the sake of @race, or dropped if @at is NULL. */
+GArray *window_rules(const struct window *window, const GArray *rules, const struct race *race,
+		     const struct sect_event *at);
