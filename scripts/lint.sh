@@ -29,9 +29,12 @@ lint_licence() {
 	[[ -z $bare ]] || { printf 'no SPDX line in:\n%s\n' "$bare" && false; }
 }
 
+# To shellcheck, each bats test is a subshell that changes its variables in vain.
 lint_shell() {
-	files '*.sh' '*.bash' '*.bats' |
-		xargs -0 -n 8 -P "$(nproc)" shellcheck -x -P SCRIPTDIR && shellcheck .ci/run
+	local status=0
+	files '*.sh' '*.bash' | xargs -0 shellcheck -x -P SCRIPTDIR .ci/run || status=1
+	files '*.bats' | xargs -0 shellcheck -x -P SCRIPTDIR -e SC2030,SC2031 || status=1
+	return "$status"
 }
 
 # mypy takes one folder at a time, since two folders may each have a module of one name.

@@ -141,7 +141,9 @@ static struct sr_error *build(const struct kernel_spec *spec, struct source *sou
 
 	SR_TRY(entry_publish(work, id, facts));
 	term_progress_end();
-	return load(id, ret);
+	SR_TRY(load(id, ret));
+	(*ret)->fresh = true;
+	return NULL;
 }
 
 // Make @spec name exactly what @source is, so that it builds the same kernel later.
@@ -187,7 +189,8 @@ struct sr_error *kernel_get(const struct kernel_spec *spec, struct kernel **ret)
 	g_autoptr(source) opened = NULL;
 
 	SR_TRY(parse_config(spec, user));
-	SR_TRY(toolchain_check(&tools));
+	for (const struct tool *tool = toolchain_tools; tool->program; tool++)
+		SR_TRY(toolchain_require(&tools, tool));
 	if (source_is_tarball(spec))
 		SR_TRY(cache_lock(&lock));
 	SR_TRY(source_open(spec, &opened));

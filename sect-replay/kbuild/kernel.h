@@ -20,6 +20,7 @@ typedef struct kernel {
 	char *hook; // the digest of the hook, flags and config that sect-replay added
 	char **config_changes; // a line for each option of the user's that did not survive
 	struct kernel_spec *spec; // builds this kernel again; its source_digest is set
+	bool fresh; // the call that returned it had to build it
 	bool imported; // someone else built it, so @spec is no more trusted than a trace's
 } kernel;
 

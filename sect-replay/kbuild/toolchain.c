@@ -82,14 +82,16 @@ struct sr_error *toolchain_find(struct toolchain *ret)
 	return NULL;
 }
 
-struct sr_error *toolchain_check(const struct toolchain *tools)
+char *toolchain_package(const struct toolchain *tools, const struct tool *tool)
 {
-	for (const struct tool *tool = toolchain_tools; tool->program; tool++) {
-		const char *suffix = tool->llvm ? tools->suffix : "";
-		g_autofree char *program = g_strconcat(tool->program, suffix, NULL);
-		g_autofree char *package = g_strconcat(tool->package, suffix, NULL);
+	return g_strconcat(tool->package, tool->llvm ? tools->suffix : "", NULL);
+}
 
-		SR_TRY(proc_require(program, package));
-	}
-	return NULL;
+struct sr_error *toolchain_require(const struct toolchain *tools, const struct tool *tool)
+{
+	g_autofree char *program =
+		g_strconcat(tool->program, tool->llvm ? tools->suffix : "", NULL);
+	g_autofree char *package = toolchain_package(tools, tool);
+
+	return proc_require(program, package);
 }

@@ -28,5 +28,6 @@ struct tool {
 };
 /** What a kernel build runs, ended by an entry of NULLs. */
 extern const struct tool toolchain_tools[];
-/** Fail, naming the package, if one of toolchain_tools is missing. */
-struct sr_error *toolchain_check(const struct toolchain *tools);
+char *toolchain_package(const struct toolchain *tools, const struct tool *tool);
+/** Fail, naming its package, if @tool is missing. */
+struct sr_error *toolchain_require(const struct toolchain *tools, const struct tool *tool);
