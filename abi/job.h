@@ -59,6 +59,7 @@ enum sect_end {
 	SECT_END_GUEST_GONE, // it rebooted or powered off, or QEMU died
 	SECT_END_UNRESPONSIVE,
 	SECT_END_GARBLED, // the log is not one that the hook could have written
+	SECT_END_NOT_RESTORED, // QEMU did not get as far as the job
 	SECT_ENDS,
 };
 

@@ -100,7 +100,7 @@ struct sect_thread {
 // What stands in struct sect_call for a system call's number, in other kinds of activity.
 enum sect_pseudo_call {
 	SECT_CALL_WORK = 1024, // args[0] is the work function
-	SECT_CALL_SOFTIRQ, // args[0] is the vector
+	SECT_CALL_SOFTIRQ, // args[0] is the vector; args[1] is the timer or RCU callback, or 0
 	SECT_CALL_HRTIMER, // args[0] is the callback
 	SECT_CALL_KERNEL, // the whole life of a thread that the kernel made for the program
 	SECT_CALL_NUMBERS,

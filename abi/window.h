@@ -66,6 +66,7 @@ struct sect_status {
 	__u32 aborted; // a process of the program died by SIGABRT
 	__u32 spent; // the guest will take no further job
 	__u32 n_events, n_stacks, n_threads, n_calls, n_switches;
+	__u32 booted; // the guest is about to pause for its snapshot
 	char detail[512];
 };
 

@@ -131,7 +131,9 @@ static void check_budgets(struct sect_context *context, const struct sect_call *
 		sect_run_stop(SECT_END_CALL_BUDGET);
 	if (call->nr == __NR_sched_yield ||
 	    ((own || call->occurrence >= quantum()) && ++context->calls_in_a_row > quantum())) {
-		struct sect_event at = { .call = context->call, .thread = context->thread, .kind = SECT_ENTER };
+		struct sect_event at = { .call = context->call,
+					 .thread = context->thread,
+					 .kind = SECT_ENTER };
 
 		sect_yield(context, &at, flags);
 	}
@@ -221,7 +223,8 @@ void sect_syscall_end(void)
 		stacks[n_stacks++ % ARRAY_SIZE(stacks)].length = call->args[1];
 	}
 	if (context->loud)
-		sect_observe(context, &(struct sect_event){ .value = result, .kind = SECT_LEAVE }, 0, flags);
+		sect_observe(context, &(struct sect_event){ .value = result, .kind = SECT_LEAVE },
+			     0, flags);
 	if (sect_run.open)
 		sect_log_return(context, result);
 	context->loud &= !!(sect_run.scope.flags & SECT_SCOPE_WIDE);

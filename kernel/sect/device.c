@@ -46,6 +46,7 @@ static int on_panic(struct notifier_block *block, unsigned long action, void *me
 	++*sect_quiet_depth();
 	console_flush_on_panic(CONSOLE_FLUSH_PENDING);
 	sect_run_abandon(SECT_END_PANIC);
+	return NOTIFY_DONE;
 }
 
 static struct notifier_block panic_block = { .notifier_call = on_panic };
@@ -68,7 +69,8 @@ static ssize_t device_write(struct file *file, const char __user *bytes, size_t 
 
 static long device_ioctl(struct file *file, unsigned int request, unsigned long arg)
 {
-	if (request == SECT_IOC_ENTER && !sect_program_tasks && is_global_init(current->real_parent)) {
+	if (request == SECT_IOC_ENTER && !sect_program_tasks &&
+	    is_global_init(current->real_parent)) {
 		sect_enter_program();
 		return 0;
 	}
@@ -85,6 +87,7 @@ static long device_ioctl(struct file *file, unsigned int request, unsigned long 
 		return sect_run_wait();
 	case SECT_IOC_RING:
 		smp_store_release(&sect_window->status.number, sect_window->job.number);
+		sect_run_over();
 		do
 			sect_ring();
 		while (smp_load_acquire(&sect_window->job.number) == sect_window->status.number);
@@ -99,7 +102,8 @@ static vm_fault_t device_fault(struct vm_fault *fault)
 {
 	if (fault->pgoff >= SECT_WINDOW_BYTES >> PAGE_SHIFT)
 		return VM_FAULT_SIGBUS;
-	return vmf_insert_pfn(fault->vma, fault->address, (SECT_WINDOW_ADDRESS >> PAGE_SHIFT) + fault->pgoff);
+	return vmf_insert_pfn(fault->vma, fault->address,
+			      (SECT_WINDOW_ADDRESS >> PAGE_SHIFT) + fault->pgoff);
 }
 
 static const struct vm_operations_struct window_operations = { .fault = device_fault };

@@ -11,6 +11,17 @@
 
 struct sect_interrupt sect_softirq, sect_hardirq;
 
+// The RCU callbacks that were queued at a point of this run. The others free threads and their
+// memory, which takes more accesses than the program's calls do.
+static const void *rcu_callbacks[256];
+static unsigned int n_rcu_callbacks;
+
+void sect_interrupts_reset(void)
+{
+	sect_softirq.thread = sect_hardirq.thread = SECT_NO_THREAD;
+	n_rcu_callbacks = 0;
+}
+
 // Most of these functions are static, so they are looked up by name, once.
 bool sect_is_one_of(const void *function, const char *const *names, unsigned long *cache)
 {
@@ -24,17 +35,18 @@ bool sect_is_one_of(const void *function, const char *const *names, unsigned lon
 	return found;
 }
 
-static void begin_handler(unsigned int nr, u64 arg)
+static void begin_handler(unsigned int nr, u64 arg, const void *callback)
 {
 	struct sect_interrupt *interrupt = sect_interrupt();
 	enum sect_thread_kind kind = in_hardirq() ? SECT_THREAD_HARDIRQ : SECT_THREAD_SOFTIRQ;
 	unsigned long flags = sect_enter();
 
 	if (interrupt->thread == SECT_NO_THREAD)
-		interrupt->thread = sect_log_thread(sect_mix(INTERRUPT_SEED, kind), kind, NULL)->thread;
+		interrupt->thread =
+			sect_log_thread(sect_mix(INTERRUPT_SEED, kind), kind, NULL)->thread;
 	interrupt->context = &sect_contexts[interrupt->thread];
 	interrupt->context->loud = true;
-	sect_log_call(interrupt->context, nr, arg);
+	sect_log_call(interrupt->context, nr, arg)->args[1] = (unsigned long)callback;
 	sect_leave(flags);
 }
 
@@ -55,16 +67,52 @@ static void on_handler_exit(void *data)
 
 static void on_softirq(void *data, unsigned int vector)
 {
-	// Soft hrtimers come one by one, through on_hrtimer().
-	if (sect_run.open && sect_run.armed && vector != SCHED_SOFTIRQ && vector != HRTIMER_SOFTIRQ)
-		begin_handler(SECT_CALL_SOFTIRQ, vector);
+	// Timers and RCU callbacks come one by one, below.
+	unsigned int skipped =
+		BIT(SCHED_SOFTIRQ) | BIT(HRTIMER_SOFTIRQ) | BIT(TIMER_SOFTIRQ) | BIT(RCU_SOFTIRQ);
+
+	if (sect_run.open && sect_run.armed && !(BIT(vector) & skipped))
+		begin_handler(SECT_CALL_SOFTIRQ, vector, NULL);
+}
+
+static bool is_known_rcu_callback(const void *function)
+{
+	for (unsigned int i = 0; i < n_rcu_callbacks; i++)
+		if (rcu_callbacks[i] == function)
+			return true;
+	return n_rcu_callbacks == ARRAY_SIZE(rcu_callbacks);
+}
+
+void sect_on_call_rcu(const void *function)
+{
+	unsigned long flags = sect_enter();
+
+	if (!is_known_rcu_callback(function))
+		rcu_callbacks[n_rcu_callbacks++] = function;
+	sect_leave(flags);
+}
+
+bool sect_callback_begin(const void *function)
+{
+	if (!sect_run.open || in_task() || !is_known_rcu_callback(function))
+		return false;
+	begin_handler(SECT_CALL_SOFTIRQ, RCU_SOFTIRQ, function);
+	return true;
+}
+
+void sect_callback_end(void)
+{
+	on_handler_exit(NULL);
 }
 
 static bool is_timekeeping(const void *function)
 {
 	static const char *const names[] = {
-		"tick_nohz_handler", "hrtimer_wakeup", "bpf_timer_cb", "sched_rt_period_timer",
-		"dl_task_timer", "inactive_task_timer", "watchdog_timer_fn", NULL,
+		"tick_nohz_handler",     "hrtimer_wakeup",
+		"bpf_timer_cb",          "sched_rt_period_timer",
+		"dl_task_timer",         "inactive_task_timer",
+		"watchdog_timer_fn",     "process_timeout",
+		"delayed_work_timer_fn", NULL,
 	};
 	static unsigned long addresses[ARRAY_SIZE(names)];
 
@@ -74,7 +122,13 @@ static bool is_timekeeping(const void *function)
 static void on_hrtimer(void *data, struct hrtimer *timer)
 {
 	if (!is_timekeeping(timer->function) && sect_run.open && sect_run.armed)
-		begin_handler(SECT_CALL_HRTIMER, (unsigned long)timer->function);
+		begin_handler(SECT_CALL_HRTIMER, (unsigned long)timer->function, timer->function);
+}
+
+static void on_timer(void *data, struct timer_list *timer)
+{
+	if (!is_timekeeping(timer->function) && sect_run.open && sect_run.armed)
+		begin_handler(SECT_CALL_SOFTIRQ, TIMER_SOFTIRQ, timer->function);
 }
 
 struct probe {
@@ -105,6 +159,8 @@ void __init sect_interrupts_init(void)
 {
 	sect_probe("softirq_entry", on_softirq);
 	sect_probe("softirq_exit", on_handler_exit);
+	sect_probe("timer_expire_entry", on_timer);
+	sect_probe("timer_expire_exit", on_handler_exit);
 	sect_probe("hrtimer_expire_entry", on_hrtimer);
 	sect_probe("hrtimer_expire_exit", on_handler_exit);
 }

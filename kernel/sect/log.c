@@ -51,7 +51,8 @@ void sect_log_reset(void)
 
 	for (u32 i = 0; i < status->n_threads; i++)
 		sect_contexts[i].call_serial = 0;
-	*status = (struct sect_status){ .number = status->number, .wait_status = -1, .n_stacks = 1 };
+	*status =
+		(struct sect_status){ .number = status->number, .wait_status = -1, .n_stacks = 1 };
 	sect_window->stacks[0] = (struct sect_stack){};
 }
 
@@ -70,7 +71,8 @@ static const struct frame *next_frame(const struct frame *frame)
 {
 	const struct frame *next = frame->caller;
 
-	return !is_entry(next) && next > frame && (void *)next < (void *)frame + THREAD_SIZE ? next : NULL;
+	return !is_entry(next) && next > frame && (void *)next < (void *)frame + THREAD_SIZE ? next
+											     : NULL;
 }
 
 // Collect the callers of the function that holds @ip. False if an interrupt entry is below them.
@@ -144,7 +146,8 @@ bool sect_locate(struct sect_context *context, struct sect_event *event, unsigne
 	if (ip) {
 		struct sect_stack *stack = &sect_window->stacks[sect_window->status.n_stacks];
 
-		// The edges of an interrupt look like task context, and are none of the task's doing.
+		// The edges of an interrupt look like task context, and are none of the task's
+		// doing.
 		if (!walk_stack(stack, ip) && in_task() && event->flags & SECT_ATOMIC &&
 		    event->kind != SECT_REPORT && !(sect_run.scope.flags & SECT_SCOPE_WIDE))
 			return false;
@@ -226,13 +229,15 @@ struct sect_context *sect_log_thread(u64 name, enum sect_thread_kind kind, struc
 		.kind = kind,
 	};
 	status->n_threads++;
-	sect_contexts[id] = (struct sect_context){ .thread = id, .call = SECT_NO_CALL, .call_key = name,
-						   .call_serial = ++call_serial };
+	sect_contexts[id] = (struct sect_context){
+		.thread = id, .call = SECT_NO_CALL, .call_key = name, .call_serial = ++call_serial
+	};
 	for (int i = 0; i < CALL_SLOTS / 4; i++)
 		WRITE_ONCE(((u64 *)occurrences[id])[i], 0);
 	if (task) {
 		sect_task(task)->lane = SECT_LANE(sect_run.number, id);
-		sect_ask(&(struct sect_point){ .op = SECT_OP_BORN, .key = name, .thread = id, .kind = kind });
+		sect_ask(&(struct sect_point){
+			.op = SECT_OP_BORN, .key = name, .thread = id, .kind = kind });
 	}
 	return &sect_contexts[id];
 }

@@ -31,7 +31,8 @@ static u8 address_flags(unsigned long addr)
 
 	if (addr - (unsigned long)current->stack < THREAD_SIZE)
 		return SECT_OWN_STACK;
-	if (addr - (unsigned long)pcpu_base_addr < first_chunk || VMALLOC_END - addr < PER_CPU_AREA_BYTES)
+	if (addr - (unsigned long)pcpu_base_addr < first_chunk ||
+	    VMALLOC_END - addr < PER_CPU_AREA_BYTES)
 		return SECT_PER_CPU;
 	return 0;
 }
@@ -42,8 +43,8 @@ static bool is_second_half(const struct sect_event *event, unsigned long ip)
 	u32 count = sect_window->status.n_events;
 	const struct sect_event *last = &sect_window->events[count ? count - 1 : 0];
 
-	return event->kind == SECT_WRITE && count && last->kind == SECT_READ && last->pc == (u32)ip &&
-	       last->thread == event->thread;
+	return event->kind == SECT_WRITE && count && last->kind == SECT_READ &&
+	       last->pc == (u32)ip && last->thread == event->thread;
 }
 
 void sect_observe(struct sect_context *context, struct sect_event *event, unsigned long ip,
@@ -74,7 +75,9 @@ static __always_inline void observe(struct sect_context *context, enum sect_even
 	if (!context)
 		return;
 
-	struct sect_event event = { .addr = (unsigned long)addr, .size = min(size, U32_MAX), .kind = kind };
+	struct sect_event event = { .addr = (unsigned long)addr,
+				    .size = min(size, U32_MAX),
+				    .kind = kind };
 	unsigned long flags = sect_enter();
 
 	sect_observe(context, &event, ip, flags);
@@ -181,7 +184,8 @@ struct sect_lock_scope sect_lock_begin(const void *lock, u8 mode, u8 action, uns
 	observe(context, releases ? SECT_UNLOCK : SECT_LOCK, lock, mode, ip);
 	sect_quiet_begin();
 	context->waits_for = releases ? NULL : lock;
-	return (struct sect_lock_scope){ lock, ip, action == SECT_DO_TRY ? lock_word(lock) : 0, mode, action };
+	return (struct sect_lock_scope){ lock, ip, action == SECT_DO_TRY ? lock_word(lock) : 0,
+					 mode, action };
 }
 
 // The inserted scope cannot see its function's result, so ask the lock.
@@ -208,6 +212,7 @@ void sect_lock_end(const struct sect_lock_scope *scope)
 		context->waits_for = NULL;
 	if (was_acquired(scope))
 		observe(context, SECT_ACQUIRED, scope->lock,
-			scope->action == SECT_DO_DOWNGRADE ? SECT_LOCK_RWSEM_READ : scope->mode, scope->ip);
+			scope->action == SECT_DO_DOWNGRADE ? SECT_LOCK_RWSEM_READ : scope->mode,
+			scope->ip);
 	sect_quiet_end();
 }

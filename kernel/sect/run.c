@@ -12,6 +12,12 @@
 struct sect_run sect_run = { .number = 1 };
 static DECLARE_WAIT_QUEUE_HEAD(ended);
 
+// For a debugger's breakpoint: the log is final.
+noinline void sect_run_over(void)
+{
+	barrier();
+}
+
 void sect_run_begin(void)
 {
 	const struct sect_job *job = &sect_window->job;
@@ -20,7 +26,7 @@ void sect_run_begin(void)
 	sect_log_reset();
 	sect_switch_reset();
 	sect_calls_reset();
-	sect_softirq.thread = sect_hardirq.thread = SECT_NO_THREAD;
+	sect_interrupts_reset();
 	sect_run = (struct sect_run){
 		.scope = job->scope,
 		.began_ns = ktime_get_mono_fast_ns(),
@@ -71,7 +77,7 @@ int sect_run_wait(void)
 	return sect_run.end;
 }
 
-void __noreturn sect_run_abandon(enum sect_end end)
+void sect_run_abandon(enum sect_end end)
 {
 	struct sect_status *status = &sect_window->status;
 
@@ -82,6 +88,7 @@ void __noreturn sect_run_abandon(enum sect_end end)
 	status->end = end;
 	status->spent = true;
 	smp_store_release(&status->number, sect_window->job.number);
+	sect_run_over();
 	for (;;)
 		sect_ring();
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 // What kernel/insertions puts into the kernel's own functions. Installed as <linux/sect.h>.
-// A macro that declares a variable acts until its function returns.
+// A macro that declares a variable acts until its block ends.
 #ifndef _LINUX_SECT_H
 #define _LINUX_SECT_H
 
@@ -27,12 +27,12 @@ void sect_on_alloc(const void *addr, size_t size, unsigned long ip);
 #define sect_alloc(addr, size) sect_if_live(sect_on_alloc(addr, size, _RET_IP_))
 
 // Calls sect_NAME_end() on return, if sect_NAME_begin() returned true.
-#define SECT_SCOPE(name)                                        \
-	void sect_##name##_end(void);                           \
+#define SECT_SCOPE(name)                                          \
+	void sect_##name##_end(void);                             \
 	static __always_inline void sect_##name##_guard(bool *on) \
-	{                                                       \
-		if (*on)                                        \
-			sect_##name##_end();                    \
+	{                                                         \
+		if (*on)                                          \
+			sect_##name##_end();                      \
 	}
 #define sect_scope(name, begin) \
 	bool sect_in_##name __attribute__((cleanup(sect_##name##_guard), unused)) = (begin)
@@ -41,12 +41,15 @@ SECT_SCOPE(quiet)
 SECT_SCOPE(loud)
 SECT_SCOPE(syscall)
 SECT_SCOPE(schedule)
+SECT_SCOPE(callback)
 bool sect_quiet_begin(void);
 bool sect_page_fault_begin(void);
 bool sect_report_begin(unsigned long ip);
 bool sect_loud_begin(void);
 bool sect_syscall_begin(struct pt_regs *regs, int nr);
 bool sect_schedule_begin(bool preempted);
+bool sect_callback_begin(const void *function);
+void sect_on_call_rcu(const void *function);
 
 #define sect_quiet() sect_scope(quiet, unlikely(sect_live) && sect_quiet_begin())
 #define sect_page_fault() sect_scope(quiet, unlikely(sect_live) && sect_page_fault_begin())
@@ -54,6 +57,8 @@ bool sect_schedule_begin(bool preempted);
 #define sect_loud() sect_scope(loud, sect_loud_begin())
 #define sect_syscall(regs, nr) sect_scope(syscall, sect_syscall_begin(regs, nr))
 #define sect_schedule(preempted) sect_scope(schedule, sect_schedule_begin(preempted))
+#define sect_rcu_callback(function) sect_scope(callback, sect_callback_begin(function))
+#define sect_call_rcu(function) sect_if_live(sect_on_call_rcu(function))
 
 enum sect_lock_action {
 	SECT_DO_WAIT,
@@ -93,9 +98,11 @@ static __always_inline void sect_lock_guard(const struct sect_lock_scope *scope)
 
 #define sect_lock(object, mode, action)                                                         \
 	struct sect_lock_scope sect_in_lock __attribute__((cleanup(sect_lock_guard), unused)) = \
-		unlikely(sect_live) ?                                                           \
-			sect_lock_begin(object, SECT_AS_##mode, SECT_DO_##action, _RET_IP_) :   \
-			(struct sect_lock_scope){}
+		unlikely(sect_live)                                                             \
+			? sect_lock_begin(object, SECT_AS_##mode, SECT_DO_##action, _RET_IP_)   \
+			: (struct sect_lock_scope)                                              \
+	{                                                                                       \
+	}
 
 void sect_fork_gate(void);
 void sect_work_begin(const void *function);

@@ -101,8 +101,8 @@ static __always_inline void sect_refresh(const struct task_struct *task)
 {
 	const struct sect_context *context = sect_participant(task);
 
-	sect_live = (context && context->loud && !sect_task(task)->quiet) ||
-		    sect_softirq.context || sect_hardirq.context;
+	sect_live = (context && context->loud && !sect_task(task)->quiet) || sect_softirq.context ||
+		    sect_hardirq.context;
 }
 
 // Between these two, interrupts are off and the caller's own accesses are not observed.
@@ -127,7 +127,8 @@ void sect_log_reset(void);
 bool sect_locate(struct sect_context *context, struct sect_event *event, unsigned long ip);
 void sect_log_event(struct sect_context *context, const struct sect_event *event);
 void sect_log_settle(struct sect_context *context);
-struct sect_context *sect_log_thread(u64 name, enum sect_thread_kind kind, struct task_struct *task);
+struct sect_context *sect_log_thread(u64 name, enum sect_thread_kind kind,
+				     struct task_struct *task);
 struct sect_call *sect_log_call(struct sect_context *context, unsigned int nr, u64 arg);
 void sect_log_return(struct sect_context *context, s64 result);
 u64 sect_now_ns(void);
@@ -158,16 +159,19 @@ void sect_enter_program(void);
 void sect_open_gates(void);
 void sect_task_died(void);
 void sect_interrupts_init(void);
+void sect_interrupts_reset(void);
 void sect_probe(const char *tracepoint, void *function);
 bool sect_is_one_of(const void *function, const char *const *names, unsigned long *cache);
 
 // run.c
 void sect_run_begin(void);
 int sect_run_wait(void);
+void sect_run_over(void);
 /** End the run, and leave the guest fit for another. */
 void sect_run_stop(enum sect_end end);
-/** End the run and the guest. */
-void __noreturn sect_run_abandon(enum sect_end end);
+/** End the run and the guest. Never returns, but objtool knows only the kernel's own such
+ * functions. */
+void sect_run_abandon(enum sect_end end);
 
 // device.c, machine.c
 bool sect_is_output(unsigned int fd);

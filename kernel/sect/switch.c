@@ -235,7 +235,9 @@ static void on_context_switch(void *data, bool preempt, struct task_struct *prev
 	if (to && sect_run.controlled && (rt_prio(next->normal_prio) || next->normal_prio < 0))
 		sect_run_abandon(SECT_END_ESCAPED);
 	if (from && !from->joining && !open_switch && !serving && !is_global_init(next)) {
-		struct sect_event at = { .call = from->call, .thread = from->thread, .kind = SECT_SPIN };
+		struct sect_event at = { .call = from->call,
+					 .thread = from->thread,
+					 .kind = SECT_SPIN };
 
 		begin_switch(&at, SECT_SWITCH_NATIVE, NULL);
 	}

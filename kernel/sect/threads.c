@@ -27,7 +27,8 @@ static int loop_of(const struct task_struct *task)
 {
 	const struct sect_task *state = sect_task(task);
 
-	if (!state->name || sect_participant(task) || state->children < sect_run.scope.first_iteration)
+	if (!state->name || sect_participant(task) ||
+	    state->children < sect_run.scope.first_iteration)
 		return -1;
 	for (int i = 0; i < LOOPS; i++)
 		if (state->name == sect_run.scope.loops[i])
@@ -37,7 +38,8 @@ static int loop_of(const struct task_struct *task)
 
 static struct sect_context *add_task(struct task_struct *task, u32 ordinal)
 {
-	struct sect_context *context = sect_log_thread(sect_task(task)->name, SECT_THREAD_TASK, task);
+	struct sect_context *context =
+		sect_log_thread(sect_task(task)->name, SECT_THREAD_TASK, task);
 
 	sect_window->threads[context->thread].ordinal = ordinal;
 	sect_run.live_tasks++;
@@ -72,7 +74,8 @@ void sect_enter_program(void)
 	sect_leave(flags);
 }
 
-static void add_child(struct sect_context *parent, struct task_struct *task, u32 ordinal, u64 clone_flags)
+static void add_child(struct sect_context *parent, struct task_struct *task, u32 ordinal,
+		      u64 clone_flags)
 {
 	struct sect_context *context = add_task(task, ordinal);
 	struct sect_thread *thread = &sect_window->threads[context->thread];
@@ -143,8 +146,8 @@ void sect_fork_gate(void)
 		if (gate_is_open(loop))
 			sect_open_gates();
 		wait_event_killable(gates, gate_is_open(loop));
-	} else if (state->name && state->name == sect_run.scope.spawner && !sect_participant(current) &&
-		   state->children >= sect_run.scope.copies) {
+	} else if (state->name && state->name == sect_run.scope.spawner &&
+		   !sect_participant(current) && state->children >= sect_run.scope.copies) {
 		wait_event_killable(gates, false);
 	}
 }
@@ -177,9 +180,17 @@ void sect_task_died(void)
 static bool is_housekeeping(const void *function)
 {
 	static const char *const names[] = {
-		"scx_watchdog_workfn", "vmstat_shepherd", "vmstat_update", "wait_rcu_exp_gp",
-		"fill_page_cache_func", "pcpu_balance_workfn", "crng_reseed", "neigh_managed_work",
-		"neigh_periodic_work", "tsc_refine_calibration_work", NULL,
+		"scx_watchdog_workfn",
+		"vmstat_shepherd",
+		"vmstat_update",
+		"wait_rcu_exp_gp",
+		"fill_page_cache_func",
+		"pcpu_balance_workfn",
+		"crng_reseed",
+		"neigh_managed_work",
+		"neigh_periodic_work",
+		"tsc_refine_calibration_work",
+		NULL,
 	};
 	static unsigned long addresses[ARRAY_SIZE(names)];
 
@@ -197,8 +208,8 @@ void sect_work_begin(const void *function)
 	for (u32 i = 0; i < sect_window->status.n_threads; i++)
 		ordinal += sect_window->threads[i].function == address;
 
-	struct sect_context *context =
-		sect_log_thread(sect_mix(sect_mix(WORK_SEED, address), ordinal), SECT_THREAD_WORK, current);
+	struct sect_context *context = sect_log_thread(
+		sect_mix(sect_mix(WORK_SEED, address), ordinal), SECT_THREAD_WORK, current);
 
 	sect_window->threads[context->thread].function = address;
 	sect_window->threads[context->thread].ordinal = ordinal;

@@ -3,8 +3,6 @@
 
 #include <fnmatch.h>
 
-#pragma weak call_name
-
 // Code that stands between a caller and the log: the hook, KASAN and the allocators.
 static const char *const plumbing_files[] = {
 	"kernel/sect/*",

@@ -6,8 +6,17 @@
 #include "abi/job.h"
 #include "abi/log.h"
 #include "run/program.h"
+#include "util/syscall.h"
 
 struct report;
+
+// What 0 stands for in a struct sect_scope. Guest time costs little while the guest is idle.
+#define RUN_DEFAULT_MAX_CALLS 4096
+#define RUN_DEFAULT_MAX_MS 60000
+#define RUN_DEFAULT_LINGER_MS 1100
+#define RUN_MAX_HOLD_MS 20000 // sched_ext ejects a scheduler that holds a task for 30 s
+
+#define RUN_ABORT_TITLE "the program aborted (SIGABRT)"
 
 struct run_job {
 	struct program *program;
@@ -53,6 +62,10 @@ struct run *run_ref(struct run *run);
 void run_unref(struct run *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(run, run_unref)
 
+/** An empty GArray of struct sect_rule. */
+GArray *rules_new(void);
+/** The rule that makes the decided switch @sw. */
+struct sect_rule run_rule(const struct run *run, const struct sect_switch *sw);
 /** The run's decisions as a GArray of struct sect_rule, in the order in which they were made. */
 GArray *run_schedule(const struct run *run);
 /**
@@ -61,15 +74,11 @@ GArray *run_schedule(const struct run *run);
  */
 bool run_is_preemption(const struct run *run, const struct sect_switch *sw);
 unsigned run_preemptions(const struct run *run);
-/** Why the run proves nothing (lost control, a hang), or NULL if it failed or ended properly. */
+/** Why the run proves nothing (lost control, a hang, an exit status other than 0), or NULL if it
+ * failed or ended properly. */
 char *run_trouble(const struct run *run);
 /** Whether both failed, with titles or alternate titles that intersect. */
 bool run_same_title(const struct run *a, const struct run *b);
-
-/** The name of x86-64 system call @nr or of an enum sect_pseudo_call; never NULL. */
-const char *call_name(unsigned nr);
-/** The reverse of call_name(), or -1. */
-int call_number(const char *name);
 
 static inline uint64_t text_address(uint32_t pc)
 {

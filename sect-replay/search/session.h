@@ -13,6 +13,7 @@ typedef struct session {
 	struct runner *runner;
 	struct program *program;
 	struct sect_scope scope; // from the trace, or from search_schedules()
+	bool stateful; // the program leaves behind what changes its next run, so every run is clean
 } session;
 
 struct session_opts {
@@ -29,6 +30,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(session, session_destroy)
 /** Go on with another program, in the same guests. The scope is reset. */
 void session_set_program(struct session *session, struct program *program);
 
+/** The job that enforces @rules, for those who drive the runner's slots themselves. */
+struct run_job session_job(const struct session *session, const GArray *rules, bool clean);
 /** Enforce @rules (struct sect_rule; NULL for none) in whichever guest is up. Fast. */
 struct sr_error *session_try(struct session *session, const GArray *rules, struct run **ret);
 /** The canonical run of @rules: from the clean snapshot, and the same every time. */

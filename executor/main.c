@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "executor/executor.h"
+
+struct sect_window *window;
+int hook_fd;
+
+void fail(const char *fmt, ...)
+{
+	int cause = errno;
+	char what[256];
+	va_list ap;
+
+	va_start(ap, fmt);
+	vsnprintf(what, sizeof(what), fmt, ap);
+	va_end(ap);
+	// Without the window, dying is the only way to tell: the kernel panics.
+	if (!window)
+		_exit(cause ? cause : 1);
+	snprintf(window->status.detail, sizeof(window->status.detail), "%s%s%s", what,
+		 cause ? ": " : "", cause ? strerror(cause) : "");
+	window->status.end = SECT_END_NOT_STARTED;
+	window->status.spent = true;
+	for (;;)
+		ioctl(hook_fd, SECT_IOC_RING);
+}
+
+static void open_window(void)
+{
+	hook_fd = open(SECT_DEVICE, O_RDWR | O_CLOEXEC);
+
+	void *map = mmap(NULL, sizeof(*window), PROT_READ | PROT_WRITE, MAP_SHARED, hook_fd, 0);
+
+	if (map == MAP_FAILED)
+		fail("cannot map " SECT_DEVICE);
+	window = map;
+}
+
+// A real-time task is outside sched_ext and above it, so no program can hold the executor up.
+static void rise_above_program(void)
+{
+	const struct sched_param top = { .sched_priority = sched_get_priority_max(SCHED_FIFO) };
+
+	if (sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &top))
+		fail("cannot become a real-time task");
+}
+
+static void kill_program(void)
+{
+	if (!program_kill()) {
+		errno = 0;
+		fail("a process of the program cannot be killed");
+	}
+}
+
+static enum sect_end run(const struct sect_job *job, bool resume)
+{
+	if (!resume) {
+		kill_program();
+		system_renew_folder();
+	}
+
+	char **argv = resume ? NULL : payload_unpack(job);
+
+	scheduler_configure(job);
+	ioctl(hook_fd, SECT_IOC_BEGIN);
+	if (argv)
+		program_start(argv);
+	return ioctl(hook_fd, SECT_IOC_WAIT);
+}
+
+// Returns whether the program's loops still wait for their next iteration.
+static bool perform(const struct sect_job *job, bool loops_wait)
+{
+	struct sect_status *status = &window->status;
+	bool resume = loops_wait && job->same_program;
+	enum sect_end end = run(job, resume);
+
+	// A loop with a limit has made its last iteration.
+	if (resume && end != SECT_END_EXITED && !status->n_threads)
+		end = run(job, false);
+	loops_wait = end == SECT_END_EXITED && job->scope.loops[0];
+	if (!loops_wait && !program_kill())
+		status->spent = true;
+	if (scheduler_ejection()) {
+		end = SECT_END_EJECTED;
+		status->spent = true;
+		snprintf(status->detail, sizeof(status->detail), "%s", scheduler_ejection());
+	}
+	status->end = end;
+	return loops_wait;
+}
+
+int main(void)
+{
+	system_set_up();
+	open_window();
+	rise_above_program();
+	scheduler_load();
+	// Let what the boot left pending finish, so that it is in no run.
+	sleep(8);
+	window->status.booted = true;
+	ioctl(hook_fd, SECT_IOC_SNAPSHOT);
+	for (bool loops_wait = false;;) {
+		loops_wait = perform(&window->job, loops_wait);
+		ioctl(hook_fd, SECT_IOC_RING);
+	}
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The file systems and settings that a program finds.
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "executor/executor.h"
+
+#define WORK_FOLDER "/sect/work"
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+static const struct {
+	const char *type, *path, *options;
+	bool optional;
+} mounts[] = {
+	{ "devtmpfs", "/dev" },
+	{ "proc", "/proc" },
+	{ "sysfs", "/sys" },
+	{ "devpts", "/dev/pts", "ptmxmode=666", true },
+	{ "tmpfs", "/dev/shm", NULL, true },
+	{ "mqueue", "/dev/mqueue", NULL, true },
+	{ "debugfs", "/sys/kernel/debug", NULL, true },
+};
+
+static const struct {
+	const char *path, *value;
+} settings[] = {
+	{ "/proc/sys/kernel/randomize_va_space", "0" },
+	{ "/proc/sys/kernel/hung_task_panic", "1" },
+	{ "/proc/sys/kernel/hung_task_timeout_secs", "120" },
+	{ "/proc/sys/kernel/sched_rt_runtime_us", "-1" },
+	// A program's own crash is in its exit status. The kernel need not report it.
+	{ "/proc/sys/debug/exception-trace", "0" },
+	// As syzkaller has them, so that fail_nth counts the same allocations.
+	{ "/sys/kernel/debug/failslab/ignore-gfp-wait", "N" },
+	{ "/sys/kernel/debug/fail_futex/ignore-private", "N" },
+	{ "/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem", "N" },
+	{ "/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "N" },
+	{ "/sys/kernel/debug/fail_page_alloc/min-order", "0" },
+};
+
+// A sandbox cannot pivot_root() away from the initramfs, so leave it for a tmpfs.
+static void change_root(void)
+{
+	if (mkdir("/new", 0755) || mount("root", "/new", "tmpfs", 0, "size=90%,mode=755") ||
+	    chdir("/new") || mount(".", "/", NULL, MS_MOVE, NULL) || chroot("."))
+		fail("cannot mount the root");
+}
+
+void system_set_up(void)
+{
+	umask(0);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		close(fd);
+	change_root();
+	mkdir("/sect", 0755);
+	mkdir("/tmp", 01777);
+	for (size_t i = 0; i < COUNT(mounts); i++) {
+		mkdir(mounts[i].path, 0755);
+		if (mount(mounts[i].type, mounts[i].path, mounts[i].type, 0, mounts[i].options) &&
+		    !mounts[i].optional)
+			fail("cannot mount %s", mounts[i].path);
+	}
+	for (size_t i = 0; i < COUNT(settings); i++) {
+		int fd = open(settings[i].path, O_WRONLY);
+
+		if (fd >= 0 && write(fd, settings[i].value, strlen(settings[i].value)) < 0)
+			fail("cannot set %s", settings[i].path);
+		close(fd);
+	}
+	if (open("/dev/null", O_RDWR) != STDIN_FILENO ||
+	    open(SECT_DEVICE, O_WRONLY) != STDOUT_FILENO || dup(STDOUT_FILENO) != STDERR_FILENO)
+		fail("cannot open the standard streams");
+}
+
+void system_renew_folder(void)
+{
+	static unsigned int retired;
+	char aside[64];
+
+	// What a program left behind may be mounted, immutable or endless: move it out of the way.
+	if (rmdir(WORK_FOLDER)) {
+		snprintf(aside, sizeof(aside), "/sect/old.%u", retired++);
+		rename(WORK_FOLDER, aside);
+	}
+	if (mkdir(WORK_FOLDER, 0777) || chdir(WORK_FOLDER))
+		fail("cannot create " WORK_FOLDER);
+}

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "run/guests.h"
+
+#include "run/wire.h"
+#include "util/interrupt.h"
+#include "vm/vm.h"
+
+// A guest that starves its own executor is caught only by these.
+#define RUN_CPU_SECONDS 25
+#define RUN_WALL_SECONDS 600
+#define PAYLOAD_BYTES_A_SECOND (2 << 20)
+#define RUNS_A_GUEST 2000 // then what programs have left behind is dropped
+
+struct guest {
+	struct vm *vm; // NULL if there is none, or the last is spent
+	struct snapshot *snapshot;
+	struct run_job job; // the last one; it holds a reference to its program
+	GArray *rules;
+	unsigned runs;
+	bool kvm;
+	bool busy;
+	double cpu_limit_s;
+};
+
+struct guests {
+	struct runner runner;
+	struct kernel *kernel;
+	bool kvm;
+	struct guest slots[];
+};
+
+struct sr_error *guests_snapshot(const struct kernel *kernel, const struct run_job *job,
+				 struct snapshot **ret)
+{
+	const struct snapshot_spec spec = {
+		.kernel = kernel,
+		.cmdline = job->program->cmdline,
+		.memory_mib = job->program->memory_mib,
+		.native_clock = job->policy == SECT_POLICY_NONE,
+	};
+
+	return snapshot_get(&spec, ret);
+}
+
+static bool has_disk(const struct program *program)
+{
+	ptr_array_each(struct guest_file, file, program->files)
+		if (file->type == GUEST_DISK)
+			return true;
+	return false;
+}
+
+static bool same_machine(const struct run_job *a, const struct run_job *b)
+{
+	return streq(a->program->cmdline, b->program->cmdline) &&
+	       a->program->memory_mib == b->program->memory_mib &&
+	       (a->policy == SECT_POLICY_NONE) == (b->policy == SECT_POLICY_NONE) &&
+	       !((a->scope.flags ^ b->scope.flags) & SECT_SCOPE_MARKED);
+}
+
+static bool can_reuse(const struct guest *guest, const struct run_job *job)
+{
+	return guest->vm && !guest->busy && !job->clean && guest->runs < RUNS_A_GUEST &&
+	       same_machine(&guest->job, job) && !has_disk(job->program) &&
+	       !has_disk(guest->job.program);
+}
+
+static size_t input_bytes(const struct program *program)
+{
+	size_t bytes = g_bytes_get_size(program->binary);
+
+	ptr_array_each(struct guest_file, file, program->files)
+		bytes += g_bytes_get_size(file->data) + 4096;
+	return bytes;
+}
+
+static void remember(struct guest *guest, const struct run_job *job)
+{
+	struct program *program = program_ref(job->program);
+	GArray *rules = g_array_new(FALSE, FALSE, sizeof(struct sect_rule));
+
+	g_array_append_vals(rules, job->rules, job->n_rules);
+	program_unref(guest->job.program);
+	if (guest->rules)
+		g_array_unref(guest->rules);
+	guest->job = *job;
+	guest->job.program = program;
+	guest->job.rules = (struct sect_rule *)(void *)rules->data;
+	guest->rules = rules;
+	guest->busy = true;
+	guest->cpu_limit_s = vm_cpu_seconds(guest->vm) + RUN_CPU_SECONDS +
+			     (double)input_bytes(program) / PAYLOAD_BYTES_A_SECOND;
+}
+
+static struct sr_error *start_guest(struct guests *guests, struct guest *guest,
+				    const struct run_job *job)
+{
+	g_autoptr(vm) new = NULL;
+
+	g_clear_pointer(&guest->vm, vm_destroy);
+	g_clear_pointer(&guest->snapshot, snapshot_free);
+	SR_TRY(guests_snapshot(guests->kernel, job, &guest->snapshot));
+	SR_TRY(vm_create(&new));
+	SR_TRY(wire_write_job(vm_window(new), job, NULL));
+	guest->kvm = guests->kvm && !job->clean;
+	SR_TRY(vm_start(new, &(struct vm_opts){ .memory_mib = guest->snapshot->memory_mib,
+						.ram = guest->snapshot->ram,
+						.devices = guest->snapshot->devices,
+						.kvm = guest->kvm }));
+	guest->vm = g_steal_pointer(&new);
+	guest->runs = 0;
+	remember(guest, job);
+	return NULL;
+}
+
+static struct sr_error *submit(struct runner *runner, unsigned slot, const struct run_job *job)
+{
+	struct guests *guests = (struct guests *)runner;
+	struct guest *guest = &guests->slots[slot];
+
+	SR_TRY(interrupt_check());
+	if (!can_reuse(guest, job))
+		return start_guest(guests, guest, job);
+
+	struct sr_error *err = wire_write_job(vm_window(guest->vm), job, &guest->job);
+
+	if (err) {
+		g_clear_pointer(&guest->vm, vm_destroy);
+		return err;
+	}
+	remember(guest, job);
+	vm_release(guest->vm);
+	return NULL;
+}
+
+static struct sr_error *await_end(struct guest *guest, enum sect_end *ret)
+{
+	gint64 deadline_us = g_get_monotonic_time() + (gint64)RUN_WALL_SECONDS * G_USEC_PER_SEC;
+	enum vm_state state;
+
+	while ((state = vm_poll(guest->vm, 200)) == VM_RUNNING) {
+		SR_TRY(interrupt_check());
+		if (vm_cpu_seconds(guest->vm) > guest->cpu_limit_s ||
+		    g_get_monotonic_time() > deadline_us)
+			break;
+	}
+	*ret = state == VM_RANG   ? SECT_END_RUNNING
+	       : state == VM_GONE ? SECT_END_GUEST_GONE
+				  : SECT_END_UNRESPONSIVE;
+	return NULL;
+}
+
+static struct sr_error *take_run(struct guest *guest, struct run **ret)
+{
+	enum sect_end end;
+
+	SR_TRY(await_end(guest, &end));
+
+	const struct sect_window *window = vm_window(guest->vm);
+	bool never_ran = end != SECT_END_RUNNING && !guest->runs && !window->status.n_stacks;
+	struct run *run = wire_read_run(window, end);
+	int status = end == SECT_END_GUEST_GONE ? vm_exit_status(guest->vm) : 0;
+
+	run->clean = !guest->runs++ && !guest->kvm;
+	guest->busy = false;
+	if (status) {
+		g_autofree char *messages = vm_messages(guest->vm);
+
+		g_free(run->detail);
+		run->detail = g_strdup_printf("QEMU ended with status %d%s%s", status,
+					      *messages ? ": " : "", messages);
+	}
+	if (never_ran && status <= 128)
+		run->end = SECT_END_NOT_RESTORED;
+	if (end != SECT_END_RUNNING || run->report || window->status.spent ||
+	    run->end == SECT_END_GARBLED)
+		g_clear_pointer(&guest->vm, vm_destroy);
+	*ret = run;
+	return NULL;
+}
+
+static struct sr_error *collect(struct runner *runner, unsigned slot, struct run **ret)
+{
+	struct guests *guests = (struct guests *)runner;
+	struct guest *guest = &guests->slots[slot];
+	g_autoptr(run) result = NULL;
+
+	SR_TRY(take_run(guest, &result));
+	// An earlier run may have broken the guest, or the cached snapshot may be damaged.
+	if (result->end == SECT_END_NOT_RESTORED ||
+	    (result->end == SECT_END_NOT_STARTED && guest->runs > 1)) {
+		if (result->end == SECT_END_NOT_RESTORED && !guest->kvm)
+			snapshot_discard(guest->snapshot);
+		g_clear_pointer(&result, run_unref);
+		SR_TRY(start_guest(guests, guest, &guest->job));
+		SR_TRY(take_run(guest, &result));
+	}
+	if (result->end == SECT_END_NOT_RESTORED)
+		return sr_error_new(SR_ERR_SYSTEM, "the guest does not start from its snapshot: %s",
+				    result->detail ?: "it gives no sign");
+	*ret = g_steal_pointer(&result);
+	return NULL;
+}
+
+static void destroy(struct runner *runner)
+{
+	struct guests *guests = (struct guests *)runner;
+
+	for (struct guest *guest = guests->slots; guest < guests->slots + runner->slots; guest++) {
+		vm_destroy(guest->vm);
+		snapshot_free(guest->snapshot);
+		program_unref(guest->job.program);
+		if (guest->rules)
+			g_array_unref(guest->rules);
+	}
+	kernel_unref(guests->kernel);
+	g_free(guests);
+}
+
+struct runner *guests_create(struct kernel *kernel, unsigned slots, bool kvm)
+{
+	struct guests *guests = g_malloc0(sizeof(*guests) + slots * sizeof(struct guest));
+
+	guests->runner = (struct runner){ slots, submit, collect, destroy };
+	guests->kernel = kernel_ref(kernel);
+	guests->kvm = kvm;
+	return &guests->runner;
+}

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The runner whose slots are QEMU guests.
+#pragma once
+
+#include "kbuild/kernel.h"
+#include "run/runner.h"
+#include "vm/snapshot.h"
+
+/** Takes its own reference to @kernel. With @kvm, runs that are not clean use KVM. */
+struct runner *guests_create(struct kernel *kernel, unsigned slots, bool kvm);
+
+/** The clean snapshot that @job starts from. */
+struct sr_error *guests_snapshot(const struct kernel *kernel, const struct run_job *job,
+				 struct snapshot **ret);

@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Jobs into the window, and runs out of it. Pure functions over memory.
+#pragma once
+
+#include "abi/window.h"
+#include "run/run.h"
+
+/**
+ * Write @job as the guest's next. @previous is the job that the guest performed last, or NULL:
+ * what it has already is not sent again. The rules of @previous are not read.
+ */
+struct sr_error *wire_write_job(struct sect_window *window, const struct run_job *job,
+				const struct run_job *previous);
+
+/**
+ * Copy the run out of @window, and check the copy. @end is how the host saw it end, or
+ * SECT_END_RUNNING to take the guest's word. A log that does not hold together is left out, and
+ * the run ends as SECT_END_GARBLED.
+ */
+struct run *wire_read_run(const struct sect_window *window, enum sect_end end);

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "vm/snapshot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "report/report.h"
+#include "util/assets.h"
+#include "util/file.h"
+#include "util/interrupt.h"
+#include "util/term.h"
+#include "vm/identity.h"
+#include "vm/vm.h"
+
+#define SLOWDOWN 15 // the most for which the kernel's APIC timer arithmetic does not overflow
+#define BOOT_CPU_SECONDS 300
+#define BOOT_TOUCHES_MIB 160 // and KASAN's shadow, an eighth of the memory
+#define KEPT_SNAPSHOTS 8 // for one kernel
+#define PAUSED_STATE "guest-panicked"
+#define MAX_STREAM_BYTES (256 << 20)
+#define TAIL_LINES 15
+#define MAX_CMDLINE_BYTES 1500 // the kernel takes 2048, with ours
+
+// The guest stops at its first report: a kernel that has reported anything is spent. Stall
+// warnings are off because parking a thread is what would cause them.
+#define CMDLINE                                                                              \
+	"console=sect earlycon=uart8250,io,0x3f8 ignore_loglevel printk.time=0 sect.window " \
+	"nr_cpus=1 tsc=reliable no_timer_check pty.legacy_count=0 panic=-1 panic_on_warn=1 " \
+	"oops=panic kasan.fault=panic rcupdate.rcu_cpu_stall_suppress=1 nowatchdog "         \
+	"workqueue.watchdog_thresh=0 sect.slowdown=%u tsc_early_khz=%u %s"
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	if (!snapshot)
+		return;
+	g_free(snapshot->dir);
+	g_free(snapshot->ram);
+	g_free(snapshot->devices);
+	g_free(snapshot);
+}
+
+void snapshot_discard(const struct snapshot *snapshot)
+{
+	sr_error_free(file_remove_tree(snapshot->dir));
+}
+
+static struct snapshot *snapshot_at(const char *dir, unsigned memory_mib)
+{
+	struct snapshot *new = g_new(struct snapshot, 1);
+
+	new->dir = g_strdup(dir);
+	new->ram = g_build_filename(dir, "ram", NULL);
+	new->devices = g_build_filename(dir, "devices", NULL);
+	new->memory_mib = memory_mib;
+	return new;
+}
+
+static bool is_whole(const struct snapshot *snapshot)
+{
+	struct stat ram, devices;
+
+	return !stat(snapshot->ram, &ram) && ram.st_size == (off_t)snapshot->memory_mib << 20 &&
+	       !stat(snapshot->devices, &devices) && devices.st_size;
+}
+
+// An entry of a "newc" archive. Its times are 0, as they would change the boot's instructions.
+static void append_cpio(GString *archive, const char *name, mode_t mode, const char *data,
+			size_t size)
+{
+	g_string_append_printf(archive, "070701%08x%08x%016x%08x%08x%08zx%032x%08zx%08x%s", 1, mode,
+			       0, 1, 0, size, 0, strlen(name) + 1, 0, name);
+	g_string_append_len(archive, "\0\0\0", 4 - (gssize)(archive->len % 4));
+	g_string_append_len(archive, data, (gssize)size);
+	g_string_append_len(archive, "\0\0\0", (gssize)(-archive->len % 4));
+}
+
+static struct sr_error *write_initrd(const char *path)
+{
+	const struct asset *init = asset_get("guest/init");
+	g_autoptr(GString) archive = g_string_new(NULL);
+
+	append_cpio(archive, "init", S_IFREG | 0755, init->data, init->size);
+	append_cpio(archive, "TRAILER!!!", 0, "", 0);
+	return file_write(path, archive->str, archive->len);
+}
+
+static const char *last_lines(const char *text)
+{
+	const char *start = text + strlen(text);
+
+	for (int lines = 0; start > text && lines <= TAIL_LINES;)
+		lines += *--start == '\n';
+	return start == text ? text : start + 1;
+}
+
+static struct sr_error *boot_failure(struct vm *vm, const char *what)
+{
+	const struct sect_window *window = vm_window(vm);
+	g_autofree char *console = vm_copy_text(&window->console);
+	g_autofree char *output = vm_copy_text(&window->output);
+	g_autofree char *detail = g_strndup(window->status.detail, sizeof(window->status.detail));
+	g_autofree char *messages = vm_messages(vm);
+	g_autoptr(report) crash = NULL;
+
+	report_parse(console, strlen(console), &crash);
+	return sr_error_new(SR_ERR_INCONCLUSIVE, "the kernel does not boot: %s\n%s",
+			    *detail ? detail
+			    : crash ? crash->title
+				    : what,
+			    last_lines(g_strchomp(*output    ? output
+						  : *console ? console
+							     : messages)));
+}
+
+static struct sr_error *await_boot(struct vm *vm)
+{
+	while (!g_atomic_int_get(&vm_window(vm)->status.booted)) {
+		enum vm_state state = vm_poll(vm, 20);
+
+		SR_TRY(interrupt_check());
+		if (state != VM_RUNNING)
+			return boot_failure(vm, "it stopped");
+		if (vm_cpu_seconds(vm) > BOOT_CPU_SECONDS)
+			return boot_failure(vm, "it hangs");
+		term_progress("booting the kernel for the first time");
+	}
+	return NULL;
+}
+
+static struct sr_error *save_devices(struct qmp *qmp, const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	if (fd < 0)
+		return sr_error_errno("cannot create %s", path);
+
+	struct sr_error *err = qmp_pass_fd(qmp, "devices", fd);
+
+	close(fd);
+	SR_TRY(err);
+	SR_TRY(qmp_execute(qmp, "migrate", json_pack("{s:s}", "uri", "fd:devices"), NULL));
+	return qmp_await_status(qmp, "query-migrate", "completed");
+}
+
+// The stream names the state that the guest was stopped in, and a restored guest would stay in it
+// until told. Calling it running spares each restore a wait and a round trip.
+static struct sr_error *mark_running(const char *path)
+{
+	g_autoptr(GBytes) stream = NULL;
+
+	SR_TRY(file_read(path, MAX_STREAM_BYTES, &stream));
+
+	size_t size;
+	g_autofree char *bytes = g_bytes_unref_to_data(g_steal_pointer(&stream), &size);
+	char *state = memmem(bytes, size, PAUSED_STATE, sizeof(PAUSED_STATE));
+
+	if (!state)
+		return sr_error_new(SR_ERR_SYSTEM,
+				    "this QEMU saves guests in a form that we do not know");
+	memcpy(state, "running", sizeof("running"));
+	return file_write(path, bytes, size);
+}
+
+// QEMU would die of SIGBUS if the disk filled up under the mapped file.
+static struct sr_error *make_ram_file(const struct snapshot *snapshot)
+{
+	uint64_t needed_mib = BOOT_TOUCHES_MIB + snapshot->memory_mib / 6;
+	struct statvfs disk;
+
+	if (!statvfs(snapshot->dir, &disk) && disk.f_bavail * disk.f_frsize >> 20 < needed_mib)
+		return sr_error_new(SR_ERR_SYSTEM,
+				    "no space left for the guest's snapshot: %s needs %" PRIu64
+				    " MiB",
+				    snapshot->dir, needed_mib);
+	SR_TRY(file_write(snapshot->ram, "", 0));
+	if (truncate(snapshot->ram, (off_t)snapshot->memory_mib << 20))
+		return sr_error_errno("cannot write %s", snapshot->ram);
+	return NULL;
+}
+
+static struct sr_error *boot(const struct kernel *kernel, const char *cmdline,
+			     const struct snapshot *snapshot)
+{
+	g_autofree char *initrd = g_build_filename(snapshot->dir, "initrd", NULL);
+	g_autoptr(vm) guest = NULL;
+	const struct vm_opts opts = {
+		.memory_mib = snapshot->memory_mib,
+		.ram = snapshot->ram,
+		.image = kernel->image,
+		.initrd = initrd,
+		.cmdline = cmdline,
+	};
+
+	SR_TRY(write_initrd(initrd));
+	SR_TRY(make_ram_file(snapshot));
+	SR_TRY(vm_create(&guest));
+	SR_TRY(vm_start(guest, &opts));
+	SR_TRY(await_boot(guest));
+	SR_TRY(qmp_await_status(vm_monitor(guest), "query-status", PAUSED_STATE));
+	SR_TRY(save_devices(vm_monitor(guest), snapshot->devices));
+	SR_TRY(mark_running(snapshot->devices));
+	return file_remove_tree(initrd);
+}
+
+static int by_last_use(const void *a, const void *b)
+{
+	struct stat first = { 0 }, second = { 0 };
+
+	stat(*(char *const *)a, &first);
+	stat(*(char *const *)b, &second);
+	return (first.st_mtime < second.st_mtime) - (first.st_mtime > second.st_mtime);
+}
+
+// Under the lock, so any temporary folder here is one that a killed command left.
+static void evict(const char *parent)
+{
+	g_autoptr(GDir) dir = g_dir_open(parent, 0, NULL);
+	g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
+
+	for (const char *name; dir && (name = g_dir_read_name(dir));) {
+		g_autofree char *path = g_build_filename(parent, name, NULL);
+
+		if (g_str_has_prefix(name, "sect-tmp-"))
+			sr_error_free(file_remove_tree(path));
+		else if (!streq(name, "lock"))
+			g_ptr_array_add(kept, g_steal_pointer(&path));
+	}
+	g_ptr_array_sort(kept, by_last_use);
+	for (unsigned i = KEPT_SNAPSHOTS - 1; i < kept->len; i++)
+		sr_error_free(file_remove_tree(kept->pdata[i]));
+}
+
+static struct sr_error *create(const struct kernel *kernel, const char *cmdline,
+			       const struct snapshot *wanted)
+{
+	g_autofree char *parent = g_path_get_dirname(wanted->dir);
+	g_autofree char *lock_path = g_build_filename(parent, "lock", NULL);
+	g_autoptr(file_lock) lock = NULL;
+	g_autoptr(temp_dir) temp = NULL;
+
+	SR_TRY(file_make_dir(parent));
+	SR_TRY(file_lock_acquire(lock_path, "this kernel's first boot", &lock));
+	if (is_whole(wanted))
+		return NULL;
+	snapshot_discard(wanted);
+	evict(parent);
+	SR_TRY(temp_dir_create(parent, &temp));
+
+	g_autoptr(snapshot) draft = snapshot_at(temp->path, wanted->memory_mib);
+
+	SR_TRY(boot(kernel, cmdline, draft));
+	if (rename(temp->path, wanted->dir))
+		return sr_error_errno("cannot create %s", wanted->dir);
+	return NULL;
+}
+
+struct sr_error *snapshot_get(const struct snapshot_spec *spec, struct snapshot **ret)
+{
+	unsigned memory_mib = spec->memory_mib ?: VM_DEFAULT_MEMORY_MIB;
+	unsigned slowdown = spec->native_clock ? 1 : SLOWDOWN;
+	const struct vm_identity *identity;
+
+	if (memory_mib < VM_MIN_MEMORY_MIB || memory_mib > VM_MAX_MEMORY_MIB)
+		return sr_error_new(SR_ERR_INPUT, "the guest's memory must be %d to %d MiB, not %u",
+				    VM_MIN_MEMORY_MIB, VM_MAX_MEMORY_MIB, memory_mib);
+	if (spec->cmdline && strlen(spec->cmdline) > MAX_CMDLINE_BYTES)
+		return sr_error_new(SR_ERR_INPUT, "the kernel's command line is over %d bytes",
+				    MAX_CMDLINE_BYTES);
+	SR_TRY(vm_identity(&identity));
+
+	g_autofree char *cmdline =
+		g_strdup_printf(CMDLINE, slowdown, slowdown * 1000000, spec->cmdline ?: "");
+	g_autofree char *recipe =
+		g_strdup_printf("%s\n%s\n%s\n%u\n%s", identity->executor, identity->qemu,
+				identity->machine, memory_mib, cmdline);
+	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, recipe, -1);
+	g_autofree char *dir = g_strdup_printf("%s/snapshots/%.16s", spec->kernel->dir, digest);
+	g_autoptr(snapshot) found = snapshot_at(dir, memory_mib);
+
+	if (!is_whole(found))
+		SR_TRY(create(spec->kernel, cmdline, found));
+	utimensat(AT_FDCWD, dir, NULL, 0);
+	*ret = g_steal_pointer(&found);
+	return NULL;
+}
