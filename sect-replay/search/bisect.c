@@ -157,19 +157,21 @@ static struct sr_error *test(struct bisection *b, const char *commit, const char
 		[BISECT_SKIPPED] = "skipped",
 	};
 	struct bisect_step *step = g_new0(struct bisect_step, 1);
-	g_autofree char *cited = bisect_cite(b->opts->repository, commit);
+	g_autofree char *cited = b->opts->quiet ? NULL : bisect_cite(b->opts->repository, commit);
 	GPtrArray *steps = b->result->steps;
 
 	step->commit = g_strdup(commit);
 	g_ptr_array_add(steps, step);
-	term_note("step %u, %s: %s", steps->len, role, cited);
+	if (!b->opts->quiet)
+		term_note("step %u, %s: %s", steps->len, role, cited);
 
 	bool recalled = steps->len > 1 && recall(b, step);
 
 	if (!recalled)
 		SR_TRY(judge(b, step));
-	term_note("  %s%s: %s", outcomes[step->state], recalled ? " (as found before)" : "",
-		  step->reason);
+	if (!b->opts->quiet)
+		term_note("  %s%s: %s", outcomes[step->state], recalled ? " (as found before)" : "",
+			  step->reason);
 	*ret = step;
 	return NULL;
 }

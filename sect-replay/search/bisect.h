@@ -25,6 +25,7 @@ struct bisect_opts {
 	const char *good, *bad; // revisions: the race is absent from @good, and shows at @bad
 	bool fix; // it shows at the older end, whichever of the two that is
 	const char *journal; // a file that lets an interrupted bisection go on; or NULL
+	bool quiet; // no note for each step
 
 	/**
 	 * Set the state and reason of @step. The first call is always for the end at which the
