@@ -5,6 +5,7 @@
 #include "run/compile.h"
 #include "run/overlay.h"
 #include "run/syz_program.h"
+#include "run/syz_program.h"
 #include "util/file.h"
 #include "util/term.h"
 #include "util/text.h"
@@ -136,7 +137,7 @@ static struct sr_error *load_text(const char *path, GBytes *bytes,
 		new = program_new(PROGRAM_C, name);
 		new->source = g_bytes_ref(bytes);
 	} else {
-		return sr_error_new(SR_ERR_INPUT, "%s is neither C source nor an executable", path);
+		SR_TRY(program_load_syz(path, bytes, inputs->descriptions, &new));
 	}
 	if (!new->binary)
 		SR_TRY(compile_source(path, new));

@@ -10,11 +10,12 @@ struct sr_error *program_from_syz(const struct syz_table *table, const struct sy
 				  const char *name, struct program **ret);
 
 /**
- * Read a .syz file, or a fuzzer's log, of which the likeliest programs are taken. @descriptions is
- * as for syz_table_load(). Notes tell the user what will not be as the file asks.
+ * @bytes, from @path, are a .syz program, or a fuzzer's log, of which the likeliest program is
+ * taken.
+ * @descriptions is as for syz_table_load(). Notes tell the user what will not be as the file asks.
  *
  * A program that we cannot lower goes to syz-prog2c if that is installed. The result is then a
  * PROGRAM_C with a source and no binary yet, which the caller compiles.
  */
-struct sr_error *program_load_syz(const char *path, char *const *descriptions,
+struct sr_error *program_load_syz(const char *path, GBytes *bytes, char *const *descriptions,
 				  struct program **ret);

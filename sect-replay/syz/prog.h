@@ -78,6 +78,9 @@ struct syz_options {
 	unsigned features;
 };
 
+#define SYZ_DEFAULT_OPTIONS \
+	((struct syz_options){ .threaded = true, .close_fds = true, .procs = 1, .slowdown = 1 })
+
 typedef struct syz_prog {
 	GPtrArray *calls; // struct syz_call
 	struct syz_options options;
@@ -103,6 +106,7 @@ static inline struct syz_call *syz_prog_call(const struct syz_prog *prog, unsign
 	return prog->calls->pdata[index];
 }
 
+unsigned syz_prog_processes(const struct syz_prog *prog);
 /** Remove a call. Uses of its results fall back on their defaults. */
 void syz_prog_remove_call(struct syz_prog *prog, unsigned index);
 /**

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "syz/prog.h"
+
+struct syz_value *syz_value_new(enum syz_value_kind kind, uint64_t number)
+{
+	struct syz_value *value = g_new0(struct syz_value, 1);
+
+	value->kind = kind;
+	value->number = number;
+	value->items = g_ptr_array_new_with_free_func((GDestroyNotify)syz_value_free);
+	return value;
+}
+
+static void *copy_value(const void *value, void *unused)
+{
+	return syz_value_copy(value);
+}
+
+struct syz_value *syz_value_copy(const struct syz_value *value)
+{
+	struct syz_value *copy = g_memdup2(value, sizeof(*value));
+
+	copy->name = g_strdup(value->name);
+	copy->data = value->data ? g_bytes_ref(value->data) : NULL;
+	copy->items = g_ptr_array_copy(value->items, copy_value, NULL);
+	return copy;
+}
+
+void syz_value_free(struct syz_value *value)
+{
+	if (!value)
+		return;
+	g_free(value->name);
+	g_bytes_unref(value->data);
+	g_ptr_array_unref(value->items);
+	g_free(value);
+}
+
+struct syz_call *syz_call_new(const char *name)
+{
+	struct syz_call *call = g_new0(struct syz_call, 1);
+
+	call->name = g_strdup(name);
+	call->args = g_ptr_array_new_with_free_func((GDestroyNotify)syz_value_free);
+	return call;
+}
+
+struct syz_call *syz_call_copy(const struct syz_call *call)
+{
+	struct syz_call *copy = g_memdup2(call, sizeof(*call));
+
+	copy->name = g_strdup(call->name);
+	copy->comment = g_strdup(call->comment);
+	copy->args = g_ptr_array_copy(call->args, copy_value, NULL);
+	return copy;
+}
+
+void syz_call_free(struct syz_call *call)
+{
+	if (!call)
+		return;
+	g_free(call->name);
+	g_free(call->comment);
+	g_ptr_array_unref(call->args);
+	g_free(call);
+}
+
+char *syz_call_base(const char *name)
+{
+	return g_strndup(name, strcspn(name, "$"));
+}
+
+static void each_value(GPtrArray *values, void (*visit)(struct syz_value *, void *), void *context)
+{
+	ptr_array_each(struct syz_value, value, values) {
+		visit(value, context);
+		each_value(value->items, visit, context);
+	}
+}
+
+void syz_call_each_value(const struct syz_call *call,
+			 void (*visit)(struct syz_value *value, void *context), void *context)
+{
+	each_value(call->args, visit, context);
+}
+
+struct syz_prog *syz_prog_new(void)
+{
+	struct syz_prog *prog = g_new0(struct syz_prog, 1);
+
+	prog->calls = g_ptr_array_new_with_free_func((GDestroyNotify)syz_call_free);
+	prog->options = SYZ_DEFAULT_OPTIONS;
+	return prog;
+}
+
+static void *copy_call(const void *call, void *unused)
+{
+	return syz_call_copy(call);
+}
+
+struct syz_prog *syz_prog_copy(const struct syz_prog *prog)
+{
+	struct syz_prog *copy = g_memdup2(prog, sizeof(*prog));
+
+	copy->calls = g_ptr_array_copy(prog->calls, copy_call, NULL);
+	return copy;
+}
+
+void syz_prog_free(struct syz_prog *prog)
+{
+	if (!prog)
+		return;
+	g_ptr_array_unref(prog->calls);
+	g_free(prog);
+}
+
+unsigned syz_prog_processes(const struct syz_prog *prog)
+{
+	return prog->calls->len ? syz_prog_call(prog, prog->calls->len - 1)->process + 1 : 0;
+}
+
+void syz_prog_remove_call(struct syz_prog *prog, unsigned index)
+{
+	g_ptr_array_remove_index(prog->calls, index);
+
+	// A process that has lost its last call leaves no gap in the numbers.
+	unsigned expected = index ? syz_prog_call(prog, index - 1)->process + 1 : 0;
+
+	if (index < prog->calls->len && syz_prog_call(prog, index)->process > expected)
+		for (unsigned i = index; i < prog->calls->len; i++)
+			syz_prog_call(prog, i)->process--;
+}
+
+static void shift_results(struct syz_value *value, void *by)
+{
+	if (value->defines)
+		value->defines += GPOINTER_TO_UINT(by);
+	if (value->uses)
+		value->uses += GPOINTER_TO_UINT(by);
+}
+
+static void append_from_process(struct syz_prog *prog, const struct syz_prog *other, unsigned first)
+{
+	ptr_array_each(struct syz_call, call, other->calls) {
+		struct syz_call *copy = syz_call_copy(call);
+
+		copy->process += first;
+		if (copy->defines)
+			copy->defines += prog->last_result;
+		syz_call_each_value(copy, shift_results, GUINT_TO_POINTER(prog->last_result));
+		g_ptr_array_add(prog->calls, copy);
+	}
+	prog->last_result += other->last_result;
+}
+
+void syz_prog_append(struct syz_prog *prog, const struct syz_prog *other)
+{
+	append_from_process(prog, other, MAX(syz_prog_processes(prog), 1) - 1);
+}
+
+struct syz_prog *syz_prog_join(const struct syz_prog *a, const struct syz_prog *b)
+{
+	struct syz_prog *joined = syz_prog_copy(a);
+
+	append_from_process(joined, b, syz_prog_processes(a));
+	return joined;
+}
+
+static void forget_definition(struct syz_value *value, void *unused)
+{
+	value->defines = 0;
+}
+
+struct syz_call *syz_prog_duplicate_async(struct syz_prog *prog, unsigned index, unsigned to)
+{
+	struct syz_call *copy = syz_call_copy(syz_prog_call(prog, index));
+
+	copy->async = true;
+	copy->defines = 0;
+	syz_call_each_value(copy, forget_definition, NULL);
+	g_ptr_array_insert(prog->calls, to, copy);
+	return copy;
+}
