@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "analysis/missing.h"
+#include "unit.h"
+
+#define CONFIG \
+	"CONFIG_INET=y\nCONFIG_FUTEX=y\nCONFIG_USER_NS=y\n# CONFIG_TUN is not set\nCONFIG_FB=y\n"
+#define CALL(name, result_, ...) \
+	{ .nr = SYS_##name, .result = (result_), .flags = SECT_CALL_DONE, __VA_ARGS__ }
+#define SET_UP(name, result_, ...)                   \
+	{ .nr = SYS_##name,                          \
+	  .result = (result_),                       \
+	  .flags = SECT_CALL_DONE | SECT_CALL_QUIET, \
+	  __VA_ARGS__ }
+
+// A parent, and the child that it forked.
+static struct sect_thread threads[] = { { .parent = SECT_NO_THREAD }, { .process = 1 } };
+
+static const struct story {
+	const char *reason; // a part of it; NULL if nothing matters
+	struct sect_call calls[4];
+} stories[] = {
+	{ "openat failed with ENOENT: the guest lacks /dev/net/tun; add CONFIG_TUN=y",
+	  { SET_UP(openat, -ENOENT, .text = "/dev/net/tun") } },
+	{ "lacks /dev/novel0", { CALL(open, -ENXIO, .text = "/dev/novel0") } },
+	{ "CONFIG_FB is set", { CALL(open, -ENOENT, .text = "/dev/fb0") } },
+	{ "CONFIG_SYSVIPC", { CALL(msgget, -ENOSYS) } },
+	{ "AF_BLUETOOTH; add CONFIG_BT=y", { SET_UP(socket, -EAFNOSUPPORT, .args = { 31 }) } },
+	{ "CONFIG_IP_SCTP", { CALL(socket, -EPROTONOSUPPORT, .args = { AF_INET6, 1, 132 }) } },
+	{ "NETLINK_AUDIT", { CALL(socket, -EPROTONOSUPPORT, .args = { AF_NETLINK, 3, 9 }) } },
+	{ "CONFIG_BTRFS_FS", { SET_UP(mount, -ENODEV, .text = "btrfs") } },
+	{ "key type \"big_key\"", { CALL(add_key, -ENODEV, .text = "big_key") } },
+	{ "(level 0, option 64)", { CALL(setsockopt, -ENOPROTOOPT, .args = { 3, 0, 64 }) } },
+	{ "CONFIG_NET_NS", { CALL(unshare, -EINVAL, .args = { CLONE_NEWUSER | CLONE_NEWNET }) } },
+	{ "/bin/sh; give it with --file", { CALL(execve, -ENOENT, .text = "/bin/sh") } },
+	{ "crypto algorithm",
+	  { SET_UP(socket, 3, .args = { AF_ALG }),
+	    CALL(bind, -ENOENT, .args = { 3 }, .thread = 1) } },
+
+	// Failures that show no lack.
+	{ NULL, { CALL(futex, -ENOSYS), CALL(unshare, -EINVAL, .args = { CLONE_NEWUSER }) } },
+	{ NULL,
+	  { CALL(socket, -EAFNOSUPPORT, .args = { 999 }), CALL(open, -ENOENT, .text = "./a") } },
+	{ NULL, { CALL(open, -ENOENT, .text = "/proc/41/status"), CALL(rseq, -ENOSYS) } },
+	{ NULL, { CALL(request_key, -ENOKEY, .text = "user") } },
+	{ NULL,
+	  { CALL(execve, -ENOENT, .text = "/sbin/ls"), CALL(execve, -ENOENT, .text = "/usr/bin/ls"),
+	    CALL(execve, 0) } },
+
+	// Set-up that a program does without, unless it relies on it.
+	{ NULL,
+	  { SET_UP(openat, -ENOENT, .text = "/proc/sys/kernel/novel"),
+	    SET_UP(mount, -ENODEV, .text = "fusectl"),
+	    SET_UP(getsockopt, -ENOPROTOOPT, .args = { 3, 0, 64 }),
+	    CALL(ioctl, -EBADF, .args = { -1 }, .thread = 1) } },
+	{ "lacks /proc/sys/kernel/novel",
+	  { CALL(openat, -ENOENT, .text = "/proc/sys/kernel/novel") } },
+	{ "/dev/loop9, and ioctl was then given the descriptor -1",
+	  { SET_UP(openat, -ENOENT, .text = "/dev/loop9"),
+	    CALL(ioctl, -EBADF, .args = { 0xffffffff }, .thread = 1) } },
+	{ "/etc/input, and the program then gave up",
+	  { SET_UP(openat, -ENOENT, .text = "/etc/input"), SET_UP(writev, 9),
+	    SET_UP(exit_group, 0, .args = { 2 }) } },
+	{ "gave up",
+	  { SET_UP(access, -ENOENT, .text = "/sys/a"),
+	    SET_UP(tgkill, 0, .args = { 1, 1, SIGABRT }) } },
+	{ NULL,
+	  { SET_UP(openat, -ENOENT, .text = "/etc/input"), SET_UP(bind, -EINVAL),
+	    SET_UP(exit_group, 0, .args = { 2 }) } },
+};
+
+static struct run run_of(const struct sect_call *calls, size_t n)
+{
+	return (struct run){ .threads = threads,
+			     .n_threads = G_N_ELEMENTS(threads),
+			     .calls = (struct sect_call *)calls,
+			     .n_calls = n };
+}
+
+static void test_stories(void **state)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(stories); i++) {
+		struct run told = run_of(stories[i].calls, G_N_ELEMENTS(stories[i].calls));
+		g_autofree char *reason = missing_reason(&told, CONFIG);
+
+		if (stories[i].reason)
+			assert_contains(reason, stories[i].reason);
+		else if (reason)
+			fail_msg("story %zu: %s", i, reason);
+	}
+}
+
+static void test_each_lack_is_listed_once(void **state)
+{
+	const struct sect_call calls[] = {
+		SET_UP(mount, -ENODEV, .text = "binder"),
+		CALL(open, -ENOENT, .text = "/dev/kvm"),
+		CALL(open, -ENOENT, .text = "/dev/kvm"),
+		CALL(open, -ENOENT, .text = "/etc/localtime"),
+	};
+	struct run told = run_of(calls, G_N_ELEMENTS(calls));
+	g_autoptr(GArray) found = missing_find(&told, NULL);
+	const struct missing *list = (void *)found->data;
+
+	assert_int_equal(found->len, 2);
+	assert_true(list[0].matters);
+	assert_int_equal(list[0].call, 1);
+	assert_string_equal(list[0].option, "CONFIG_KVM");
+	assert_false(list[1].matters);
+}
+
+static void test_a_refusal_in_a_netlink_reply(void **state)
+{
+	struct sect_event store = { .kind = SECT_WRITE,
+				    .size = 4,
+				    .value = (uint32_t)-EOPNOTSUPP,
+				    .flags = SECT_HAS_VALUE };
+	struct sect_call calls[] = {
+		SET_UP(socket, 3, .args = { AF_NETLINK }),
+		CALL(sendmsg, 32, .args = { 3 }, .end = 1),
+	};
+	struct run told = run_of(calls, G_N_ELEMENTS(calls));
+
+	told.events = &store;
+	told.n_events = 1;
+
+	g_autofree char *reason = missing_reason(&told, CONFIG);
+
+	assert_contains(reason, "sendmsg was answered with EOPNOTSUPP");
+	calls[0].args[0] = AF_INET;
+	assert_null(missing_reason(&told, CONFIG));
+}
+
+static void test_errno_names(void **state)
+{
+	assert_string_equal(errno_name(ENOENT), "ENOENT");
+	assert_string_equal(errno_name(524), "ENOTSUPP");
+	assert_string_equal(errno_name(521), "E?");
+	assert_string_equal(errno_name(-1), "E?");
+	assert_int_equal(call_errno(&(struct sect_call)CALL(read, -EIO)), EIO);
+	assert_int_equal(call_errno(&(struct sect_call)CALL(mmap, -8192)), 0);
+	assert_int_equal(call_errno(&(struct sect_call){ .result = -EIO }), 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_stories),
+		cmocka_unit_test(test_each_lack_is_listed_once),
+		cmocka_unit_test(test_a_refusal_in_a_netlink_reply),
+		cmocka_unit_test(test_errno_names),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
