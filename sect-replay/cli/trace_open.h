@@ -34,6 +34,9 @@ struct kernel_spec *trace_kernel_spec(const struct trace *trace);
 /** The kernel that the options name; with @own, the trace's, whatever they say. */
 struct sr_error *trace_open_kernel(const struct trace *trace, const struct trace_opts *opts,
 				   bool own, struct kernel **ret);
+/** The trace's program, with the large inputs that the options name. */
+struct sr_error *trace_open_program(const struct trace *trace, const struct trace_opts *opts,
+				    struct program **ret);
 /** A session with the trace's program and scope, on @kernel. */
 struct sr_error *trace_open_session(const struct trace *trace, const struct trace_opts *opts,
 				    struct kernel *kernel, struct session **ret);

@@ -33,6 +33,9 @@ struct sr_error *trace_load(const char *path, struct trace **ret);
 /** Atomic. */
 struct sr_error *trace_save(const struct trace *trace, const char *path);
 
+/** The part of trace_capture() that stores the program. Large files are kept by their hash. */
+void trace_set_program(struct trace *trace, const struct program *program,
+		       const struct sect_scope *scope);
 /**
  * The trace's program. Files that were too large to keep are taken, by their hash, from the
  * files of @supplied (or NULL), which holds what the user named. No host file is read.

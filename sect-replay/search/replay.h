@@ -4,7 +4,7 @@
 
 #include "search/anchor.h"
 #include "search/capture.h"
-#include "search/search.h"
+#include "search/same_failure.h"
 
 enum fidelity {
 	FIDELITY_EXACT, // every point repeated, as the hash shows
@@ -19,6 +19,8 @@ const char *fidelity_name(enum fidelity fidelity);
 struct replay_switch {
 	enum anchor_grade grade;
 	struct trace_anchor seen; // the place that it was matched to, if any
+	bool atomic; // its own place was found, and cannot be preempted on this kernel
+	struct sect_rule rule; // its key is 0 if it was lost
 	bool made; // the run switched there
 	bool followed; // and the recorded thread ran next
 };
@@ -38,6 +40,7 @@ typedef struct replay {
 	unsigned diverged_at;
 	bool searched; // the anchors did not give the failure, so their neighbourhood was searched
 	unsigned runs; // all that it took, probes included
+	struct failure_test *test; // for further runs in the same session
 	GStringChunk *strings;
 } replay;
 void replay_free(struct replay *replay);
@@ -46,7 +49,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(replay, replay_free)
 /**
  * Perform the canonical run of @trace in @session, whose program is the trace's. Sets the scope.
  * Where the anchors do not bring the trace's failure back, a bounded search around them follows.
- * session_confirm(session, (*ret)->rules) repeats the run.
+ * session_confirm(session, (*ret)->rules) repeats the run. @session and @trace must outlive *@ret.
  */
 struct sr_error *replay_trace(struct session *session, const struct trace *trace,
 			      struct replay **ret);
@@ -55,14 +58,23 @@ struct sr_error *replay_trace(struct session *session, const struct trace *trace
 struct sr_error *replay_schedule(struct session *session, const struct trace *trace,
 				 struct replay **ret);
 
+/** Add the functions of the trace's switches and race, as @replay found them, to @aims. */
+void replay_add_aims(const struct replay *replay, const struct trace *trace, GArray *aims);
+
 /** An SR_ERR_INCONCLUSIVE that says what happened instead, unless the trace's failure showed. */
 struct sr_error *replay_require_failure(const struct replay *replay);
 
 /** Lines for people on the fidelity and, if there was one, the divergence. Not yet escaped. */
 char *replay_describe(const struct replay *replay);
 
+struct replay_tally {
+	unsigned runs, failures;
+	unsigned repeated; // had the hash of the replay's own run
+};
+
 /**
- * Whether @run, of the trace's program in @session, shows the trace's failure: by its title, or
- * under another title by the same racing accesses in the same order. Data races are looked for.
+ * Repeat the canonical run of @replay, in all of the session's guests, until there are @runs with
+ * its own. A run that is not the same makes @replay diverged. Ctrl-C ends this with what it has.
  */
-bool trace_failure_shows(struct session *session, const struct trace *trace, const struct run *run);
+struct sr_error *replay_repeat(struct session *session, struct replay *replay, unsigned runs,
+			       struct replay_tally *ret);

@@ -9,6 +9,8 @@ typedef struct verify_control {
 	// The trace as it failed on the control kernel: minimal, and with its race if one was
 	// found.
 	struct trace *trace;
+	struct run *run; // that trace's
+	GArray *windows; // struct race_window, one for each preemption; see search/verify_window.h
 	unsigned runs;
 } verify_control;
 
@@ -27,6 +29,15 @@ enum verify_outcome {
 
 /** "fixed", "still-fails", "other-crash" or "cannot-tell". */
 const char *verify_outcome_name(enum verify_outcome outcome);
+
+struct kernel;
+/**
+ * A new array for struct verify_opts, of the lines of @after that differ from @before. Where they
+ * are too many to aim at, only those in the files of @control's race.
+ */
+struct sr_error *verify_changed_lines(const struct verify_control *control,
+				      const struct kernel *before, const struct kernel *after,
+				      GArray **ret);
 
 struct verify_opts {
 	const GArray *aims; // struct aim: the lines that changed; or NULL
