@@ -26,7 +26,7 @@ static const struct title_rule bug_rules[] = {
 	  .skip = "kernel_fault|tag_check|^el1h?_" },
 	{ REPORT_KASAN, "BUG: KASAN: ([a-z-]+) on address", "KASAN: $1 $D",
 	  .detail = "(Read|Write) of size \\d" },
-	{ REPORT_KASAN, "BUG: KASAN: (.*)", "KASAN: $1", .flags = RULE_FRAGMENT },
+	{ REPORT_KASAN, "BUG: KASAN:(.*)", "KASAN:$1", .flags = RULE_FRAGMENT },
 	{ REPORT_KCSAN, "BUG: KCSAN: (.*)", "KCSAN: $1", .flags = RULE_NO_TRACE },
 
 	{ REPORT_SANITIZER, "BUG: KMSAN: (kernel-usb-infoleak) in " RE_FUNCTION, "KMSAN: $1 in $F",

@@ -106,7 +106,7 @@ struct text_mail *text_mail_detect(const char *start, size_t len)
 	mail->header = header ? g_string_new(NULL) : NULL;
 	mail->boundaries = g_ptr_array_new_with_free_func(g_free);
 	mail->transfer = encoded ? TRANSFER_QUOTED_PRINTABLE : TRANSFER_PLAIN;
-	mail->quoted = quoted;
+	mail->quoted = quoted || header;
 	return mail;
 }
 
@@ -226,7 +226,8 @@ const char *text_mail_unquote(struct text_mail *mail, const char *line)
 {
 	if (mail->quoted && *line == '>') {
 		mail->in_signature = false;
-		while (*line == '>')
+		// KASAN's memory dump has a '>' of its own, before the address that faulted.
+		while (*line == '>' && !g_str_has_prefix(line, ">ffff"))
 			line += line[1] == ' ' ? 2 : 1;
 		return line;
 	}
