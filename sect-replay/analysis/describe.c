@@ -82,6 +82,19 @@ bool frame_is_helper(const struct source_frame *frame)
 	       matches_any(frame->function, helper_functions);
 }
 
+bool frame_is_entry(const struct source_frame *frame)
+{
+	static const char *const names[] = {
+		"__x64_sys_*",     "__se_sys_*",
+		"x64_sys_call",    "do_syscall_*",
+		"entry_SYSCALL_*", "process_one_work",
+		"handle_softirqs", "ret_from_fork*",
+		"task_work_run",   NULL,
+	};
+
+	return matches_any(frame->function, names);
+}
+
 static char *describe_task(const struct run *run, unsigned index)
 {
 	g_autoptr(GString) path = g_string_new(NULL);
@@ -127,8 +140,12 @@ char *describe_call(struct symtab *st, const struct run *run, uint32_t call)
 
 	const struct sect_call *info = &run->calls[call];
 
-	if (info->nr == SECT_CALL_SOFTIRQ && info->args[0] < G_N_ELEMENTS(softirq_names))
-		return g_strconcat("softirq ", softirq_names[info->args[0]], NULL);
+	if (info->nr == SECT_CALL_SOFTIRQ && info->args[0] < G_N_ELEMENTS(softirq_names)) {
+		g_autofree char *callback = symtab_format(st, text_address(info->args[1]));
+
+		return g_strjoin(" ", "softirq", softirq_names[info->args[0]],
+				 info->args[1] ? callback : NULL, NULL);
+	}
 	if (info->nr != SECT_CALL_WORK && info->nr != SECT_CALL_HRTIMER)
 		return g_strdup(call_name(info->nr));
 

@@ -15,7 +15,8 @@
  */
 char *describe_thread(struct symtab *st, const struct run *run, unsigned thread);
 
-/** "keyctl", "work key_garbage_collector", "softirq TIMER"; NULL for SECT_NO_CALL. */
+/** "keyctl", "work key_garbage_collector", "softirq TIMER tcp_write_timer"; NULL for SECT_NO_CALL.
+ */
 char *describe_call(struct symtab *st, const struct run *run, uint32_t call);
 
 /** "read", "write", "free", "lock", "enter", "leave", "block" and so on. */
@@ -36,6 +37,11 @@ const struct source_frame *describe_frame(struct symtab *st, const struct run *r
 
 /** Whether @frame is in such a generic helper. */
 bool frame_is_helper(const struct source_frame *frame);
+/** Whether @frame only leads into the call, as __x64_sys_read() and its callers do. */
+bool frame_is_entry(const struct source_frame *frame);
+
+/** How many events preceded @event. */
+size_t event_position(const struct run *run, const struct sect_event *event);
 
 /** "user_read (security/keys/user_defined.c:171)", or as much of it as is known. */
 char *describe_location(const struct source_frame *frame);

@@ -78,8 +78,7 @@ const struct field *describe_field(struct symtab *st, const struct sect_event *e
 	return own_field(st, NULL, event);
 }
 
-// A switch's place stands where the switch happened.
-static size_t position_of(const struct run *run, const struct sect_event *event)
+size_t event_position(const struct run *run, const struct sect_event *event)
 {
 	uintptr_t offset = (uintptr_t)event - (uintptr_t)run->events;
 
@@ -99,7 +98,7 @@ static bool covers(const struct sect_event *event, enum sect_event_kind kind, ui
 
 const struct sect_event *event_allocation(const struct run *run, const struct sect_event *event)
 {
-	for (size_t i = position_of(run, event); i--;) {
+	for (size_t i = event_position(run, event); i--;) {
 		if (covers(&run->events[i], SECT_ALLOC, event->addr))
 			return &run->events[i];
 	}
@@ -113,7 +112,7 @@ static void find_lifetime(const struct run *run, const struct sect_event *event,
 	const struct sect_event *alloc = event_allocation(run, event);
 
 	*begin = alloc ? alloc - run->events : 0;
-	*end = position_of(run, event);
+	*end = event_position(run, event);
 	while (*end < run->n_events && !covers(&run->events[*end], SECT_ALLOC, event->addr))
 		++*end;
 }

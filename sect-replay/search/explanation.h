@@ -7,10 +7,14 @@
 
 typedef struct explanation {
 	struct symtab *symtab; // the session's, which must outlive this
+	// Its events from @n_happened on are what a parked thread was about to do when the kernel
+	// failed (search/unreached.h). A race's second access can be one of them.
 	struct run *run;
+	size_t n_happened;
 	char *title; // of the failure, or NULL if the run was clean
 	// struct race. In a clean run these are the conflicts that it saw, and none is confirmed.
 	GArray *races;
+	char *doubt; // why a run that did not fail is not clean either; the caller may set it
 	unsigned runs; // that blame took
 	struct locksets *locks;
 } explanation;
@@ -24,9 +28,12 @@ struct explanation *explanation_new(struct symtab *st, struct run *run, const ch
 void explanation_free(struct explanation *ex);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(explanation, explanation_free)
 
+/** The race most to blame of those whose accesses both happened, or NULL. */
+const struct race *explanation_logged_race(const struct explanation *ex);
+
 /** The whole story, ending with the diagram. Like all these texts, not yet escaped. */
 char *explanation_text(const struct explanation *ex);
-/** A column for each thread, at most 72 characters wide. Empty if there is no race. */
+/** A column for each thread, at most 72 characters wide. Empty unless two threads have a part. */
 char *explanation_diagram(const struct explanation *ex);
 /** The object that `explain --json` prints. */
 json_t *explanation_json(const struct explanation *ex);

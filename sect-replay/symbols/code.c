@@ -153,7 +153,13 @@ static const char *format_instruction(struct image *image, struct code *code, co
 	uint64_t named = is_rip_relative ? op->operand.displacement : op->target;
 	const struct symbol *symbol = named ? image_symbol_at(image, named) : NULL;
 
-	if (insn->op_str[0] && !(symbol && op->target))
+	char *rest = (char *)insn->op_str;
+	uint64_t constant = *rest == '$' ? g_ascii_strtoull(rest + 1, &rest, 0) : 0;
+
+	// Capstone 5 prints a negative constant, such as an address, in decimal.
+	if (constant > INT64_MAX)
+		g_string_append_printf(text, " $%#" PRIx64 "%s", constant, rest);
+	else if (insn->op_str[0] && !(symbol && op->target))
 		g_string_append_printf(text, " %s", insn->op_str);
 	if (symbol) {
 		g_string_append_printf(text, op->target ? " %s" : " # %s", symbol->name);
@@ -198,6 +204,7 @@ static void decode(struct image *image, const struct symbol *function, struct co
 		return;
 	cs_option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
 	cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
+	cs_option(handle, CS_OPT_UNSIGNED, CS_OPT_ON);
 
 	cs_insn *insn = cs_malloc(handle);
 

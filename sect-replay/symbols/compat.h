@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // libdwarf 20210528 (Debian 12) under the names of libdwarf 0.11 (Debian 13). What we use of
-// capstone is the same in its versions 4 and 5.
+// capstone is the same in its versions 4 and 5, but for the text of large constants.
 #pragma once
 
 #if __has_include(<libdwarf/libdwarf.h>)

@@ -95,6 +95,9 @@ struct dwarf *dwarf_open(struct image *image)
 
 	Dwarf_Error error = NULL;
 
+	// We free what we are given, so libdwarf need not keep a tree of all that it allocates.
+	dwarf_set_de_alloc_flag(false);
+
 	if (dwarf_object_init_b(&dwarf->access, ignore_error, NULL, DW_GROUPNUMBER_ANY, &dwarf->dbg,
 				&error) == DW_DLV_OK)
 		return dwarf;

@@ -85,6 +85,17 @@ static void enter_member(struct walk *walk, struct way way, const struct member 
 		descend(walk, way);
 }
 
+// The word that holds a bit field is loaded whole, but never together with another kind of member.
+static bool is_among_bitfields(const struct walk *walk, const struct way *way)
+{
+	array_each(struct member, member, type_members(walk->types, way->type)) {
+		if (!member->bitfield_bytes && member->offset > way->offset &&
+		    member->offset - way->offset < walk->query->size)
+			return false;
+	}
+	return walk->query->size && walk->query->size <= sizeof(uint64_t);
+}
+
 static bool enter_record(struct walk *walk, const struct way *way)
 {
 	uint32_t size = walk->query->size;
@@ -96,8 +107,9 @@ static bool enter_record(struct walk *walk, const struct way *way)
 		bool fits;
 
 		if (member->bitfield_bytes)
-			fits = member->name && size && size <= sizeof(uint64_t) &&
-			       (offset < member->bitfield_bytes || -offset < size);
+			fits = member->name &&
+			       (offset < member->bitfield_bytes || -offset < size) &&
+			       is_among_bitfields(walk, way);
 		else
 			fits = holds(type, offset, size) ||
 			       (way->offset >= member->offset && walk->outer->indexed &&
