@@ -141,6 +141,14 @@ static struct sr_error *bind_struct(struct binder *b, struct syz_node *node)
 	return NULL;
 }
 
+static bool defines_result(const struct syz_value *value)
+{
+	ptr_array_each(struct syz_value, item, value->items)
+		if (defines_result(item))
+			return true;
+	return value->defines;
+}
+
 static struct sr_error *bind_union(struct binder *b, struct syz_node *node)
 {
 	if (node->value && !is(node, SYZ_UNION))
@@ -148,6 +156,9 @@ static struct sr_error *bind_union(struct binder *b, struct syz_node *node)
 
 	int index = node->value ? syz_type_find_field(node->type, node->value->name) : 0;
 
+	// Of an output that yields no result, only the size matters.
+	if (index < 0 && node->output && !node->type->varies && !defines_result(node->value))
+		return NULL;
 	if (index < 0)
 		return sr_error_new(SR_ERR_INPUT, "the alternative @%s has no description",
 				    node->value->name);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <netinet/in.h>
-#include <sched.h>
 #include <sys/mman.h>
 
 #include "syz/emit.h"
@@ -14,7 +13,7 @@ static bool call_is(const struct syz_call *call, const char *base)
 	return g_str_has_prefix(call->name, base) && strchr("$", call->name[strlen(base)]);
 }
 
-// syzkaller rewrites a few calls that would make runs differ, hide the console or starve the guest.
+// syzkaller rewrites a few calls that would make runs differ, hide the console or stop the process.
 static void defuse(const struct syz_call *call, struct code_op *args)
 {
 	enum {
@@ -22,7 +21,7 @@ static void defuse(const struct syz_call *call, struct code_op *args)
 		SYSLOG_CONSOLE_LEVEL = 8,
 		SYSLOG_SIZE_UNREAD
 	};
-	uint32_t first = args[0].value, policy = args[1].value & ~SCHED_RESET_ON_FORK;
+	uint32_t first = args[0].value;
 
 	if (call_is(call, "mmap") && args[0].value - CODE_DATA_BASE < CODE_DATA_BYTES)
 		args[3].value |= MAP_FIXED;
@@ -32,9 +31,6 @@ static void defuse(const struct syz_call *call, struct code_op *args)
 		args[0].value = SYSLOG_SIZE_UNREAD;
 	else if (call_is(call, "ptrace") && !first) // PTRACE_TRACEME
 		args[0].value = UINT64_MAX;
-	else if (call_is(call, "sched_setscheduler") &&
-		 (policy == SCHED_FIFO || policy == SCHED_RR))
-		args[1].value = SCHED_OTHER;
 }
 
 // The set-up that a call needs. Doing it for every program would slow the others down.
