@@ -1,0 +1,376 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The cursor and the live replayer, and motions as a whole.
+#include <signal.h>
+
+#include "debug/landmark.h"
+#include "debug/timeline_private.h"
+
+#define STACK_LINE 64 // gdb reads the stack in aligned lines
+#define PAGE_BYTES 4096
+// Spares wait at most twice this many instructions behind the cursor: some tens of milliseconds.
+#define SPARE_DISTANCE (4U << 20)
+#define SPARE_LEAD 4096 // before the first racing call, for a step back from its entry
+#define INTERRUPT_SLACK 100000 // how far to go on after Ctrl-C, for a place outside the hook
+
+unsigned timeline_other_thread(const struct timeline *tl)
+{
+	return tl->run->n_threads;
+}
+
+struct sr_error *timeline_check(struct timeline *tl)
+{
+	return replayer_check(tl->live);
+}
+
+void timeline_set_canceller(struct timeline *tl, const struct canceller *canceller)
+{
+	tl->canceller = *canceller;
+}
+
+struct sr_error *timeline_rewind(struct timeline *tl, uint64_t max_icount, size_t max_events)
+{
+	struct replayer *r = tl->live;
+
+	if (r && !r->spent && r->cpu.icount <= max_icount &&
+	    r->window->status.n_events <= max_events)
+		return NULL;
+	SR_TRY(spares_take(tl->spares, max_icount, max_events, &r));
+	replayer_destroy(tl->live);
+	tl->live = r;
+	tl->checked_events = 0;
+	return NULL;
+}
+
+struct sr_error *timeline_seek(struct timeline *tl, uint64_t icount, uint64_t pc)
+{
+	SR_TRY(timeline_rewind(tl, icount - !!icount, SIZE_MAX));
+	return replayer_seek(tl->live, icount, pc, &tl->canceller);
+}
+
+struct sr_error *timeline_settle(struct timeline *tl)
+{
+	if (!tl->live->spent && cpu_state_same(&tl->live->cpu, &tl->cursor.cpu))
+		return NULL;
+	return timeline_seek(tl, tl->cursor.cpu.icount, moment_pc(&tl->cursor));
+}
+
+static struct sr_error *check_events(struct timeline *tl, size_t n_events)
+{
+	for (size_t i = tl->checked_events; i < n_events; tl->checked_events = ++i) {
+		const struct sect_event *seen = &tl->live->window->events[i];
+
+		if (i >= tl->run->n_events || seen->key != tl->run->events[i].key ||
+		    seen->addr != tl->run->events[i].addr)
+			return sr_error_new(SR_ERR_INCONCLUSIVE,
+					    "the debugged run left the canonical run at event %zu",
+					    i);
+	}
+	return NULL;
+}
+
+static struct sr_error *capture_stack(struct timeline *tl, struct moment *moment)
+{
+	uint64_t base = (moment_sp(moment) - STACK_LINE) & ~(uint64_t)(STACK_LINE - 1);
+	// The page after the top of a stack may not be mapped.
+	const size_t sizes[] = { MOMENT_STACK_BYTES,
+				 MIN(MOMENT_STACK_BYTES, PAGE_BYTES - base % PAGE_BYTES) };
+
+	moment->stack_base = base;
+	moment->stack_size = 0;
+	for (size_t i = 0; i < G_N_ELEMENTS(sizes) && !moment->stack_size; i++) {
+		g_autoptr(sr_error) err = replayer_read(tl->live, base, moment->stack, sizes[i]);
+
+		if (err && err->code != SR_ERR_INPUT)
+			return g_steal_pointer(&err);
+		moment->stack_size = err ? 0 : sizes[i];
+	}
+	return NULL;
+}
+
+struct sr_error *timeline_capture(struct timeline *tl, struct moment *ret)
+{
+	const struct sect_status *status = &tl->live->window->status;
+	struct moment moment = {
+		.cpu = tl->live->cpu,
+		.n_events = status->n_events,
+		.n_threads = MIN(status->n_threads, tl->run->n_threads),
+	};
+
+	SR_TRY(check_events(tl, moment.n_events));
+	SR_TRY(view_identify(tl, &moment));
+	SR_TRY(capture_stack(tl, &moment));
+	*ret = moment;
+	return NULL;
+}
+
+static void park_spares(struct timeline *tl)
+{
+	uint64_t now = tl->cursor.cpu.icount;
+	uint64_t start = tl->start_icount - MIN(tl->start_icount, SPARE_LEAD);
+	uint64_t behind = (MAX(now / SPARE_DISTANCE, 1) - 1) * SPARE_DISTANCE;
+
+	spares_park(tl->spares, now > start ? MAX(start, behind) : behind);
+}
+
+static void drop_deferred(struct timeline *tl)
+{
+	g_clear_pointer(&tl->deferred.moment, g_free);
+	tl->has_deferred = false;
+}
+
+// Forwards, the failure stops a run once, and then the end does.
+static uint64_t next_limit(const struct timeline *tl, uint64_t icount)
+{
+	bool before_failure = tl->failure && icount < tl->failure->cpu.icount;
+
+	return before_failure ? tl->failure->cpu.icount : tl->recording->end_icount;
+}
+
+static struct sr_error *step_forwards(struct timeline *tl, const struct motion *motion,
+				      uint64_t limit, struct stop *ret)
+{
+	g_autoptr(GArray) traps = g_array_copy((GArray *)motion->traps);
+	enum view_kind kind;
+	struct unwound view;
+
+	SR_TRY(view_thread(tl, motion->thread, &kind, &view));
+	if (kind == VIEW_NONE)
+		return advance_to(tl, traps, &(struct goal){ .limit = limit }, ret);
+
+	const struct goal goal = { view.regs.value[REG_PC], view.regs.value[REG_SP],
+				   .limit = limit };
+
+	// gdb has taken out the breakpoint that it is stepping over, but other threads do run.
+	if (motion->alone && !traps_break_at(traps, goal.pc))
+		g_array_append_vals(traps, &(struct trap){ TRAP_BREAK, goal.pc, 1 }, 1);
+	if (kind == VIEW_UNWOUND) {
+		SR_TRY(advance_to(tl, traps, &goal, ret));
+		if (ret->reason != STOP_ARRIVED)
+			return NULL;
+	}
+	return advance_step(tl, traps, &goal, ret);
+}
+
+// Ctrl-C nearly always lands in the hook. The next event is a better place, if it is near.
+static struct sr_error *come_to_rest(struct timeline *tl, uint64_t limit)
+{
+	uint32_t next = tl->live->window->status.n_events;
+	struct stop stop;
+
+	if (next >= tl->run->n_events)
+		return NULL;
+	return advance_to_event(tl, next, MIN(limit, tl->live->cpu.icount + INTERRUPT_SLACK),
+				&stop);
+}
+
+static struct sr_error *move_forwards(struct timeline *tl, const struct motion *motion,
+				      struct stop *ret)
+{
+	const uint64_t limit = next_limit(tl, tl->cursor.cpu.icount);
+
+	SR_TRY(timeline_settle(tl));
+
+	g_autoptr(sr_error) err =
+		motion->step ? step_forwards(tl, motion, limit, ret)
+			     : advance_to(tl, motion->traps, &(struct goal){ .limit = limit }, ret);
+
+	if (err && err->code != SR_ERR_INTERRUPTED)
+		return g_steal_pointer(&err);
+	if (err) {
+		*ret = (struct stop){ STOP_INTERRUPTED };
+		SR_TRY(come_to_rest(tl, limit));
+	}
+	SR_TRY(timeline_capture(tl, &tl->cursor));
+	if (tl->cursor.cpu.icount >= tl->recording->end_icount)
+		SR_TRY(recording_check(tl->recording, tl->live));
+	else if (tl->cursor.cpu.icount >= limit)
+		*ret = (struct stop){ STOP_FAILURE };
+	if (motion->alone && tl->cursor.thread != motion->thread &&
+	    (ret->reason == STOP_TRAP || ret->reason == STOP_FREE || ret->reason == STOP_FAILURE)) {
+		tl->deferred = (struct hit){ .stop = *ret };
+		tl->has_deferred = true;
+		tl->deferred_reverse = false;
+		*ret = (struct stop){ STOP_ARRIVED };
+	}
+	return NULL;
+}
+
+static bool resumes_deferred(const struct timeline *tl, const struct motion *motion)
+{
+	const struct stop *stop = &tl->deferred.stop;
+
+	return tl->has_deferred && tl->deferred_reverse == motion->reverse && !motion->alone &&
+	       (stop->reason == STOP_FAILURE || traps_find(motion->traps, &stop->trap));
+}
+
+static struct sr_error *move(struct timeline *tl, const struct motion *motion, struct stop *ret)
+{
+	if (!resumes_deferred(tl, motion)) {
+		drop_deferred(tl);
+		return motion->reverse ? rewind_move(tl, motion, ret)
+				       : move_forwards(tl, motion, ret);
+	}
+	*ret = tl->deferred.stop;
+	if (motion->reverse)
+		SR_TRY(rewind_to_hit(tl, &tl->deferred, ret));
+	drop_deferred(tl);
+	return NULL;
+}
+
+struct sr_error *timeline_move(struct timeline *tl, const struct motion *motion, struct stop *ret)
+{
+	g_autoptr(sr_error) err = move(tl, motion, ret);
+
+	if (err && err->code != SR_ERR_INTERRUPTED)
+		return g_steal_pointer(&err);
+	if (err)
+		*ret = (struct stop){ STOP_INTERRUPTED };
+	ret->thread = motion->alone ? motion->thread : tl->cursor.thread;
+	park_spares(tl);
+	return NULL;
+}
+
+// On from the hook's note of a system call to its handler, which is where the user's code begins.
+static struct sr_error *enter_handler(struct timeline *tl, const struct sect_event *event)
+{
+	if (event->kind != SECT_ENTER || event->call == SECT_NO_CALL)
+		return NULL;
+
+	g_autofree char *name =
+		g_strconcat("__x64_sys_", call_name(tl->run->calls[event->call].nr), NULL);
+	const struct cpu_state here = tl->live->cpu;
+	struct stop stop;
+	const struct goal goal = {
+		.pc = code_address(tl->symtab, name),
+		.event = &(uint32_t){ event - tl->run->events + 1 },
+		.limit = next_limit(tl, here.icount),
+	};
+
+	if (!goal.pc)
+		return NULL;
+	SR_TRY(advance_to(tl, NULL, &goal, &stop));
+	return tl->live->cpu.reg[REG_PC] == goal.pc
+		       ? NULL
+		       : timeline_seek(tl, here.icount, here.reg[REG_PC]);
+}
+
+static struct sr_error *reach_event(struct timeline *tl, size_t index)
+{
+	// The check of a bad access never returns: it becomes the failure.
+	uint64_t limit =
+		index <= tl->run->failed_at ? next_limit(tl, 0) : tl->recording->end_icount;
+	struct stop stop;
+
+	SR_TRY(timeline_rewind(tl, UINT64_MAX, index));
+	SR_TRY(advance_to_event(tl, index, limit, &stop));
+	if (tl->live->window->status.n_events <= index)
+		return sr_error_new(SR_ERR_INCONCLUSIVE,
+				    "the debugged run did not come to event %zu", index);
+	return enter_handler(tl, &tl->run->events[index]);
+}
+
+struct sr_error *timeline_goto_event(struct timeline *tl, size_t index)
+{
+	drop_deferred(tl);
+	SR_TRY(reach_event(tl, index));
+	SR_TRY(timeline_capture(tl, &tl->cursor));
+	park_spares(tl);
+	return NULL;
+}
+
+struct sr_error *timeline_goto_failure(struct timeline *tl)
+{
+	if (!tl->failure)
+		return timeline_goto_event(tl, tl->run->n_events - 1);
+	drop_deferred(tl);
+	tl->cursor = *tl->failure;
+	park_spares(tl);
+	return NULL;
+}
+
+// Go to the kernel's first report, or to where the program dies of SIGABRT. A failure that has
+// neither, such as a hang, has no place of its own.
+static struct sr_error *find_failure(struct timeline *tl)
+{
+	const struct run *run = tl->run;
+	struct goal goal = { .limit = tl->recording->end_icount };
+	bool reported = run->failed_at < run->n_events;
+	const uint32_t event = run->failed_at;
+	struct stop stop;
+
+	if (!run->title || (!reported && run->report))
+		return NULL;
+	goal.event = reported ? &event : NULL;
+	goal.pc = reported ? 0 : tl->at.group_exit;
+	SR_TRY(timeline_rewind(tl, UINT64_MAX, reported ? event : 0));
+	do {
+		SR_TRY(advance_to(tl, NULL, &goal, &stop));
+		goal.leave = true;
+	} while (stop.reason == STOP_ARRIVED && !reported &&
+		 (uint32_t)tl->live->cpu.reg[REG_DI] != SIGABRT);
+	if (stop.reason != STOP_ARRIVED)
+		return NULL;
+	tl->failure = g_new(struct moment, 1);
+	return timeline_capture(tl, tl->failure);
+}
+
+static struct sr_error *explore(struct timeline *tl)
+{
+	uint32_t start = landmark_start(tl->run);
+	const struct goal goal = { .event = &start, .limit = tl->recording->end_icount };
+	struct stop stop;
+
+	SR_TRY(replayer_create(tl->recording, false, &tl->live));
+	SR_TRY(view_init(tl));
+	SR_TRY(timeline_capture(tl, &tl->cursor));
+	SR_TRY(advance_to(tl, NULL, &goal, &stop));
+	tl->start_icount = tl->live->cpu.icount;
+	spares_park(tl->spares, tl->start_icount - MIN(tl->start_icount, SPARE_LEAD));
+	return find_failure(tl);
+}
+
+struct sr_error *timeline_create(const struct recording *recording, struct symtab *st,
+				 struct timeline **ret)
+{
+	g_autoptr(timeline) tl = g_new0(struct timeline, 1);
+
+	tl->recording = recording;
+	tl->run = recording->run;
+	tl->symtab = st;
+	tl->trail = trail_new();
+	tl->surveys = g_ptr_array_new_with_free_func(survey_free);
+	tl->spares = spares_create(recording);
+	SR_TRY(explore(tl));
+	*ret = g_steal_pointer(&tl);
+	return NULL;
+}
+
+void timeline_destroy(struct timeline *tl)
+{
+	if (!tl)
+		return;
+	replayer_destroy(tl->live);
+	spares_destroy(tl->spares);
+	drop_deferred(tl);
+	g_ptr_array_unref(tl->surveys);
+	g_array_unref(tl->trail);
+	g_free(tl->failure);
+	g_free(tl);
+}
+
+struct timeline_status timeline_status(const struct timeline *tl)
+{
+	return (struct timeline_status){
+		.icount = tl->cursor.cpu.icount,
+		.end_icount = tl->recording->end_icount,
+		.n_events = tl->cursor.n_events,
+		.thread = tl->cursor.thread,
+		.at_failure = tl->failure && cpu_state_same(&tl->failure->cpu, &tl->cursor.cpu),
+		.at_end = tl->cursor.cpu.icount >= tl->recording->end_icount,
+	};
+}
+
+struct sr_error *timeline_ask(struct timeline *tl, const char *request, const char **reply)
+{
+	return replayer_ask(tl->live, request, reply);
+}
