@@ -8,7 +8,12 @@
 #define NO_EVENT UINT32_MAX
 
 /** The index of @thread's first event at or after @from; the number of events if it has none. */
-size_t thread_next_event(const struct run *run, unsigned thread, size_t from);
+static inline size_t thread_next_event(const struct run *run, unsigned thread, size_t from)
+{
+	while (from < run->n_events && run->events[from].thread != thread)
+		from++;
+	return MIN(from, run->n_events);
+}
 
 /** Whether two accesses share a byte, and are not both reads. */
 static inline bool events_conflict(const struct sect_event *a, const struct sect_event *b)
