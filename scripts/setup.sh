@@ -11,7 +11,7 @@ declare -A groups=(
 		libdwarf-dev libcapstone-dev libzstd-dev zlib1g-dev libreadline-dev libarchive-dev
 		libiberty-dev libbpf-dev bpftool"
 	[test]="libcmocka-dev libclang-rt-19-dev bats jq expect procps python3 chromium man-db
-		dpkg-dev"
+		dpkg-dev parallel"
 	[lint]="clang-format-19 clang-tidy-19 shellcheck flake8 mypy"
 )
 
