@@ -22,6 +22,7 @@
 		"-Wno-return-type", "-fdiagnostics-color=never"
 
 struct job {
+	const char *text;
 	const char *dir; // private, and holds a copy of the source
 	const char *file; // that copy, as the compiler is given it
 	const char *headers; // the folder of the original
@@ -58,11 +59,13 @@ static struct sr_error *compile_failed(const char *messages)
 static struct sr_error *run_compiler(const struct job *job, const char *const *argv,
 				     struct proc_result *ret)
 {
+	// The compiler takes its folder's name from $PWD, and so the one that build() maps away.
+	g_autofree char *pwd = g_strconcat("PWD=", job->dir, NULL);
 	const struct proc_opts opts = {
 		.argv = argv,
 		.package = "gcc",
 		.cwd = job->dir,
-		.env = STRV("SOURCE_DATE_EPOCH=0", "LC_ALL=C"),
+		.env = STRV("SOURCE_DATE_EPOCH=0", "LC_ALL=C", pwd),
 		.tree = true,
 		.timeout_ms = TIMEOUT_MS,
 	};
@@ -82,7 +85,8 @@ static struct sr_error *cache_key(const struct job *job, char **ret)
 			    STRV("cc", COMMON_FLAGS, "-iquote", job->headers, "-E", "-dD", "-P",
 				 "-x", "c", job->file),
 			    &result));
-	g_string_append(result.out, SR_VERSION);
+	// The binary names its source file, and the lines in it.
+	g_string_append_printf(result.out, "%s %s %s", SR_VERSION, job->file, job->text);
 	*ret = g_compute_checksum_for_string(G_CHECKSUM_SHA256, result.out->str,
 					     (gssize)result.out->len);
 	return NULL;
@@ -102,13 +106,15 @@ static struct sr_error *read_binary(const char *path, GBytes **ret)
 static struct sr_error *build(const struct job *job, GBytes **ret)
 {
 	g_autofree char *map = g_strdup_printf("-ffile-prefix-map=%s=.", job->headers);
+	g_autofree char *own_map = g_strdup_printf("-ffile-prefix-map=%s=.", job->dir);
 	g_autofree char *output = g_strconcat(job->file, ".out", NULL);
 	g_autofree char *path = g_build_filename(job->dir, output, NULL);
 	g_auto(proc_result) result = { 0 };
 
 	SR_TRY(run_compiler(job,
-			    STRV("cc", COMMON_FLAGS, "-iquote", job->headers, map, "-static", "-s",
-				 "-o", output, "-x", "c", job->file, "-lrt", "-lutil", "-lm"),
+			    STRV("cc", COMMON_FLAGS, "-iquote", job->headers, map, own_map, "-g1",
+				 "-static", "-o", output, "-x", "c", job->file, "-lrt", "-lutil",
+				 "-lm"),
 			    &result));
 	return read_binary(path, ret);
 }
@@ -165,5 +171,5 @@ struct sr_error *compile_program(const char *path, const char *text, GBytes **re
 	g_autofree char *file = g_strconcat(g_ascii_isalnum(*name) ? "" : "./", name, NULL);
 
 	SR_TRY(file_write(copy, text, strlen(text)));
-	return build_cached(&(struct job){ dir->path, file, headers }, ret);
+	return build_cached(&(struct job){ text, dir->path, file, headers }, ret);
 }

@@ -94,17 +94,24 @@ static int tear_down(void **state)
 
 static void test_the_same_source_gives_the_same_binary(void **state)
 {
-	put("a folder/-text", "\xef\xbb\xbf" TRIVIAL, 0644);
+	put("a folder/trivial.c", "\xef\xbb\xbf" TRIVIAL, 0644);
 	assert_ok(file_remove_tree("sect-replay/programs"));
 
-	g_autoptr(program) rebuilt = load("a folder/-text", NULL);
+	g_autoptr(program) rebuilt = load("a folder/trivial.c", NULL);
 	g_autoptr(program) binary = load("static", NULL);
 
-	assert_int_equal(rebuilt->kind, PROGRAM_C);
-	assert_string_equal(rebuilt->name, "-text");
 	assert_int_equal(binary->kind, PROGRAM_BINARY);
 	assert_null(binary->source);
 	assert_true(g_bytes_equal(rebuilt->binary, binary->binary));
+}
+
+static void test_source_is_told_by_its_contents(void **state)
+{
+	put("downloads/-text", TRIVIAL, 0644);
+	g_autoptr(program) loaded = load("downloads/-text", NULL);
+
+	assert_int_equal(loaded->kind, PROGRAM_C);
+	assert_string_equal(loaded->name, "-text");
 }
 
 static void test_the_cache_sees_a_changed_header(void **state)
@@ -243,6 +250,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_the_same_source_gives_the_same_binary),
+		cmocka_unit_test(test_source_is_told_by_its_contents),
 		cmocka_unit_test(test_the_cache_sees_a_changed_header),
 		cmocka_unit_test(test_bad_source),
 		cmocka_unit_test(test_bad_binaries),
