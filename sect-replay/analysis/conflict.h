@@ -17,6 +17,9 @@ struct conflict {
 
 struct conflict_opts {
 	bool across_calls;
+	// Two requests for one lock conflict too, unless both are readers'. So does one with a
+	// free.
+	bool locks;
 };
 
 /**

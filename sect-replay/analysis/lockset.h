@@ -20,3 +20,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(locksets, locksets_destroy)
 const struct held_lock *locksets_at(const struct locksets *sets, size_t index);
 /** The entry of @a for a lock that keeps the holders of @a and @b apart, or NULL. */
 const struct held_lock *locks_in_common(const struct held_lock *a, const struct held_lock *b);
+/** Whether the lock event @event is that of a reader. */
+bool lock_is_shared(const struct sect_event *event);

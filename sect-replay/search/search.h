@@ -2,6 +2,7 @@
 // Search a program's schedules for a failure, and say what the search does and does not show.
 #pragma once
 
+#include "search/aim.h"
 #include "search/session.h"
 
 struct coverage;
@@ -15,27 +16,17 @@ enum verdict {
 /** "clean", "failure" or "inconclusive". */
 const char *verdict_name(enum verdict verdict);
 
-/** A place in the kernel to try switches near, ahead of all others. */
-struct aim {
-	char *function; // or NULL, and then:
-	char *file;
-	unsigned first_line, last_line;
-	unsigned rank; // 0 is the most telling, such as the top frame of a report's stack
-	bool required; // if it never runs, the search is inconclusive
-	bool pause; // park here even where no conflict has been seen
-};
-
-/** An empty GArray of struct aim that owns the strings in it. */
-GArray *aims_new(void);
-/** Aim at the functions in all the stacks of @report. */
-void aims_add_report(GArray *aims, const struct report *report);
-
 struct search_opts {
 	enum sect_policy policy; // SECT_POLICY_RULES is the conflict search
 	uint64_t seed;
-	unsigned max_runs, max_seconds; // 0 for no limit
+	unsigned max_runs, max_seconds; // with neither, a default budget
 	bool keep_scope; // use the session's scope, and do not survey the program for one
 	bool conflicts_only; // end once the conflicts are used up, rather than widen
+	bool keep_going; // count failures, rather than stop at the first
+	bool limit_preemptions; // try no schedule with more than:
+	unsigned max_preemptions;
+	unsigned scope_flags; // SECT_SCOPE_WIDE and SECT_SCOPE_MARKED, for the scope that is found
+	bool skip_last_run; // without a failure, the result's run need not be canonical
 	bool quiet; // no status line
 	const GArray *aims; // or NULL
 	const GArray *around; // struct sect_rule: try this schedule and its neighbours first
@@ -59,6 +50,9 @@ typedef struct search_result {
 	struct run *run; // NULL only if the search was interrupted before any run
 	GArray *rules; // what was enforced in @run
 	unsigned runs, failures;
+	unsigned first_failure; // the number of the run that first failed, or 0
+	bool exhausted; // every conflict that one preemption can reverse was tried
+	bool interrupted;
 	double seconds;
 	GPtrArray *other_titles; // failures that were seen, and not accepted
 	struct coverage *coverage; // see analysis/coverage.h

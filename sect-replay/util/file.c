@@ -34,8 +34,9 @@ static struct sr_error *read_all(int fd, const char *path, size_t max_bytes, GSt
 		else if (n < 0)
 			return input_errno("read", path);
 		else if ((size_t)n > max_bytes - data->len)
-			return sr_error_new(SR_ERR_INPUT, "%s is larger than the limit of %zu bytes",
-					    path, max_bytes);
+			return sr_error_new(SR_ERR_INPUT,
+					    "%s is larger than the limit of %zu bytes", path,
+					    max_bytes);
 		else
 			g_string_append_len(data, block, n);
 	}
@@ -98,6 +99,14 @@ struct sr_error *file_check_writable(const char *path)
 	if (!is_special(path) && access(dir, W_OK | X_OK))
 		return input_errno("write", path);
 	return NULL;
+}
+
+bool file_is_same(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
 }
 
 struct sr_error *file_make_dir(const char *path)

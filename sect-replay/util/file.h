@@ -10,6 +10,8 @@ struct sr_error *file_read(const char *path, size_t max_bytes, GBytes **ret);
 struct sr_error *file_write(const char *path, const void *data, size_t len);
 /** Fail now if file_write() to @path is bound to fail after long work. */
 struct sr_error *file_check_writable(const char *path);
+/** Whether both exist, and are one file. */
+bool file_is_same(const char *a, const char *b);
 /** Make a folder and its parents. */
 struct sr_error *file_make_dir(const char *path);
 /** Remove a file or a tree, following no link. Absence is success. */

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/kernel_opts.h"
+#include "cli/program_opts.h"
+#include "cli/search_options.h"
+#include "cli/verdict.h"
+#include "search/capture.h"
+#include "search/data_race.h"
+#include "search/minimize.h"
+#include "search/scope.h"
+#include "util/file.h"
+#include "util/interrupt.h"
+#include "util/term.h"
+
+extern const struct command cmd_record;
+
+struct recording {
+	struct session *session;
+	const struct search_options *options;
+	struct search_result *result;
+	const char *path; // NULL if there was no run to save
+	unsigned minimize_runs;
+};
+
+static bool is_data_race(const struct recording *r, struct race *ret)
+{
+	const struct run *run = r->result->run;
+
+	return r->options->data_races && r->result->verdict == VERDICT_FAILURE && !run->report &&
+	       data_race_shows(r->session->symtab, run, run->title, ret);
+}
+
+static struct sr_error *save(const struct recording *r)
+{
+	const struct search_result *result = r->result;
+	g_autoptr(trace) trace = NULL;
+	struct race race;
+
+	SR_TRY(trace_capture(r->session, result->run, result->rules, r->options->policy_name,
+			     r->options->search.seed, &trace));
+	if (is_data_race(r, &race)) {
+		trace_set_data_race(trace, result->run->title);
+		trace_set_race(trace, r->session, result->run, race.first, race.second, true);
+	}
+	if (result->verdict == VERDICT_INCONCLUSIVE && !result->run->title)
+		trace_set_inconclusive(trace, result->reason);
+	return trace_save(trace, r->path);
+}
+
+// The trace is saved first, so that nothing that goes wrong from here on loses the failure.
+static struct sr_error *minimize(struct recording *r)
+{
+	struct search_result *result = r->result;
+
+	if (result->verdict != VERDICT_FAILURE || !result->run->clean || result->interrupted)
+		return NULL;
+
+	g_autoptr(sr_error) err =
+		minimize_schedule(r->session, &result->run, &result->rules, &r->minimize_runs);
+
+	if (err)
+		term_note("the trace may not be minimal: %s", err->message);
+	interrupt_clear();
+	return save(r);
+}
+
+static void print_text(const struct recording *r)
+{
+	const struct search_result *result = r->result;
+	const struct run *run = result->run;
+	g_autofree char *scope = scope_describe(&r->session->scope);
+
+	if (result->verdict == VERDICT_FAILURE)
+		verdict_print_failure(r->session, run);
+	else if (result->verdict == VERDICT_INCONCLUSIVE && run)
+		verdict_print_output(run);
+	verdict_print_coverage(result->coverage);
+	if (scope)
+		term_print("%s\n", scope);
+	ptr_array_each(char, title, result->other_titles)
+		term_print("Another failure, not accepted: %s\n", title);
+	term_print("%u run%s in %.1f s, %.1f a second.\n", result->runs, plural(result->runs),
+		   result->seconds, result->runs / result->seconds);
+	if (result->verdict == VERDICT_CLEAN) {
+		term_print_bold("clean: no failure in %u run%s\n", result->runs,
+				plural(result->runs));
+	} else if (result->verdict == VERDICT_INCONCLUSIVE) {
+		term_print_bold("inconclusive: %s\n", result->reason);
+	} else {
+		term_print_bold("failure: %s\n", run->title);
+		if (r->options->keep_going)
+			term_print("%u of the %u runs failed.\n", result->failures, result->runs);
+		if (run->clean)
+			term_print("It takes %u preemption%s.\n", run_preemptions(run),
+				   plural(run_preemptions(run)));
+		else
+			term_print(
+				"It has not repeated from the clean snapshot, so the trace may not replay it.\n");
+	}
+	if (r->path)
+		term_print("Saved %s.\n", r->path);
+}
+
+static void print_json(const struct recording *r)
+{
+	const struct search_result *result = r->result;
+	bool failed = result->verdict == VERDICT_FAILURE;
+	g_autoptr(json_t) json = json_pack(
+		"{s:s, s:o, s:o, s:i, s:i, s:i, s:b, s:o, s:s, s:s, s:f, s:b, s:i, s:[]}",
+		"verdict", verdict_name(result->verdict), "title",
+		json_text(failed ? result->run->title : NULL), "reason", json_text(result->reason),
+		"runs", result->runs, "failures", result->failures, "preemptions",
+		result->run ? run_preemptions(result->run) : 0, "repeats",
+		failed && result->run->clean, "trace", json_text(r->path), "policy",
+		r->options->policy_name, "kernel", r->session->kernel->id, "seconds",
+		result->seconds, "interrupted", result->interrupted, "minimize_runs",
+		r->minimize_runs, "other_titles");
+
+	ptr_array_each(char, title, result->other_titles)
+		json_array_append_new(json_object_get(json, "other_titles"), json_text(title));
+	json_object_update_new(json, verdict_coverage_json(result->coverage));
+	json_print(json);
+}
+
+// PROGRAM's name with .sect for its extension, in this folder. An existing trace is not replaced.
+static char *default_output(const char *program)
+{
+	g_autofree char *stem = g_path_get_basename(program);
+	char *dot = strrchr(stem, '.');
+
+	if (dot && dot != stem)
+		*dot = '\0';
+	for (unsigned n = 1;; n++) {
+		g_autofree char *path = n == 1 ? g_strdup_printf("%s.sect", stem)
+					       : g_strdup_printf("%s.%u.sect", stem, n);
+
+		if (!g_file_test(path, G_FILE_TEST_EXISTS))
+			return g_steal_pointer(&path);
+	}
+}
+
+static struct sr_error *record(struct recording *r, struct search_opts opts, bool minimal)
+{
+	if (r->options->data_races) {
+		opts.observe = data_race_observe;
+		opts.context = r->session->symtab;
+	}
+	SR_TRY(search_schedules(r->session, &opts, &r->result));
+	interrupt_clear();
+	if (!r->result->run) {
+		r->path = NULL;
+		return NULL;
+	}
+	SR_TRY(save(r));
+	return minimal ? minimize(r) : NULL;
+}
+
+static struct sr_error *run_record(char **argv, enum exit_status *status)
+{
+	g_auto(search_options) search = { 0 };
+	g_auto(program_opts) inputs = { 0 };
+	g_auto(kernel_opts) kernel_options = { 0 };
+	g_autofree char *output = NULL;
+	gboolean minimal = TRUE;
+	const GOptionEntry options[] = {
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+		  "Where to save the trace (default: the program's name, with .sect)", "TRACE" },
+		{ "no-minimize", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &minimal,
+		  "Save the failing schedule as it was found", NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+	const struct args_spec spec = {
+		&cmd_record,
+		{ options, search_options_entries(&search), program_opts_entries(&inputs),
+		  kernel_opts_entries(&kernel_options) },
+		.min_words = 1,
+		.max_words = 1,
+		.takes_rest = true,
+	};
+	g_auto(args) args = { 0 };
+	g_autoptr(program) program = NULL;
+	g_autoptr(kernel) kernel = NULL;
+	g_autoptr(session) session = NULL;
+
+	SR_TRY(args_parse(&spec, argv, &args));
+	SR_TRY(search_options_check(&search));
+	output = output ?: default_output(args.words[0]);
+	SR_TRY(file_check_writable(output));
+	if (file_is_same(output, args.words[0]))
+		return sr_error_new(SR_ERR_INPUT, "the trace would replace the program, %s",
+				    output);
+	SR_TRY(program_opts_load(&inputs, args.words[0], args.rest, &program));
+	SR_TRY(kernel_opts_resolve(&kernel_options, NULL, &kernel));
+	SR_TRY(session_create(kernel, program, &search.session, &session));
+
+	struct recording recording = { session, &search, .path = output };
+	struct sr_error *err = record(&recording, search.search, minimal);
+	g_autoptr(search_result) result = recording.result;
+
+	// Even if the trace could not be saved, show what was found.
+	if (err && (args.json || !result))
+		return err;
+	recording.path = err ? NULL : recording.path;
+	(args.json ? print_json : print_text)(&recording);
+	*status = verdict_status(result->verdict);
+	return err;
+}
+
+const struct command cmd_record = {
+	.name = "record",
+	.usage = "PROGRAM [-- ARGUMENT...]",
+	.summary = "Search a program's schedules for a failure, and save it",
+	.description =
+		"PROGRAM is C source, a static x86-64 binary, a .syz program or a fuzzer's log. It runs\n"
+		"only in the guest. Without --runs or --time, the search ends when it has tried what\n"
+		"two preemptions can do, or after 300 seconds. Ctrl-C keeps what it has.\n\n"
+		"Exit status: 1 a failure showed, 0 none did, 125 inconclusive.",
+	.run = run_record,
+};

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/verdict.h"
+
+#include "analysis/coverage.h"
+#include "analysis/describe.h"
+#include "analysis/missing.h"
+#include "util/term.h"
+
+#define OUTPUT_LINES 10
+#define SHOWN_CALLS 24
+#define SHOWN_OVERLAPS 6
+
+enum exit_status verdict_status(enum verdict verdict)
+{
+	return verdict == VERDICT_CLEAN     ? EXIT_CLEAN
+	       : verdict == VERDICT_FAILURE ? EXIT_FAILED
+					    : EXIT_INCONCLUSIVE;
+}
+
+void verdict_print_output(const struct run *run)
+{
+	g_autofree char *text = g_strchomp(g_strdup(run->output ?: ""));
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	unsigned count = g_strv_length(lines);
+
+	if (count)
+		term_print("The program's output%s:\n", count > OUTPUT_LINES ? " ends" : "");
+	for (unsigned i = count > OUTPUT_LINES ? count - OUTPUT_LINES : 0; i < count; i++)
+		term_print("  %.200s\n", lines[i]);
+}
+
+void verdict_print_failure(const struct session *session, const struct run *run)
+{
+	if (!run->report) {
+		verdict_print_output(run);
+		return;
+	}
+
+	g_autofree char *text = describe_report(session->symtab, run->report);
+
+	term_print("%s\n\n", g_strchomp(text));
+}
+
+static const char *result_name(int error)
+{
+	return error ? errno_name(error) : "ok";
+}
+
+static void print_call(const struct call_outcome *call)
+{
+	g_autoptr(GString) results = g_string_new(NULL);
+
+	array_each(int, error, call->errnos)
+		g_string_append_printf(results, ", %s", result_name(*error));
+	if (call->unfinished)
+		g_string_append(results, ", did not return");
+	term_print("  %-12s %-18s %s\n", call->thread, call->name, results->str + strlen(", "));
+}
+
+void verdict_print_coverage(const struct coverage *coverage)
+{
+	const GPtrArray *calls = coverage->calls, *overlaps = coverage->overlaps;
+
+	term_print(calls->len ? "Calls, and how they ended:\n"
+			      : "The program made no call of its own.\n");
+	for (unsigned i = 0; i < MIN(calls->len, SHOWN_CALLS); i++)
+		print_call(calls->pdata[i]);
+	if (calls->len > SHOWN_CALLS)
+		term_print("  and %u more, which --json lists\n", calls->len - SHOWN_CALLS);
+	term_print(overlaps->len ? "Calls that overlapped:\n" : "No calls overlapped.\n");
+	for (unsigned i = 0; i < MIN(overlaps->len, SHOWN_OVERLAPS); i++) {
+		const struct overlap *overlap = overlaps->pdata[i];
+
+		term_print("  %s and %s\n", overlap->first, overlap->second);
+	}
+	if (overlaps->len > SHOWN_OVERLAPS)
+		term_print("  and %u more pairs\n", overlaps->len - SHOWN_OVERLAPS);
+	term_print("Conflicts: %u tried in both orders, of %u seen.\n", coverage->conflicts_tried,
+		   coverage->conflicts_seen);
+	array_each(struct unreachable, entry, coverage->unreachable) {
+		if (!unreachable_matters(coverage, entry))
+			continue;
+
+		g_autofree char *text = unreachable_describe(coverage, entry);
+
+		term_print("Out of reach on one CPU (both atomic, no common lock): %s\n", text);
+	}
+}
+
+static json_t *call_json(const struct call_outcome *call)
+{
+	json_t *results = json_array();
+
+	array_each(int, error, call->errnos)
+		json_array_append_new(results, json_string(result_name(*error)));
+	return json_pack("{s:o, s:s, s:i, s:o, s:b}", "thread", json_text(call->thread), "call",
+			 call->name, "occurrence", call->occurrence, "results", results,
+			 "unfinished", call->unfinished);
+}
+
+json_t *verdict_coverage_json(const struct coverage *coverage)
+{
+	json_t *calls = json_array(), *overlaps = json_array(), *unreachable = json_array();
+
+	ptr_array_each(struct call_outcome, call, coverage->calls)
+		json_array_append_new(calls, call_json(call));
+	ptr_array_each(struct overlap, overlap, coverage->overlaps)
+		json_array_append_new(overlaps, json_pack("[o, o]", json_text(overlap->first),
+							  json_text(overlap->second)));
+	array_each(struct unreachable, entry, coverage->unreachable) {
+		if (!unreachable_matters(coverage, entry))
+			continue;
+
+		g_autofree char *text = unreachable_describe(coverage, entry);
+
+		json_array_append_new(unreachable, json_text(text));
+	}
+	return json_pack("{s:o, s:o, s:{s:i, s:i}, s:o}", "calls", calls, "overlaps", overlaps,
+			 "conflicts", "seen", coverage->conflicts_seen, "tried",
+			 coverage->conflicts_tried, "out_of_reach", unreachable);
+}

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "search/doubt.h"
+
+#include "analysis/coverage.h"
+#include "analysis/describe.h"
+#include "analysis/missing.h"
+#include "kbuild/kernel.h"
+
+char *doubt_missing(const struct session *session, const struct run *run)
+{
+	g_autofree char *config = NULL;
+
+	if (session->kernel)
+		g_file_get_contents(session->kernel->config, &config, NULL, NULL);
+	return missing_reason(run, config);
+}
+
+static char *aimed_out_of_reach(const struct coverage *coverage, struct sights *sights)
+{
+	array_each(struct unreachable, entry, coverage->unreachable) {
+		const struct run *run = entry->run;
+		const struct sect_event *a = &run->events[entry->first],
+					*b = &run->events[entry->second];
+
+		if (!sights_score(sights, run, a).inside && !sights_score(sights, run, b).inside)
+			continue;
+		if (!unreachable_matters(coverage, entry))
+			continue;
+
+		g_autofree char *text = unreachable_describe(coverage, entry);
+
+		return g_strdup_printf(
+			"the aimed-at conflict is out of reach: %s. Both sides run with preemption off and share no lock, so one CPU cannot interleave them; try KCSAN on several CPUs",
+			text);
+	}
+	return NULL;
+}
+
+static char *not_searched(const struct search_opts *opts, const struct search_result *result,
+			  struct sights *sights)
+{
+	g_autofree char *unreached = sights_unreached(sights);
+
+	if (opts->policy == SECT_POLICY_NONE)
+		return NULL;
+	if (unreached)
+		return g_strdup_printf(
+			"%s never ran, or makes no access, so nothing was tried there; check the calls' errnos, the name, and the kernel's config",
+			unreached);
+	if (!result->coverage->shared)
+		return g_strdup(
+			"the threads never shared memory while both could run, so there was no order to change; check that their calls use one object and succeed, or try --wide if the race is in a fork, an exit, a futex or a page fault");
+	return aimed_out_of_reach(result->coverage, sights);
+}
+
+char *doubt_reason(const struct doubts *doubts, const struct search_opts *opts,
+		   const struct search_result *result, struct sights *sights)
+{
+	if (doubts->missing)
+		return g_strdup(doubts->missing);
+	if (result->other_titles->len)
+		return g_strdup_printf("only other failures showed, such as: %s",
+				       (char *)result->other_titles->pdata[0]);
+	if (doubts->troubled == result->runs && doubts->trouble)
+		return g_strdup(doubts->trouble);
+	if (doubts->trouble)
+		return g_strdup_printf("%s (in %u of %u runs)", doubts->trouble, doubts->troubled,
+				       result->runs);
+	if (result->interrupted)
+		return g_strdup("the search was interrupted");
+	return not_searched(opts, result, sights);
+}

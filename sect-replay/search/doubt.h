@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Why a search that found no failure may still not be called clean.
+#pragma once
+
+#include "search/search.h"
+
+struct doubts {
+	char *missing; // what the kernel lacks, by the first run
+	char *trouble; // of the first run that had any
+	unsigned troubled; // runs
+};
+
+/** What @run shows that the session's kernel lacks, or NULL. */
+char *doubt_missing(const struct session *session, const struct run *run);
+
+/** The gravest reason, with its remedy; NULL if the search is clean. */
+char *doubt_reason(const struct doubts *doubts, const struct search_opts *opts,
+		   const struct search_result *result, struct sights *sights);

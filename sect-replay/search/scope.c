@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A generated reproducer forks copies of itself, each of which sets up a sandbox and then forks
+// one child after another to make the calls. Nothing here depends on how such a program is
+// written, only on that shape of its process tree.
+#include "search/scope.h"
+
+#include <sys/syscall.h>
+
+#include "abi/point.h"
+
+#define SURVEY_CALLS 30000
+#define LONG_SET_UP_CALLS 64 // libc and two threads take some 25
+#define STRESS_CALLS 48 // of an endless loop: a few rounds for each thread
+#define COPY_PREFIX_CALLS 6
+
+struct sect_scope scope_for_survey(unsigned flags)
+{
+	return (struct sect_scope){
+		.flags = SECT_SCOPE_SURVEY | (flags & SECT_SCOPE_MARKED),
+		.max_calls = SURVEY_CALLS,
+	};
+}
+
+// Calls that pass time or tend children. How many there are depends on the schedule.
+static bool is_waiting(unsigned nr)
+{
+	return nr == SYS_futex || nr == SYS_wait4 || nr == SYS_waitid || nr == SYS_nanosleep ||
+	       nr == SYS_clock_nanosleep || nr == SYS_clock_gettime || nr == SYS_gettimeofday ||
+	       nr == SYS_kill || nr == SYS_pause || nr == SYS_sched_yield ||
+	       nr == SYS_rt_sigprocmask || nr == SYS_clone || nr == SYS_clone3 || nr == SYS_fork ||
+	       nr == SYS_exit || nr == SYS_exit_group || nr == SYS_madvise;
+}
+
+// The child of @ancestor that @thread is or descends from, or SECT_NO_THREAD.
+static unsigned branch_of(const struct run *run, unsigned thread, unsigned ancestor)
+{
+	while (thread != SECT_NO_THREAD && run->threads[thread].parent != ancestor)
+		thread = run->threads[thread].parent;
+	return thread;
+}
+
+static unsigned child_of(const struct run *run, unsigned parent, unsigned ordinal)
+{
+	for (unsigned i = 0; i < run->n_threads; i++)
+		if (run->threads[i].parent == parent && run->threads[i].ordinal == ordinal)
+			return i;
+	return SECT_NO_THREAD;
+}
+
+// A hash of the set of calls that @child and its descendants make.
+static uint64_t repertoire(const struct run *run, unsigned child)
+{
+	bool made[SECT_CALL_NUMBERS] = { false };
+	uint64_t hash = 0;
+
+	for (const struct sect_call *call = run->calls; call < run->calls + run->n_calls; call++) {
+		if (made[call->nr] || is_waiting(call->nr) ||
+		    branch_of(run, call->thread, run->threads[child].parent) != child)
+			continue;
+		made[call->nr] = true;
+		hash += sect_mix(0, call->nr);
+	}
+	return hash;
+}
+
+// Whether @looper does nothing but wait, from the birth of @child until it has reaped a child.
+static bool only_waits_for(const struct run *run, unsigned looper, unsigned child)
+{
+	for (size_t i = run->threads[child].born_calls; i < run->n_calls; i++) {
+		const struct sect_call *call = &run->calls[i];
+
+		if (call->thread != looper || call->nr == SYS_rt_sigprocmask)
+			continue;
+		if (call->nr == SYS_wait4 && call->result > 0)
+			return true;
+		if (!is_waiting(call->nr) || call->nr == SYS_clone || call->nr == SYS_fork)
+			return false;
+	}
+	return false;
+}
+
+// The ordinal of the first of a series of like children that ends the survey, or -1.
+static int first_iteration(const struct run *run, unsigned looper)
+{
+	int count = 0, first;
+
+	while (child_of(run, looper, count) != SECT_NO_THREAD)
+		count++;
+	for (first = count; first > 0; first--) {
+		unsigned child = child_of(run, looper, first - 1);
+
+		if (!only_waits_for(run, looper, child) ||
+		    repertoire(run, child) != repertoire(run, child_of(run, looper, count - 1)))
+			break;
+	}
+	return count - first >= 2 ? first : -1;
+}
+
+static bool start_alike(const struct run *run, unsigned a, unsigned b)
+{
+	const struct sect_call *x = run->calls, *y = run->calls, *end = run->calls + run->n_calls;
+
+	for (int i = 0; i < COPY_PREFIX_CALLS; i++, x++, y++) {
+		while (x < end && x->thread != a)
+			x++;
+		while (y < end && y->thread != b)
+			y++;
+		if (x == end || y == end)
+			return true;
+		if (x->nr != y->nr)
+			return false;
+	}
+	return true;
+}
+
+static bool is_copy(const struct run *run, unsigned thread, unsigned branch)
+{
+	return thread != SECT_NO_THREAD && run->threads[thread].process == thread &&
+	       start_alike(run, thread, branch);
+}
+
+// The nearest ancestor of @looper that has also forked copies of the branch that leads to it.
+static unsigned find_spawner(const struct run *run, unsigned looper)
+{
+	for (unsigned branch = looper, parent;
+	     (parent = run->threads[branch].parent) != SECT_NO_THREAD; branch = parent) {
+		unsigned ordinal = run->threads[branch].ordinal;
+
+		if (is_copy(run, child_of(run, parent, ordinal + 1), branch) ||
+		    (ordinal && is_copy(run, child_of(run, parent, ordinal - 1), branch)))
+			return parent;
+	}
+	return SECT_NO_THREAD;
+}
+
+// The name that @thread has, or would have, under child number @copy of @spawner.
+static uint64_t name_in_copy(const struct run *run, unsigned thread, unsigned spawner,
+			     unsigned copy)
+{
+	uint32_t path[SECT_MAX_THREADS];
+	size_t depth = 0;
+
+	for (; run->threads[thread].parent != spawner; thread = run->threads[thread].parent)
+		path[depth++] = run->threads[thread].ordinal;
+
+	uint64_t name = sect_mix(run->threads[spawner].name, copy);
+
+	while (depth)
+		name = sect_mix(name, path[--depth]);
+	return name;
+}
+
+// What runs beside the loop would be left uncontrolled, and may be the other side of the race.
+static bool has_bystanders(const struct run *run, unsigned looper, unsigned spawner, unsigned since)
+{
+	unsigned branch = spawner == SECT_NO_THREAD ? looper : branch_of(run, looper, spawner);
+
+	for (const struct sect_call *call = run->calls + since; call < run->calls + run->n_calls;
+	     call++) {
+		unsigned copy = spawner == SECT_NO_THREAD ? SECT_NO_THREAD
+							  : branch_of(run, call->thread, spawner);
+
+		if (!is_waiting(call->nr) && call->thread != looper &&
+		    branch_of(run, call->thread, looper) == SECT_NO_THREAD &&
+		    (copy == branch || !is_copy(run, copy, branch)))
+			return true;
+	}
+	return false;
+}
+
+static unsigned find_looper(const struct run *run)
+{
+	for (size_t i = run->n_calls; run->end == SECT_END_LOOP_SEEN && i--;) {
+		const struct sect_call *call = &run->calls[i];
+
+		if (call->nr == SYS_wait4 && call->result > 0 &&
+		    first_iteration(run, call->thread) >= 0)
+			return call->thread;
+	}
+	return SECT_NO_THREAD;
+}
+
+static bool find_loops(const struct run *run, struct scopes *scopes)
+{
+	unsigned looper = find_looper(run);
+	if (looper == SECT_NO_THREAD)
+		return false;
+
+	unsigned first = first_iteration(run, looper), spawner = find_spawner(run, looper);
+
+	if (has_bystanders(run, looper, spawner,
+			   run->threads[child_of(run, looper, first)].born_calls))
+		return false;
+	scopes->one.first_iteration = first;
+	scopes->one.loops[0] = run->threads[looper].name;
+	if (spawner == SECT_NO_THREAD)
+		return true;
+
+	unsigned branch = branch_of(run, looper, spawner), copy = run->threads[branch].ordinal;
+
+	while (copy && is_copy(run, child_of(run, spawner, copy - 1), branch))
+		copy--;
+	scopes->one.spawner = run->threads[spawner].name;
+	scopes->one.loops[0] = name_in_copy(run, looper, spawner, copy);
+	scopes->one.copies = copy + 1;
+	scopes->two = scopes->one;
+	scopes->two.loops[1] = name_in_copy(run, looper, spawner, copy + 1);
+	scopes->two.copies++;
+	return true;
+}
+
+// How many calls precede the first thread that is not a process of its own; 0 without one.
+static unsigned calls_before_threads(const struct run *run)
+{
+	for (unsigned i = 0; i < run->n_threads; i++)
+		if (run->threads[i].kind == SECT_THREAD_TASK && run->threads[i].process != i)
+			return run->threads[i].born_calls;
+	return 0;
+}
+
+static unsigned calls_before_second_task(const struct run *run, bool count_quiet)
+{
+	unsigned count = 0, until = 0;
+
+	for (unsigned i = 1; i < run->n_threads && !until; i++)
+		if (run->threads[i].kind == SECT_THREAD_TASK)
+			until = run->threads[i].born_calls;
+	for (unsigned i = 0; i < until; i++)
+		count += count_quiet || !(run->calls[i].flags & SECT_CALL_QUIET);
+	return count;
+}
+
+struct scopes scopes_from_survey(const struct run *survey, const struct program *program,
+				 unsigned flags)
+{
+	struct scopes scopes = { .one.flags = flags };
+	unsigned set_up = calls_before_threads(survey);
+
+	if (find_loops(survey, &scopes))
+		return scopes;
+	if (set_up > LONG_SET_UP_CALLS || (set_up && program->kind == PROGRAM_SYZ))
+		scopes.one.flags |= SECT_SCOPE_FROM_THREAD;
+	if (survey->end == SECT_END_CALL_BUDGET || survey->end == SECT_END_TOO_MANY_THREADS ||
+	    survey->end == SECT_END_LOG_FULL)
+		scopes.one.max_calls =
+			STRESS_CALLS + (scopes.one.flags & SECT_SCOPE_FROM_THREAD
+						? 0
+						: calls_before_second_task(survey, true));
+	return scopes;
+}
+
+bool scope_shorten(struct sect_scope *scope, const struct run *run)
+{
+	if (scope->max_calls ||
+	    (run->end != SECT_END_CALL_BUDGET && run->end != SECT_END_LOG_FULL &&
+	     run->end != SECT_END_TOO_MANY_THREADS))
+		return false;
+	scope->max_calls = STRESS_CALLS + calls_before_second_task(run, false);
+	return true;
+}
+
+char *scope_describe(const struct sect_scope *scope)
+{
+	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+
+	if (scope->loops[0])
+		g_ptr_array_add(parts, g_strdup_printf("is one iteration of the program's loop%s",
+						       scope->loops[1]  ? ", in two copies"
+						       : scope->spawner ? ", in one copy"
+									: ""));
+	if (scope->flags & SECT_SCOPE_FROM_THREAD)
+		g_ptr_array_add(parts, g_strdup("has points from the first thread on"));
+	if (scope->max_calls)
+		g_ptr_array_add(parts,
+				g_strdup_printf("is cut off after %u calls", scope->max_calls));
+	if (!parts->len)
+		return NULL;
+	g_ptr_array_add(parts, NULL);
+
+	g_autofree char *list = g_strjoinv(", and ", (char **)parts->pdata);
+
+	return g_strdup_printf("Each run %s.", list);
+}

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which part of a program to search, read from the system calls of one quiet run.
+#pragma once
+
+#include "run/run.h"
+
+struct scopes {
+	struct sect_scope
+		one; // with one copy of the program's loop, or all of a program without one
+	struct sect_scope two; // with two copies; its loops are 0 unless the program runs several
+};
+
+/** The scope of the quiet run, with @flags added. */
+struct sect_scope scope_for_survey(unsigned flags);
+/** The scopes that @survey, a run in scope_for_survey(@flags), suggests. */
+struct scopes scopes_from_survey(const struct run *survey, const struct program *program,
+				 unsigned flags);
+
+/** If @run was cut short by endless calls, give @scope a smaller budget, and return true. */
+bool scope_shorten(struct sect_scope *scope, const struct run *run);
+
+/** A sentence on what a run in @scope leaves out, or NULL if it covers the whole program. */
+char *scope_describe(const struct sect_scope *scope);

@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The loop: keep every slot busy, and judge runs in the order in which they were started, so that
+// the same seed and number of slots give the same search.
+#include "search/search.h"
+
+#include "analysis/coverage.h"
+#include "report/report.h"
+#include "search/doubt.h"
+#include "search/prepare.h"
+#include "search/strategy.h"
+#include "util/interrupt.h"
+#include "util/term.h"
+
+#define DEFAULT_SECONDS 300
+#define MAX_UNREPEATED 3 // then the guests' history is to blame, and every run starts clean
+#define UNREPEATED_RUNS 200 // how long to go on for a failure that does repeat
+#define TROUBLED_RUNS 40
+
+struct search {
+	struct session *session;
+	const struct search_opts *opts;
+	struct search_result *result;
+	struct strategy *strategy;
+	struct sights *sights;
+	struct doubts doubts;
+	struct attempt *attempts; // one for each slot
+	gint64 began_us;
+	unsigned started, unrepeated;
+	bool over;
+};
+
+const char *verdict_name(enum verdict verdict)
+{
+	return verdict == VERDICT_CLEAN     ? "clean"
+	       : verdict == VERDICT_FAILURE ? "failure"
+					    : "inconclusive";
+}
+
+void search_result_free(struct search_result *result)
+{
+	if (!result)
+		return;
+	g_free(result->reason);
+	run_unref(result->run);
+	g_clear_pointer(&result->rules, g_array_unref);
+	g_ptr_array_unref(result->other_titles);
+	coverage_destroy(result->coverage);
+	g_free(result);
+}
+
+static void search_clear(struct search *search)
+{
+	for (unsigned i = 0; i < search->session->runner->slots; i++)
+		g_clear_pointer(&search->attempts[i].rules, g_array_unref);
+	g_free(search->attempts);
+	strategy_destroy(search->strategy);
+	sights_destroy(search->sights);
+	g_free(search->doubts.missing);
+	g_free(search->doubts.trouble);
+	search_result_free(search->result);
+}
+
+static double elapsed(const struct search *search)
+{
+	return (double)(g_get_monotonic_time() - search->began_us) / G_USEC_PER_SEC;
+}
+
+// Whether @run shows the failure sought. Another failure is noted.
+static bool is_sought(struct search *search, struct run *run)
+{
+	const struct search_opts *opts = search->opts;
+	GPtrArray *others = search->result->other_titles;
+
+	if (!run->title && opts->observe)
+		opts->observe(opts->context, run, &run->title);
+	if (!run->title)
+		return false;
+	// A program that asserts that its device opened has not found a race.
+	if (!run->report && search->doubts.missing)
+		return false;
+
+	bool titled = !opts->title || (run->report ? report_matches_title(run->report, opts->title)
+						   : streq(run->title, opts->title));
+
+	if (titled && (!opts->accept || opts->accept(opts->context, run)))
+		return true;
+	if (!g_ptr_array_find_with_equal_func(others, run->title, g_str_equal, NULL))
+		g_ptr_array_add(others, g_strdup(run->title));
+	return false;
+}
+
+static void keep(struct search *search, struct run *run, GArray *rules,
+		 const struct sect_scope *scope)
+{
+	struct search_result *result = search->result;
+
+	run_unref(result->run);
+	g_clear_pointer(&result->rules, g_array_unref);
+	result->run = run_ref(run);
+	result->rules = g_array_ref(rules);
+	search->session->scope = *scope;
+}
+
+static bool has_failure(const struct search *search)
+{
+	return search->result->verdict == VERDICT_FAILURE;
+}
+
+// Perform the canonical run of the schedule that is kept, and keep that if it ends the same way.
+static struct sr_error *confirm(struct search *search, unsigned slot)
+{
+	struct runner *runner = search->session->runner;
+	g_autoptr(GArray) rules = run_schedule(search->result->run);
+	const struct run_job job = session_job(search->session, rules, true);
+	g_autoptr(run) canonical = NULL;
+
+	SR_TRY(runner->submit(runner, slot, &job));
+	SR_TRY(runner->collect(runner, slot, &canonical));
+	if (is_sought(search, canonical)) {
+		search->result->failures += !has_failure(search);
+		search->result->verdict = VERDICT_FAILURE;
+	} else if (has_failure(search)) {
+		return NULL;
+	}
+	keep(search, canonical, rules, &job.scope);
+	return NULL;
+}
+
+static struct sr_error *on_failure(struct search *search, unsigned slot,
+				   const struct attempt *attempt, struct run *run)
+{
+	struct search_result *result = search->result;
+
+	result->failures++;
+	result->first_failure = result->first_failure ?: result->runs;
+	if (has_failure(search) && result->run->clean)
+		return NULL;
+	result->verdict = VERDICT_FAILURE;
+	keep(search, run, attempt->rules, &attempt->job.scope);
+	if (!run->clean && attempt->job.policy != SECT_POLICY_NONE) {
+		g_array_unref(result->rules);
+		result->rules = run_schedule(run);
+		SR_TRY(confirm(search, slot));
+	}
+	if (result->run->clean || attempt->job.policy == SECT_POLICY_NONE)
+		search->over |= !search->opts->keep_going;
+	else if (++search->unrepeated == MAX_UNREPEATED)
+		search->session->stateful = true;
+	return NULL;
+}
+
+static void note_trouble(struct search *search, const struct run *run)
+{
+	struct doubts *doubts = &search->doubts;
+	g_autofree char *trouble = run_trouble(run);
+
+	if (!trouble)
+		return;
+	doubts->troubled++;
+	if (!doubts->trouble)
+		doubts->trouble = g_steal_pointer(&trouble);
+	if (doubts->troubled == search->result->runs)
+		search->over |= run_is_hopeless(run) || (doubts->troubled >= TROUBLED_RUNS &&
+							 !search->result->coverage->shared);
+}
+
+static struct sr_error *judge(struct search *search, unsigned slot, const struct attempt *attempt,
+			      struct run *run)
+{
+	struct search_result *result = search->result;
+
+	// Only the rules policy makes a canonical run: the others execute other instructions.
+	run->clean &= attempt->job.policy == SECT_POLICY_RULES;
+	result->runs++;
+	strategy_learn(search->strategy, attempt, run);
+	if (is_sought(search, run))
+		return on_failure(search, slot, attempt, run);
+	note_trouble(search, run);
+	// The first run in trouble is the one that shows why there is no verdict.
+	if (!has_failure(search) && (search->doubts.troubled == 0 || !result->run))
+		keep(search, run, attempt->rules, &attempt->job.scope);
+	if (!search->opts->quiet)
+		term_progress("%u runs, %.1f a second; %u of %u conflicts tried", result->runs,
+			      result->runs / elapsed(search), result->coverage->conflicts_tried,
+			      result->coverage->conflicts_seen);
+	return NULL;
+}
+
+static bool may_start(const struct search *search)
+{
+	const struct search_opts *opts = search->opts;
+	unsigned seconds = opts->max_seconds ?: opts->max_runs ? 0 : DEFAULT_SECONDS;
+
+	if (search->unrepeated && !opts->keep_going &&
+	    search->started > search->result->first_failure + UNREPEATED_RUNS)
+		return false;
+	return !search->over && (!opts->max_runs || search->started < opts->max_runs) &&
+	       (!seconds || elapsed(search) < seconds);
+}
+
+static struct sr_error *run_slots(struct search *search)
+{
+	struct runner *runner = search->session->runner;
+	unsigned busy = 0;
+
+	for (unsigned slot = 0, quiet_slots = 0; quiet_slots < runner->slots;
+	     slot = (slot + 1) % runner->slots) {
+		struct attempt *attempt = &search->attempts[slot];
+
+		if (attempt->rules) {
+			g_autoptr(run) run = NULL;
+
+			SR_TRY(runner->collect(runner, slot, &run));
+			if (!search->over)
+				SR_TRY(judge(search, slot, attempt, run));
+			g_clear_pointer(&attempt->rules, g_array_unref);
+			busy--;
+		}
+		if (may_start(search) && strategy_next(search->strategy, !busy, attempt)) {
+			SR_TRY(runner->submit(runner, slot, &attempt->job));
+			search->started++;
+			busy++;
+		}
+		quiet_slots = busy ? 0 : quiet_slots + 1;
+	}
+	return NULL;
+}
+
+static struct sr_error *begin(struct search *search)
+{
+	struct session *session = search->session;
+	const struct search_opts *opts = search->opts;
+	struct attempt *attempt = &search->attempts[0];
+	g_autoptr(run) baseline = NULL;
+	struct scopes scopes;
+
+	SR_TRY(prepare_search(session, opts, &scopes, &baseline));
+	search->strategy =
+		strategy_create(session, opts, &scopes, search->result->coverage, search->sights);
+	search->doubts.missing = doubt_missing(session, baseline);
+	if (opts->policy == SECT_POLICY_NONE && !run_is_hopeless(baseline)) {
+		g_autoptr(GArray) reversals = reversals_find(baseline);
+
+		coverage_add(search->result->coverage, baseline, reversals);
+		return NULL;
+	}
+	strategy_baseline(search->strategy, attempt);
+	search->started++;
+	SR_TRY(judge(search, 0, attempt, baseline));
+	g_clear_pointer(&attempt->rules, g_array_unref);
+	// Nothing that a missing device lets the program do is worth the whole budget.
+	search->over |= search->doubts.missing && !search->result->coverage->shared;
+	return NULL;
+}
+
+static struct sr_error *perform(struct search *search)
+{
+	struct search_result *result = search->result;
+
+	SR_TRY(begin(search));
+	SR_TRY(run_slots(search));
+	if (!has_failure(search) && result->run && !result->run->clean &&
+	    !run_is_hopeless(result->run) && !search->opts->skip_last_run)
+		SR_TRY(confirm(search, 0));
+	return NULL;
+}
+
+struct sr_error *search_schedules(struct session *session, const struct search_opts *opts,
+				  struct search_result **ret)
+{
+	struct search_result *result = g_new0(struct search_result, 1);
+	__attribute__((cleanup(search_clear))) struct search search = {
+		.session = session,
+		.opts = opts,
+		.result = result,
+		.sights = sights_create(session->symtab, opts->aims),
+		.attempts = g_new0(struct attempt, session->runner->slots),
+		.began_us = g_get_monotonic_time(),
+	};
+
+	result->other_titles = g_ptr_array_new_with_free_func(g_free);
+	result->coverage = coverage_create(session->symtab);
+
+	g_autoptr(sr_error) err = perform(&search);
+
+	if (err && err->code != SR_ERR_INTERRUPTED)
+		return g_steal_pointer(&err);
+	result->interrupted = err;
+	result->seconds = elapsed(&search);
+	result->exhausted = search.strategy && !err && strategy_exhausted(search.strategy);
+	if (result->run && !result->run->clean) {
+		g_array_unref(result->rules);
+		result->rules = run_schedule(result->run);
+	}
+	if (!has_failure(&search)) {
+		result->reason = doubt_reason(&search.doubts, opts, result, search.sights);
+		result->verdict = result->reason ? VERDICT_INCONCLUSIVE : VERDICT_CLEAN;
+	}
+	*ret = g_steal_pointer(&search.result);
+	return NULL;
+}

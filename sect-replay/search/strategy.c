@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "search/strategy.h"
+
+#include "abi/point.h"
+#include "search/plan.h"
+
+#define MAX_PREEMPTIONS 3
+// Without a budget from the user, the search ends short of three preemptions.
+#define DEFAULT_MAX_COST (3 * PLAN_PREEMPTION_COST - 1)
+#define COST_TWO_COPIES 170
+#define COST_WIDE 320
+// A change of scope starts the program, and so its set-up, again.
+#define COST_CHANGE 20
+
+struct stage {
+	struct sect_scope scope;
+	struct plan *plan;
+	int cost;
+};
+
+struct strategy {
+	struct session *session;
+	const struct search_opts *opts;
+	struct coverage *coverage;
+	struct sights *sights;
+	struct stage stages[3], *current, *wide;
+	unsigned n_stages;
+	unsigned drawn; // runs of a random policy
+	uint32_t length; // for PCT
+	bool has_baseline;
+};
+
+static struct stage *add_stage(struct strategy *strategy, struct sect_scope scope, int cost)
+{
+	const struct search_opts *opts = strategy->opts;
+	const struct plan_opts plan_opts = {
+		.coverage = strategy->coverage,
+		.sights = strategy->sights,
+		.around = strategy->n_stages ? NULL : opts->around,
+		.max_preemptions =
+			opts->limit_preemptions ? opts->max_preemptions : MAX_PREEMPTIONS,
+		.widen = !opts->conflicts_only,
+		.every_conflict = opts->observe,
+	};
+	struct stage *stage = &strategy->stages[strategy->n_stages++];
+
+	*stage = (struct stage){ scope, plan_create(&plan_opts), cost };
+	return stage;
+}
+
+struct strategy *strategy_create(struct session *session, const struct search_opts *opts,
+				 const struct scopes *scopes, struct coverage *coverage,
+				 struct sights *sights)
+{
+	struct strategy *new = g_new(struct strategy, 1);
+	struct sect_scope wide = scopes->one;
+
+	*new = (struct strategy){ session, opts, coverage, sights };
+	new->current = add_stage(new, scopes->one, 0);
+	if (scopes->two.loops[0])
+		add_stage(new, scopes->two, COST_TWO_COPIES);
+	wide.flags |= SECT_SCOPE_WIDE;
+	if (!opts->keep_scope && !opts->conflicts_only && wide.flags != scopes->one.flags)
+		new->wide = add_stage(new, wide, COST_WIDE);
+	return new;
+}
+
+void strategy_destroy(struct strategy *strategy)
+{
+	for (unsigned i = 0; strategy && i < strategy->n_stages; i++)
+		plan_destroy(strategy->stages[i].plan);
+	g_free(strategy);
+}
+
+static bool has_budget(const struct search_opts *opts)
+{
+	return (opts->max_runs || opts->max_seconds) && !opts->conflicts_only;
+}
+
+static int stage_cost(struct strategy *strategy, struct stage *stage)
+{
+	int cost = plan_next_cost(stage->plan), extra = stage->cost;
+
+	if (stage == strategy->wide) {
+		g_autofree char *unreached = sights_unreached(strategy->sights);
+
+		// The aimed-at code may be in a page fault, a fork or an exit.
+		if (unreached)
+			extra = PLAN_PREEMPTION_COST;
+		else if (!strategy->coverage->shared)
+			return PLAN_EXHAUSTED;
+	}
+	if (cost == PLAN_EXHAUSTED)
+		return cost;
+	return (extra ? MAX(cost, 0) + extra : cost) +
+	       (stage == strategy->current ? 0 : COST_CHANGE);
+}
+
+static struct stage *cheapest_stage(struct strategy *strategy, bool idle)
+{
+	int least = has_budget(strategy->opts) ? PLAN_EXHAUSTED : DEFAULT_MAX_COST;
+	struct stage *best = NULL;
+
+	// What is under way will have more to suggest.
+	if (!idle && plan_next_cost(strategy->current->plan) == PLAN_EXHAUSTED)
+		return NULL;
+	for (struct stage *stage = strategy->stages; stage < strategy->stages + strategy->n_stages;
+	     stage++) {
+		int cost = stage_cost(strategy, stage);
+
+		if (cost < least) {
+			least = cost;
+			best = stage;
+		}
+	}
+	if (!best && !plan_used_up_conflicts(strategy->stages[0].plan))
+		return strategy->stages;
+	return best;
+}
+
+static void draw(struct strategy *strategy, enum sect_policy policy, struct attempt *ret)
+{
+	const struct sect_scope *two = &strategy->stages[1].scope;
+
+	*ret = (struct attempt){ session_job(strategy->session, NULL, strategy->session->stateful),
+				 rules_new() };
+	ret->job.scope =
+		two->loops[1] && strategy->drawn / 256 % 2 ? *two : strategy->stages[0].scope;
+	ret->job.policy = policy;
+	ret->job.seed = sect_mix(strategy->opts->seed, strategy->drawn);
+	// Depth 2 is one preemption and depth 3 is two, which covers nearly all known races.
+	ret->job.pct_depth = 2 + strategy->drawn++ % 2;
+	ret->job.pct_length = strategy->length;
+}
+
+void strategy_baseline(struct strategy *strategy, struct attempt *ret)
+{
+	*ret = (struct attempt){ session_job(strategy->session, NULL, false),
+				 plan_take(strategy->stages[0].plan), strategy->stages[0].plan };
+}
+
+bool strategy_next(struct strategy *strategy, bool idle, struct attempt *ret)
+{
+	const struct search_opts *opts = strategy->opts;
+
+	if (opts->policy != SECT_POLICY_RULES) {
+		draw(strategy, opts->policy, ret);
+		return true;
+	}
+
+	struct stage *stage = cheapest_stage(strategy, idle);
+
+	if (stage) {
+		GArray *rules = plan_take(stage->plan);
+
+		*ret = (struct attempt){ session_job(strategy->session, rules,
+						     strategy->session->stateful),
+					 rules, stage->plan };
+		ret->job.scope = stage->scope;
+		strategy->current = stage;
+	} else if ((idle || strategy->drawn) && has_budget(opts) && strategy->coverage->shared &&
+		   !opts->limit_preemptions) {
+		draw(strategy, strategy->drawn % 4 < 2 ? SECT_POLICY_POS : SECT_POLICY_PCT, ret);
+	}
+	return ret->rules;
+}
+
+// PCT's steps are the points at which it has a choice. In the default order the last thread to
+// run has none, so count on to the end of the calls that had begun or could have.
+static uint32_t contended_length(const struct run *run)
+{
+	uint32_t count = 0, length = 0;
+	unsigned last = SECT_NO_THREAD;
+	bool began = false;
+
+	for (const struct sect_event *event = run->events; event < run->events + run->n_events;
+	     event++) {
+		if (!event_is_switchable(event) ||
+		    run->threads[event->thread].kind != SECT_THREAD_TASK)
+			continue;
+		began |= event->flags & SECT_CONTENDED;
+		count += began;
+		if (event->flags & SECT_CONTENDED)
+			last = SECT_NO_THREAD;
+		else if (began && last == SECT_NO_THREAD)
+			last = event->thread;
+		if (began && (last == SECT_NO_THREAD || last == event->thread))
+			length = count;
+	}
+	return length;
+}
+
+void strategy_learn(struct strategy *strategy, const struct attempt *attempt, struct run *run)
+{
+	g_autoptr(GArray) reversals = reversals_find(run);
+	bool shared = strategy->coverage->shared;
+
+	coverage_add(strategy->coverage, run, reversals);
+	// Any two threads share their plumbing.
+	if (strategy->wide && attempt->plan == strategy->wide->plan)
+		strategy->coverage->shared = shared;
+	sights_watch(strategy->sights, run);
+	if (!strategy->has_baseline)
+		strategy->length = contended_length(run);
+	strategy->has_baseline = true;
+	if (attempt->plan && strategy->opts->policy == SECT_POLICY_RULES)
+		plan_learn(attempt->plan, run, attempt->rules, reversals);
+}
+
+bool strategy_exhausted(const struct strategy *strategy)
+{
+	return strategy->opts->policy == SECT_POLICY_RULES && strategy->has_baseline &&
+	       plan_used_up_conflicts(strategy->stages[0].plan);
+}

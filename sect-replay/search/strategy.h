@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which job a search runs next: a random policy's next seed, or the cheapest schedule of the
+// conflict policy's plans, of which there is one for each scope that is worth a look.
+#pragma once
+
+#include "search/scope.h"
+#include "search/search.h"
+
+/** A job, and what it takes to learn from its run. */
+struct attempt {
+	struct run_job job;
+	GArray *rules; // the job's, and owned here; NULL if there is no attempt
+	struct plan *plan; // or NULL for a random policy
+};
+
+struct strategy;
+
+struct strategy *strategy_create(struct session *session, const struct search_opts *opts,
+				 const struct scopes *scopes, struct coverage *coverage,
+				 struct sights *sights);
+void strategy_destroy(struct strategy *strategy);
+
+/** The attempt that the first run, of the default order, stands for. */
+void strategy_baseline(struct strategy *strategy, struct attempt *ret);
+/** False if there is nothing to try, at least until the attempts under way have ended. */
+bool strategy_next(struct strategy *strategy, bool idle, struct attempt *ret);
+void strategy_learn(struct strategy *strategy, const struct attempt *attempt, struct run *run);
+/** As search_result.exhausted. */
+bool strategy_exhausted(const struct strategy *strategy);
