@@ -1,0 +1,366 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "search/account.h"
+
+#include "analysis/marking.h"
+#include "search/window.h"
+
+// More than this, and a diagram no longer reads at a glance.
+#define MAX_RACES_DRAWN 4
+#define MAX_PREEMPTIONS_DRAWN 6
+
+static const struct held_lock *locks_at(const struct explanation *ex,
+					const struct sect_event *event)
+{
+	const struct run *run = ex->run;
+	size_t index = event_position(run, event);
+
+	if (index < run->n_events && event == &run->events[index])
+		return locksets_at(ex->locks, index);
+	// A switch's place is not in the log, but its thread holds the same when it resumes.
+	index = thread_next_event(run, event->thread, index);
+	return index < run->n_events ? locksets_at(ex->locks, index) : NULL;
+}
+
+struct account account_of(const struct explanation *ex, const struct sect_event *event)
+{
+	struct symtab *st = ex->symtab;
+	struct account about = {
+		.event = event,
+		.thread = describe_thread(st, ex->run, event->thread),
+		.call = describe_call(st, ex->run, event->call),
+		.frame = describe_frame(st, ex->run, event),
+		.place = describe_place(st, ex->run, event),
+		.stack = describe_stack(st, ex->run, event),
+		.instruction = describe_instruction(st, event),
+		.locks = g_ptr_array_new_with_free_func(g_free),
+		.unreached = is_unreached(ex, event),
+	};
+
+	about.source = describe_source(st, about.frame);
+	if (event_is_access(event) && event->flags & SECT_HAS_VALUE)
+		about.value = g_strdup_printf("%#" PRIx64, (uint64_t)event->value);
+	// The call that freed says more than the allocator's own call of KASAN.
+	if (event->kind == SECT_FREE && about.stack->len) {
+		struct access_site site = {
+			g_array_index(about.stack, struct source_frame, 0).address + 1
+		};
+
+		about.instruction = symtab_instruction(st, &site);
+	}
+	for (const struct held_lock *lock = locks_at(ex, event); lock; lock = lock->next)
+		g_ptr_array_insert(about.locks, 0, describe_lock(st, ex->run, lock->acquired));
+	return about;
+}
+
+void account_clear(struct account *about)
+{
+	g_free(about->thread);
+	g_free(about->call);
+	g_free(about->place);
+	g_free(about->source);
+	g_free(about->value);
+	g_clear_pointer(&about->stack, g_array_unref);
+	g_clear_pointer(&about->locks, g_ptr_array_unref);
+}
+
+const struct sect_event *race_first(const struct explanation *ex, const struct race *race)
+{
+	return &ex->run->events[race->first];
+}
+
+const struct sect_event *race_second(const struct explanation *ex, const struct race *race)
+{
+	return &ex->run->events[race->second];
+}
+
+char *race_object(const struct explanation *ex, const struct race *race)
+{
+	return describe_shared(ex->symtab, ex->run, race_first(ex, race), race_second(ex, race));
+}
+
+static const struct held_lock *common_lock(const struct explanation *ex, const struct race *race)
+{
+	return locks_in_common(locks_at(ex, race_first(ex, race)),
+			       locks_at(ex, race_second(ex, race)));
+}
+
+char *race_common_lock(const struct explanation *ex, const struct race *race)
+{
+	const struct held_lock *lock = common_lock(ex, race);
+
+	return lock ? describe_lock(ex->symtab, ex->run, lock->acquired) : NULL;
+}
+
+static const struct held_lock *find_held(const struct held_lock *list, uint64_t address)
+{
+	while (list && list->acquired->addr != address)
+		list = list->next;
+	return list;
+}
+
+// The nearest event of @kind on @lock in the call of @from, after it or before it; or NULL.
+static const struct sect_event *lock_event_near(const struct run *run,
+						const struct sect_event *from, int direction,
+						enum sect_event_kind kind, uint64_t lock)
+{
+	for (size_t i = event_position(run, from) + direction; i < run->n_events; i += direction) {
+		const struct sect_event *event = &run->events[i];
+
+		if (event->thread != from->thread)
+			continue;
+		if (event->call != from->call)
+			break;
+		if (event->kind == kind && event->addr == lock)
+			return event;
+	}
+	return NULL;
+}
+
+// One call holds the lock twice, and the other thread's access lies between the two sections.
+static char *split_section_fact(const struct explanation *ex, const struct sect_event *own,
+				const struct sect_event *other, uint64_t lock)
+{
+	const struct run *run = ex->run;
+	bool own_is_first = event_position(run, own) < event_position(run, other);
+	const struct sect_event *dropped =
+		lock_event_near(run, own, own_is_first ? 1 : -1, SECT_UNLOCK, lock);
+	const struct sect_event *retaken =
+		dropped ? lock_event_near(run, dropped, 1, SECT_ACQUIRED, lock) : NULL;
+
+	if (!retaken || dropped > other || retaken < other)
+		return NULL;
+
+	g_autofree char *thread = describe_thread(ex->symtab, run, own->thread);
+	g_autofree char *from = describe_place(ex->symtab, run, dropped);
+	g_autofree char *to = describe_place(ex->symtab, run, retaken);
+
+	return g_strdup_printf("The %s comes between two critical sections of one call: %s drops "
+			       "the lock in %s, and takes it again in %s.",
+			       describe_kind(other), thread, from, to);
+}
+
+// One side holds a lock that the other takes only later, or has dropped already.
+static char *outside_section_fact(const struct explanation *ex, const struct sect_event *own,
+				  const struct sect_event *other)
+{
+	const struct run *run = ex->run;
+
+	for (const struct held_lock *lock = locks_at(ex, other); lock; lock = lock->next) {
+		uint64_t address = lock->acquired->addr;
+		const struct sect_event *later =
+			lock_event_near(run, own, 1, SECT_ACQUIRED, address);
+		const struct sect_event *earlier =
+			lock_event_near(run, own, -1, SECT_UNLOCK, address);
+
+		if (find_held(locks_at(ex, own), address) || (!later && !earlier))
+			continue;
+
+		g_autofree char *name = describe_lock(ex->symtab, run, lock->acquired);
+		g_autofree char *thread = describe_thread(ex->symtab, run, own->thread);
+		g_autofree char *place = describe_place(ex->symtab, run, earlier ?: later);
+
+		return g_strdup_printf("The %s is made under %s, which %s %s its %s, in %s.",
+				       describe_kind(other), name, thread,
+				       earlier ? "drops before" : "takes only after",
+				       describe_kind(own), place);
+	}
+	return NULL;
+}
+
+static void add_fact(GPtrArray *facts, char *fact)
+{
+	if (fact)
+		g_ptr_array_add(facts, fact);
+}
+
+static void add_lock_facts(const struct explanation *ex, const struct race *race, GPtrArray *facts)
+{
+	const struct sect_event *first = race_first(ex, race), *second = race_second(ex, race);
+	const struct held_lock *common = common_lock(ex, race);
+
+	if (common) {
+		g_autofree char *name = race_common_lock(ex, race);
+		uint64_t lock = common->acquired->addr;
+
+		add_fact(facts,
+			 g_strdup_printf("Both sides hold %s, so the race is on the order of "
+					 "their critical sections.",
+					 name));
+		add_fact(facts, split_section_fact(ex, first, second, lock)
+					?: split_section_fact(ex, second, first, lock));
+		return;
+	}
+	for (const struct held_lock *lock = locks_at(ex, first); lock; lock = lock->next) {
+		if (find_held(locks_at(ex, second), lock->acquired->addr)) {
+			g_autofree char *name = describe_lock(ex->symtab, ex->run, lock->acquired);
+
+			add_fact(facts,
+				 g_strdup_printf("Both sides hold %s, but only shared.", name));
+			return;
+		}
+	}
+	add_fact(facts, g_strdup("No lock is held by both sides."));
+	add_fact(facts, outside_section_fact(ex, first, second)
+				?: outside_section_fact(ex, second, first));
+}
+
+GPtrArray *race_facts(const struct explanation *ex, const struct race *race)
+{
+	GPtrArray *facts = g_ptr_array_new_with_free_func(g_free);
+	const struct sect_event *first = race_first(ex, race), *second = race_second(ex, race);
+
+	if (is_unreached(ex, second))
+		add_fact(
+			facts,
+			g_strdup_printf(
+				"The %s was still to come when the kernel failed. It is known from a run without the preemption.",
+				describe_kind(second)));
+	add_lock_facts(ex, race, facts);
+	if (first->kind == SECT_FREE && second->flags & SECT_IN_RCU)
+		add_fact(facts, g_strdup_printf("The %s is inside an RCU read-side section.",
+						describe_kind(second)));
+	return facts;
+}
+
+const char *race_standing(const struct explanation *ex, const struct race *race)
+{
+	if (race->confirmed)
+		return "Confirmed: with these two in the other order, the failure goes.";
+	if (!ex->run->title)
+		return "The first was made while the other thread stood just before the second, so "
+		       "either can go first. Nothing crashed.";
+	return "Not confirmed: no run had these two in the other order and ended clean.";
+}
+
+char *preemption_sentence(const struct explanation *ex, const struct sect_switch *sw)
+{
+	const struct run *run = ex->run;
+	g_auto(account) about = account_of(ex, &sw->at);
+	g_autofree char *next = describe_thread(ex->symtab, run, sw->to);
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "%s is parked ", about.thread);
+	if (sw->at.pc)
+		g_string_append_printf(text, "before a %s in %s", describe_kind(&sw->at),
+				       about.place);
+	else
+		g_string_append_printf(text, "at the %s", about.place);
+	if (sw->to != sw->at.thread && sw->to != SECT_NO_THREAD)
+		g_string_append_printf(text, ", and %s runs", next);
+	if (sw->hold_ms)
+		g_string_append_printf(text, ". It is held for %u ms, in which timers can fire",
+				       sw->hold_ms);
+	if (thread_next_event(run, sw->at.thread, sw->index) >= run->failed_at && run->report)
+		g_string_append(text, ". It is still parked at the failure");
+	g_string_append_c(text, '.');
+	return g_string_free(text, false);
+}
+
+const struct sect_event *failure_event(const struct explanation *ex)
+{
+	const struct run *run = ex->run;
+
+	if (!run->title || run->failed_at >= run->n_events)
+		return NULL;
+	return run_faulting_access(run) ?: &run->events[run->failed_at];
+}
+
+static void add_moment(const struct explanation *ex, GArray *moments, enum moment_kind kind,
+		       const struct sect_event *event, unsigned race)
+{
+	if (!event || (kind != MOMENT_RACE && is_unreached(ex, event)))
+		return;
+	array_each(struct moment, other, moments) {
+		if (other->event == event && (other->kind == kind || other->kind == MOMENT_RACE))
+			return;
+	}
+
+	struct moment moment = { kind, event, event_position(ex->run, event), race };
+
+	g_array_append_val(moments, moment);
+}
+
+// Only the locks that the other thread's call takes too have a part in the story.
+static void add_side(const struct explanation *ex, GArray *moments, const struct sect_event *own,
+		     const struct sect_event *other, unsigned race)
+{
+	const struct run *run = ex->run;
+
+	add_moment(ex, moments, MOMENT_RACE, own, race);
+	for (const struct held_lock *lock = locks_at(ex, own); lock; lock = lock->next) {
+		uint64_t address = lock->acquired->addr;
+		const struct sect_event *later =
+			lock_event_near(run, other, 1, SECT_ACQUIRED, address);
+		const struct sect_event *earlier =
+			lock_event_near(run, other, -1, SECT_UNLOCK, address);
+
+		if (lock != locks_at(ex, own) && !later && !earlier &&
+		    !find_held(locks_at(ex, other), address))
+			continue;
+		add_moment(ex, moments, MOMENT_LOCK, lock->acquired, 0);
+		add_moment(ex, moments, MOMENT_LOCK,
+			   lock_event_near(run, own, 1, SECT_UNLOCK, address), 0);
+		if (!find_held(locks_at(ex, other), address))
+			add_moment(ex, moments, MOMENT_LOCK, earlier ?: later, 0);
+	}
+}
+
+// Without a race, as in a deadlock, the locks held at each wait are the story.
+static void add_waits(const struct explanation *ex, GArray *moments)
+{
+	const struct run *run = ex->run;
+
+	for (size_t i = 0; i < MIN(run->failed_at, run->n_events); i++) {
+		const struct sect_event *event = &run->events[i];
+
+		if (event->kind != SECT_LOCK ||
+		    lock_event_near(run, event, 1, SECT_ACQUIRED, event->addr) ||
+		    run->threads[event->thread].kind != SECT_THREAD_TASK)
+			continue;
+		add_moment(ex, moments, MOMENT_LOCK, event, 0);
+		for (const struct held_lock *lock = locks_at(ex, event); lock; lock = lock->next)
+			add_moment(ex, moments, MOMENT_LOCK, lock->acquired, 0);
+	}
+}
+
+// A switch comes before the event that has the same position.
+static int compare_moments(const void *pa, const void *pb)
+{
+	const struct moment *a = pa, *b = pb;
+
+	return (a->position > b->position) - (a->position < b->position)
+		       ?: (b->kind == MOMENT_PREEMPTION) - (a->kind == MOMENT_PREEMPTION);
+}
+
+GArray *explanation_moments(const struct explanation *ex)
+{
+	const struct run *run = ex->run;
+	GArray *moments = g_array_new(false, false, sizeof(struct moment));
+	const struct sect_event *fault = run_faulting_access(run);
+
+	if (!ex->title)
+		return moments;
+	for (unsigned i = 0; i < MIN(ex->races->len, MAX_RACES_DRAWN); i++) {
+		const struct race *race = &g_array_index(ex->races, struct race, i);
+
+		if (i && !race->confirmed)
+			break;
+		add_side(ex, moments, race_first(ex, race), race_second(ex, race), i + 1);
+		add_side(ex, moments, race_second(ex, race), race_first(ex, race), i + 1);
+	}
+	if (!ex->races->len)
+		add_waits(ex, moments);
+	if (fault) {
+		const struct sect_event *freed = event_release(run, fault);
+
+		add_moment(ex, moments, MOMENT_FREE, freed && freed < fault ? freed : NULL, 0);
+	}
+	add_moment(ex, moments, MOMENT_FAULT, failure_event(ex), 0);
+	for (size_t i = 0; i < run->n_switches && run_preemptions(run) <= MAX_PREEMPTIONS_DRAWN;
+	     i++) {
+		if (run_is_preemption(run, &run->switches[i]))
+			add_moment(ex, moments, MOMENT_PREEMPTION, &run->switches[i].at, 0);
+	}
+	g_array_sort(moments, compare_moments);
+	return moments;
+}

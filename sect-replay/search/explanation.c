@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "search/explanation.h"
+
+#include "analysis/conflict.h"
+#include "analysis/lockset.h"
+#include "analysis/marking.h"
+#include "search/unreached.h"
+
+static int compare_conflicts(const void *pa, const void *pb)
+{
+	const struct conflict *a = pa, *b = pb;
+
+	return (int)(a->flags & CONFLICT_COMMON_LOCK) - (int)(b->flags & CONFLICT_COMMON_LOCK);
+}
+
+// One conflict for each pair of places in the code, those that no lock orders first.
+static GArray *distinct_conflicts(struct symtab *st, const struct run *run)
+{
+	g_autoptr(GArray) conflicts = conflicts_find(run, &(struct conflict_opts){});
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	GArray *races = g_array_new(false, false, sizeof(struct race));
+
+	g_array_sort(conflicts, compare_conflicts);
+	array_each(struct conflict, conflict, conflicts) {
+		struct race race = { conflict->first, conflict->second };
+
+		if (access_is_machinery(st, &run->events[race.second]))
+			continue;
+
+		g_autofree char *a = describe_place(st, run, &run->events[race.first]);
+		g_autofree char *b = describe_place(st, run, &run->events[race.second]);
+		bool in_order = strcmp(a, b) <= 0;
+
+		if (g_hash_table_add(seen,
+				     g_strjoin(" ", in_order ? a : b, in_order ? b : a, NULL)))
+			g_array_append_val(races, race);
+	}
+	return races;
+}
+
+struct sr_error *explanation_create(struct session *session, struct run *logged,
+				    const GArray *rules, struct explanation **ret)
+{
+	g_autoptr(GArray) races = NULL;
+	g_autoptr(run) whole = NULL;
+	unsigned runs = 0;
+
+	SR_TRY(run_add_unreached(session, logged, rules, &whole, &runs));
+	if (whole->title)
+		SR_TRY(blame_races(session, whole, rules, &races, &runs));
+	else
+		races = distinct_conflicts(session->symtab, whole);
+	*ret = explanation_new(session->symtab, whole, whole->title, races);
+	(*ret)->n_happened = logged->n_events;
+	(*ret)->runs = runs;
+	return NULL;
+}
+
+const struct race *explanation_logged_race(const struct explanation *ex)
+{
+	array_each(struct race, race, ex->races) {
+		if (race->second < ex->n_happened)
+			return race;
+	}
+	return NULL;
+}
+
+struct explanation *explanation_new(struct symtab *st, struct run *run, const char *title,
+				    GArray *races)
+{
+	struct explanation *ex = g_new0(struct explanation, 1);
+
+	ex->symtab = st;
+	ex->run = run_ref(run);
+	ex->n_happened = run->n_events;
+	ex->title = g_strdup(title);
+	ex->races = g_array_ref(races);
+	ex->locks = locksets_create(run);
+	return ex;
+}
+
+void explanation_free(struct explanation *ex)
+{
+	if (!ex)
+		return;
+	locksets_destroy(ex->locks);
+	g_array_unref(ex->races);
+	run_unref(ex->run);
+	g_free(ex->title);
+	g_free(ex->doubt);
+	g_free(ex);
+}

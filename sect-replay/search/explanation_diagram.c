@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The picture that goes in a commit message. Time runs down, and each line belongs to one thread,
+// so with more than two threads the columns can overlap.
+#include "search/account.h"
+#include "util/wrap.h"
+
+#define WIDTH 72
+#define GUTTER 2
+#define MIN_COLUMN_WIDTH 32
+#define MAX_INDENT 6
+
+struct column {
+	unsigned thread, start;
+	GHashTable *functions; // those that are worth a line of their own
+	uint32_t call;
+	GPtrArray *path; // the functions that are open on the page, outermost first
+};
+
+struct diagram {
+	const struct explanation *ex;
+	GString *out;
+	GArray *columns;
+	unsigned width; // of a column
+};
+
+static void column_clear(void *data)
+{
+	struct column *column = data;
+
+	g_hash_table_unref(column->functions);
+	g_ptr_array_unref(column->path);
+}
+
+static struct column *column_of(struct diagram *diagram, unsigned thread)
+{
+	array_each(struct column, column, diagram->columns) {
+		if (column->thread == thread)
+			return column;
+	}
+
+	struct column column = { thread, 0, g_hash_table_new(g_str_hash, g_str_equal), SECT_NO_CALL,
+				 g_ptr_array_new() };
+
+	g_array_append_val(diagram->columns, column);
+	return &g_array_index(diagram->columns, struct column, diagram->columns->len - 1);
+}
+
+static void put(struct diagram *diagram, const struct column *column, unsigned depth,
+		const char *text)
+{
+	unsigned indent = MIN(depth, MAX_INDENT);
+	// A name is better whole, and nothing else is on its line.
+	unsigned room = strchr(text, ' ') ? diagram->width : WIDTH - column->start;
+	g_auto(GStrv) lines = text_wrap(text, room - indent, g_str_has_prefix(text, "//") ? 3 : 2);
+
+	for (char **line = lines; *line; line++)
+		g_string_append_printf(diagram->out, "%*s%s\n", column->start + indent, "", *line);
+}
+
+// The function of each moment is shown, and for a racing access its caller too.
+static void keep_functions(struct diagram *diagram, const struct moment *moment)
+{
+	struct column *column = column_of(diagram, moment->event->thread);
+	g_autoptr(GArray) stack =
+		describe_stack(diagram->ex->symtab, diagram->ex->run, moment->event);
+	unsigned wanted = moment->kind == MOMENT_RACE ? 2 : 1;
+
+	if (moment->kind == MOMENT_PREEMPTION || moment->event->kind == SECT_REPORT)
+		return;
+	array_each(struct source_frame, frame, stack) {
+		if (!wanted || frame_is_entry(frame))
+			break;
+		if (frame_is_helper(frame))
+			continue;
+		g_hash_table_add(column->functions, (void *)frame->function);
+		wanted--;
+	}
+}
+
+static void lay_out(struct diagram *diagram)
+{
+	unsigned count = diagram->columns->len;
+
+	diagram->width = MAX((WIDTH + GUTTER) / count - GUTTER, MIN_COLUMN_WIDTH);
+	for (unsigned i = 1; i < count; i++)
+		g_array_index(diagram->columns, struct column, i).start =
+			i * (WIDTH - diagram->width) / (count - 1);
+}
+
+// A heading that would run into the next one goes on a line of its own.
+static void put_headings(struct diagram *diagram)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	g_autoptr(GString) rules = g_string_new(NULL);
+
+	array_each(struct column, column, diagram->columns) {
+		g_autofree char *label =
+			describe_thread(diagram->ex->symtab, diagram->ex->run, column->thread);
+		g_auto(GStrv) lines = text_wrap(label, WIDTH - column->start, 0);
+
+		if (names->len && names->len >= column->start) {
+			g_string_append_printf(diagram->out, "%s\n", names->str);
+			g_string_truncate(names, 0);
+			g_string_truncate(rules, MAX(column->start, 1) - 1);
+		}
+		g_string_append_printf(names, "%*s%s", (int)(column->start - names->len), "",
+				       lines[0]);
+		g_string_append_printf(rules, "%*s", (int)(column->start - rules->len), "");
+		while (rules->len < names->len)
+			g_string_append_c(rules, '-');
+	}
+	g_string_append_printf(diagram->out, "%s\n%s\n", names->str, rules->str);
+}
+
+// Print the call, and the functions that lead to @about and are not open already.
+static void open_path(struct diagram *diagram, struct column *column, const struct account *about)
+{
+	unsigned depth = 0;
+
+	if (about->call && column->call != about->event->call) {
+		g_autofree char *call =
+			g_strconcat(about->call, strchr(about->call, ' ') ? ":" : "()", NULL);
+
+		put(diagram, column, 0, call);
+		g_ptr_array_set_size(column->path, 0);
+		column->call = about->event->call;
+	}
+	for (unsigned i = about->stack->len; i--;) {
+		const char *function = g_array_index(about->stack, struct source_frame, i).function;
+
+		if (!g_hash_table_contains(column->functions, function))
+			continue;
+		if (depth >= column->path->len || !streq(column->path->pdata[depth], function)) {
+			g_autofree char *line = g_strconcat(function, "()", NULL);
+
+			g_ptr_array_set_size(column->path, depth);
+			g_ptr_array_add(column->path, (void *)function);
+			put(diagram, column, depth + 1, line);
+		}
+		depth++;
+	}
+	g_ptr_array_set_size(column->path, depth);
+}
+
+static const char *without_tag(const char *object)
+{
+	const char *space = strchr(object, ' ');
+
+	return space ? space + 1 : object;
+}
+
+static char *remark_on(const struct explanation *ex, const struct moment *moment)
+{
+	const char *kind = describe_kind(moment->event);
+
+	if (moment->kind == MOMENT_RACE) {
+		const struct race *race = &g_array_index(ex->races, struct race, moment->race - 1);
+		g_autofree char *object =
+			moment->event->kind == SECT_FREE
+				? describe_object(ex->symtab, ex->run, moment->event)
+				: race_object(ex, race);
+
+		return g_strdup_printf(is_unreached(ex, moment->event) ? "// [%u] too late to %s %s"
+								       : "// [%u] %ss %s",
+				       moment->race, kind, object ? without_tag(object) : "it");
+	}
+	if (moment->kind == MOMENT_FREE)
+		return g_strdup("// frees it");
+	return moment->event->kind == SECT_LOCK ? g_strdup("// waits") : NULL;
+}
+
+// A line that only starts a statement ends in "...", and a comment after it is left out.
+static char *statement_of(const struct explanation *ex, const struct account *about)
+{
+	if (!about->source) {
+		g_autofree char *lock = event_is_access(about->event)
+						? NULL
+						: describe_lock(ex->symtab, ex->run, about->event);
+
+		return lock ? g_strdup_printf("%s %s",
+					      about->event->kind == SECT_UNLOCK ? "unlock" : "lock",
+					      without_tag(lock))
+			    : NULL;
+	}
+
+	const char *comment = strstr(about->source, "/*");
+	g_autofree char *text = g_strchomp(
+		g_strndup(about->source, comment > about->source ? (size_t)(comment - about->source)
+								 : strlen(about->source)));
+	size_t length = strlen(text);
+
+	if (g_str_has_suffix(text, " {"))
+		text[length - 2] = '\0';
+	return g_strconcat(text, length && strchr(",&|(", text[length - 1]) ? " ..." : "", NULL);
+}
+
+static void put_moment(struct diagram *diagram, const struct moment *moment)
+{
+	const struct explanation *ex = diagram->ex;
+	struct column *column = column_of(diagram, moment->event->thread);
+	g_auto(account) about = account_of(ex, moment->event);
+
+	// Between calls there is nothing to open.
+	if (moment->kind != MOMENT_PREEMPTION || moment->event->pc)
+		open_path(diagram, column, &about);
+
+	unsigned depth = column->path->len + 1;
+
+	if (moment->kind == MOMENT_PREEMPTION) {
+		put(diagram, column, moment->event->pc ? depth : 0, "<preempted>");
+		return;
+	}
+	if (moment->event->kind != SECT_REPORT) {
+		g_autofree char *statement = statement_of(ex, &about);
+		g_autofree char *remark = remark_on(ex, moment);
+
+		if (statement)
+			put(diagram, column, depth, statement);
+		if (remark)
+			put(diagram, column, depth, remark);
+	}
+	if (moment->event == failure_event(ex))
+		put(diagram, column, depth, "<fails>");
+}
+
+char *explanation_diagram(const struct explanation *ex)
+{
+	g_autoptr(GArray) moments = explanation_moments(ex);
+	g_autoptr(GArray) columns = g_array_new(false, false, sizeof(struct column));
+	struct diagram diagram = { ex, g_string_new(NULL), columns };
+
+	g_array_set_clear_func(columns, column_clear);
+	array_each(struct moment, moment, moments)
+		keep_functions(&diagram, moment);
+	if (columns->len < 2)
+		return g_string_free(diagram.out, false);
+	lay_out(&diagram);
+	put_headings(&diagram);
+	array_each(struct moment, moment, moments)
+		put_moment(&diagram, moment);
+
+	g_autofree char *outcome = g_strconcat("=> ", ex->title, NULL);
+
+	diagram.width = WIDTH;
+	put(&diagram, (void *)columns->data, 0, outcome);
+	return g_string_free(diagram.out, false);
+}

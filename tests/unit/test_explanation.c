@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "search/data_race.h"
+#include "search/explanation.h"
+#include "toy.h"
+#include "unit.h"
+#include "util/wrap.h"
+
+#define STATE (TOY_OBJECT + 8)
+#define LOCK (TOY_OBJECT + 16)
+enum {
+	WRITE_EVENT = 3,
+	READ_EVENT = 5
+};
+
+// Thread 1 stands before a read of toy.state while thread 2 writes it under toy.lock.
+static struct run *racy_run(struct symtab *st, const char *function, const char *tag)
+{
+	struct run *log = toy_run();
+	uint64_t lock = toy_pc(st, "toy_write", "lock");
+
+	toy_event(log, 1, SECT_READ, toy_pc(st, "toy_label", "union"), TOY_OBJECT + 176, 8);
+	toy_event(log, 2, SECT_LOCK, lock, LOCK, SECT_LOCK_MUTEX);
+	toy_event(log, 2, SECT_ACQUIRED, lock, LOCK, SECT_LOCK_MUTEX);
+	toy_event(log, 2, SECT_WRITE, toy_pc(st, "toy_write", "write"), STATE, 4);
+	toy_event(log, 2, SECT_UNLOCK, toy_pc(st, "toy_write", "unlock"), LOCK, SECT_LOCK_MUTEX);
+	toy_event(log, 1, SECT_READ, toy_pc(st, function, tag), STATE, 4);
+	toy_preempt(log, 1, READ_EVENT);
+	return log;
+}
+
+static struct explanation *explain(struct symtab *st, const char *title)
+{
+	g_autoptr(run) log = racy_run(st, "toy_read", "read");
+	g_autoptr(GArray) races = data_races_find(st, log);
+
+	assert_int_equal(races->len, 1);
+	return explanation_new(st, log, title, races);
+}
+
+static void test_data_race_oracle(void **state)
+{
+	g_autoptr(run) plain = racy_run(*state, "toy_read", "read");
+	g_autoptr(run) half_marked = racy_run(*state, "toy_marks", "once");
+	g_autoptr(run) intended = racy_run(*state, "toy_marks", "data-race");
+	g_autofree char *title = NULL;
+	struct race race;
+
+	data_race_observe(*state, plain, &title);
+	assert_string_equal(title, "KCSAN: data-race in toy_read / toy_write");
+	assert_true(data_race_shows(*state, plain, title, &race));
+	assert_true(race.first == WRITE_EVENT && race.second == READ_EVENT);
+	assert_false(data_race_shows(*state, half_marked, title, NULL));
+	assert_true(data_race_shows(*state, half_marked, NULL, NULL));
+	assert_false(data_race_shows(*state, intended, NULL, NULL));
+	assert_false(data_race_shows(NULL, plain, NULL, NULL));
+
+	half_marked->events[WRITE_EVENT].pc = toy_pc(*state, "toy_extra", "base");
+	assert_false(data_race_shows(*state, half_marked, NULL, NULL));
+
+	// A conflict is not enough: here nothing shows that the read could have come first.
+	plain->n_switches = 0;
+	assert_false(data_race_shows(*state, plain, NULL, NULL));
+}
+
+static void test_text_and_json(void **state)
+{
+	g_autoptr(explanation) ex = explain(*state, "a title");
+	g_autofree char *text = explanation_text(ex);
+	g_autoptr(json_t) json = explanation_json(ex);
+	g_autofree char *identity = race_identity(*state, ex->run, explanation_logged_race(ex));
+	const char *object, *lock, *thread, *function, *file, *instruction;
+	int confirmed;
+
+	assert_contains(text, "Race 1, on struct toy.state\n");
+	assert_contains(text, "No lock is held by both sides.");
+	assert_string_equal(identity, "struct toy.state: toy_read / toy_write");
+	assert_int_equal(json_unpack(json, "{s[{ss sb s{s[s!]} s{ss ss ss ss s[!]}}!]}", "races",
+				     "object", &object, "confirmed", &confirmed, "first", "locks",
+				     &lock, "second", "thread", &thread, "function", &function,
+				     "file", &file, "instruction", &instruction, "locks"),
+			 0);
+	assert_string_equal(object, "struct toy.state");
+	assert_false(confirmed);
+	assert_string_equal(lock, "struct toy.lock");
+	assert_string_equal(thread, "thread 1");
+	assert_string_equal(function, "toy_read");
+	assert_string_equal(file, "drivers/toy.c");
+	assert_contains(instruction, "movl 8(");
+}
+
+static void assert_fits(char **lines, size_t width)
+{
+	for (; *lines; lines++) {
+		assert_in_range(strlen(*lines), 0, width);
+		assert_true(g_utf8_validate(*lines, -1, NULL));
+	}
+}
+
+static void test_diagram(void **state)
+{
+	g_autofree char *title = g_strnfill(300, 'x');
+	g_autoptr(explanation) ex = explain(*state, title);
+	g_autofree char *diagram = explanation_diagram(ex);
+	g_auto(GStrv) lines = g_strsplit(diagram, "\n", 0);
+
+	assert_fits(lines, 72);
+	assert_string_equal(lines[0], "thread 1                             thread 2");
+	assert_contains(diagram, "<preempted>\n                                     ioctl()\n");
+	assert_contains(diagram, "\n  return toy->state;\n  // [1] reads toy.state\n");
+}
+
+static void test_page_keeps_text_as_text(void **state)
+{
+	g_autoptr(explanation) ex = explain(*state, "</script><img src=x>@DATA@\xff");
+	g_autofree char *page = explanation_html(ex);
+
+	assert_contains(page, "\\u003c/script>\\u003cimg src=x>@DATA@");
+	assert_contains(page, "\\u003cscript>alert(");
+	assert_null(strstr(page, "<img"));
+	assert_null(strstr(page, "<script>alert"));
+	assert_true(g_utf8_validate(page, -1, NULL));
+}
+
+static void test_wrap_loses_nothing(void **state)
+{
+	static const char *const pieces[] = { "a", "word", " ", "\t", "(", "->", "\xc3\xa9" };
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(GRegex) space = g_regex_new("[ \t]", 0, 0, NULL);
+
+	for (unsigned round = 0; round < 500; round++) {
+		g_autoptr(GString) text = g_string_new(NULL);
+		size_t width = g_rand_int_range(random, 6, 40);
+
+		while (text->len < round % 100)
+			g_string_append(text, pieces[g_rand_int(random) % G_N_ELEMENTS(pieces)]);
+
+		g_auto(GStrv) lines = text_wrap(text->str, width, 2);
+		g_autofree char *joined = g_strjoinv("", lines);
+		g_autofree char *got = g_regex_replace_literal(space, joined, -1, 0, "", 0, NULL);
+		g_autofree char *all =
+			g_regex_replace_literal(space, text->str, -1, 0, "", 0, NULL);
+
+		assert_fits(lines, width);
+		assert_string_equal(got, all);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_data_race_oracle),
+		cmocka_unit_test(test_text_and_json),
+		cmocka_unit_test(test_diagram),
+		cmocka_unit_test(test_page_keeps_text_as_text),
+		cmocka_unit_test(test_wrap_loses_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, toy_open, toy_close);
+}
