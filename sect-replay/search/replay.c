@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "search/replay.h"
 
-#include "analysis/missing.h"
 #include "kbuild/kernel.h"
+#include "search/doubt.h"
 #include "search/replay_resolve.h"
 #include "util/interrupt.h"
 #include "util/term.h"
@@ -75,7 +75,8 @@ static void keep_rules(struct replay *replay, const struct trace *trace)
 	}
 }
 
-static char *doubt(const struct replay *replay, const struct trace *trace)
+static char *doubt(const struct replay *replay, const struct session *session,
+		   const struct trace *trace)
 {
 	const struct run *run = replay->run;
 	char *trouble = run_trouble(run);
@@ -91,10 +92,11 @@ static char *doubt(const struct replay *replay, const struct trace *trace)
 				       trace->outcome.detail ?: "the trace does not say why");
 	if (trace->outcome.title && !(trace->outcome.flags & TRACE_CANONICAL))
 		return g_strdup("the failure did not repeat, nor did it when it was recorded");
-	return missing_reason(run, NULL);
+	return doubt_missing(session, run);
 }
 
-static struct sr_error *judge(struct replay *replay, const struct trace *trace)
+static struct sr_error *judge(struct replay *replay, const struct session *session,
+			      const struct trace *trace)
 {
 	const struct run *run = replay->run;
 
@@ -108,7 +110,7 @@ static struct sr_error *judge(struct replay *replay, const struct trace *trace)
 		return NULL;
 	}
 	replay->title = g_strdup(run->title);
-	replay->reason = doubt(replay, trace);
+	replay->reason = doubt(replay, session, trace);
 	replay->verdict = replay->reason ? VERDICT_INCONCLUSIVE : VERDICT_CLEAN;
 	return NULL;
 }
@@ -134,7 +136,7 @@ struct sr_error *replay_schedule(struct session *session, const struct trace *tr
 	SR_TRY(session_confirm(session, made->rules, &made->run));
 	made->runs++;
 	replay_compare(made, session, trace, own_build);
-	SR_TRY(judge(made, trace));
+	SR_TRY(judge(made, session, trace));
 	*ret = g_steal_pointer(&made);
 	return NULL;
 }

@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Try hard to bring the failure back: the schedule, every point of each window, and then a search.
+// Only if all that is quiet is the evidence of those runs weighed.
+#include "search/verify.h"
+
+#include "search/blame.h"
+#include "search/minimize.h"
+#include "search/verify_evidence.h"
+#include "util/interrupt.h"
+#include "util/term.h"
+
+#define DEFAULT_SEARCH_RUNS 400
+#define MAX_SWEEP_RUNS 96 // for one window
+#define SWEEP_MARGIN 12 // points beyond an edge, where the other edge is gone
+
+const char *verify_outcome_name(enum verify_outcome outcome)
+{
+	static const char *const names[] = { "fixed", "still-fails", "other-crash", "cannot-tell" };
+
+	return names[outcome];
+}
+
+void verify_control_free(struct verify_control *control)
+{
+	if (!control)
+		return;
+	trace_free(control->trace);
+	g_clear_pointer(&control->run, run_unref);
+	g_clear_pointer(&control->windows, g_array_unref);
+	g_free(control);
+}
+
+void verify_result_free(struct verify_result *result)
+{
+	if (!result)
+		return;
+	g_free(result->reason);
+	g_free(result->title);
+	replay_free(result->replay);
+	g_clear_pointer(&result->run, run_unref);
+	g_clear_pointer(&result->rules, g_array_unref);
+	g_free(result);
+}
+
+struct sr_error *verify_control_run(struct session *session, const struct trace *trace,
+				    struct verify_control **ret)
+{
+	g_autoptr(verify_control) control = g_new0(struct verify_control, 1);
+	g_autoptr(replay) replay = NULL;
+	g_autoptr(GArray) races = NULL;
+
+	if (!trace->outcome.title)
+		return sr_error_new(SR_ERR_INPUT, "the trace holds no failure");
+	SR_TRY(replay_trace(session, trace, &replay));
+	SR_TRY(sr_error_wrap(replay_require_failure(replay), "the control run"));
+
+	g_autoptr(GArray) rules = g_array_copy(replay->rules);
+
+	control->run = run_ref(replay->run);
+	control->runs = replay->runs;
+	if (trace->outcome.flags & TRACE_DATA_RACE) {
+		races = g_array_new(FALSE, FALSE, sizeof(struct race));
+	} else {
+		SR_TRY(minimize_schedule(session, &control->run, &rules, &control->runs));
+		SR_TRY(blame_races(session, control->run, rules, &races, &control->runs));
+	}
+	SR_TRY(interrupt_check());
+	SR_TRY(trace_recapture(session, trace, control->run, rules, &control->trace));
+	if (races->len) {
+		const struct race *race = &g_array_index(races, struct race, 0);
+
+		trace_set_race(control->trace, session, control->run, race->first, race->second,
+			       race->confirmed);
+	}
+	control->windows = race_windows_find(session->symtab, control->run, races, control->trace);
+	// A data race is one whichever way the threads were switched.
+	if (trace->outcome.flags & TRACE_DATA_RACE)
+		g_array_set_size(control->windows, 0);
+	*ret = g_steal_pointer(&control);
+	return NULL;
+}
+
+struct trial {
+	struct session *session;
+	const struct verify_control *control;
+	struct verify_result *result;
+	struct failure_test *test;
+	struct evidence *evidence;
+	char *doubt; // the first reason why quiet runs prove nothing
+};
+
+static void set_run(struct verify_result *result, struct run *run, GArray *rules)
+{
+	g_clear_pointer(&result->run, run_unref);
+	g_clear_pointer(&result->rules, g_array_unref);
+	result->run = run_ref(run);
+	result->rules = g_array_ref(rules);
+}
+
+static bool still_fails(const struct trial *trial)
+{
+	return trial->result->outcome == VERIFY_STILL_FAILS;
+}
+
+// Take in one run of @rules. The trace's own failure outranks any other crash.
+static void weigh(struct trial *trial, struct run *run, GArray *rules)
+{
+	struct verify_result *result = trial->result;
+	g_autofree char *own = failure_test_title(trial->test, run);
+
+	if (!own && !run->title) {
+		evidence_observe(trial->evidence, run);
+	} else if (own || !result->title) {
+		g_free(result->title);
+		result->title = g_strdup(own ?: run->title);
+		result->outcome = own ? VERIFY_STILL_FAILS : VERIFY_OTHER_CRASH;
+		result->failures += own != NULL;
+		set_run(result, run, rules);
+	}
+}
+
+static struct sr_error *try_rules(struct trial *trial, GArray *rules, struct run **ret)
+{
+	g_autoptr(run) fast = NULL;
+	g_autoptr(run) canonical = NULL;
+
+	SR_TRY(interrupt_check());
+	SR_TRY(session_try(trial->session, rules, &fast));
+	term_progress("trying the race window: %u runs", ++trial->result->runs);
+
+	g_autofree char *own = failure_test_title(trial->test, fast);
+	g_autofree char *again = NULL;
+
+	if (own) {
+		SR_TRY(session_confirm(trial->session, rules, &canonical));
+		trial->result->runs++;
+		again = failure_test_title(trial->test, canonical);
+	}
+	weigh(trial, again ? canonical : fast, rules);
+	if (ret)
+		*ret = g_steal_pointer(&fast);
+	return NULL;
+}
+
+// The keys of the points at which the window's thread can be parked inside it.
+static GArray *window_points(const struct window_place *place, const struct run *run)
+{
+	const struct sect_event *open = place->edges[EDGE_OPEN], *close = place->edges[EDGE_CLOSE];
+	const struct sect_event *edge = open ?: close;
+	GArray *keys = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	const struct sect_event *end = close ? close + 1 : run->events + run->n_events;
+
+	for (const struct sect_event *event = open ? open + 1 : run->events; edge && event < end;
+	     event++)
+		if (event->thread == edge->thread && event->call == edge->call &&
+		    event_is_switchable(event))
+			g_array_append_val(keys, event->key);
+	if (!close && keys->len > SWEEP_MARGIN)
+		g_array_set_size(keys, SWEEP_MARGIN);
+	if (!open && keys->len > SWEEP_MARGIN)
+		g_array_remove_range(keys, 0, keys->len - SWEEP_MARGIN);
+	return keys;
+}
+
+// The resolved rules of the switches before number @end, less that of number @skip.
+static GArray *rules_of(const struct replay *replay, unsigned end, unsigned skip)
+{
+	GArray *rules = g_array_new(FALSE, FALSE, sizeof(struct sect_rule));
+
+	for (unsigned i = 0; i < end; i++) {
+		const struct sect_rule *rule =
+			&g_array_index(replay->switches, struct replay_switch, i).rule;
+
+		if (i != skip && rule->key)
+			g_array_append_val(rules, *rule);
+	}
+	return rules;
+}
+
+// Move one preemption to each point of its window, which finds a window that only got narrower.
+static struct sr_error *sweep(struct trial *trial, const struct race_window *window)
+{
+	const struct replay *replay = trial->result->replay;
+	unsigned at = window->switch_index;
+	const struct trace_switch *sw =
+		&g_array_index(trial->control->trace->switches, struct trace_switch, at);
+	g_autoptr(GArray) before = rules_of(replay, at, at);
+	g_autoptr(run) probe = NULL;
+
+	SR_TRY(try_rules(trial, before, &probe));
+
+	g_autoptr(anchor_index) index = anchor_index_new(trial->session->symtab, probe);
+	const struct sect_thread *next = sw->to ? anchor_find_thread(index, sw->next) : NULL;
+	struct window_place place = race_window_locate(window, index, probe);
+	g_autoptr(GArray) keys = window_points(&place, probe);
+	unsigned count = MIN(keys->len, MAX_SWEEP_RUNS);
+
+	for (unsigned i = 0; i < count && !still_fails(trial); i++) {
+		g_autoptr(GArray) rules = rules_of(replay, replay->switches->len, at);
+		// Spread over a long window, from its last point to its first.
+		size_t pick = (size_t)(keys->len - 1) * (count - 1 - i) / MAX(count - 1, 1);
+		const struct sect_rule rule = {
+			.key = g_array_index(keys, uint64_t, pick),
+			.to = next ? next->name : sw->to,
+			.hold_ms = sw->hold_ms,
+		};
+
+		g_array_append_val(rules, rule);
+		SR_TRY(try_rules(trial, rules, NULL));
+	}
+	return NULL;
+}
+
+static bool accept_run(void *context, const struct run *run)
+{
+	g_autofree char *title = failure_test_title(((struct trial *)context)->test, run);
+
+	return title;
+}
+
+static void observe_run(void *context, const struct run *run, char **title)
+{
+	struct trial *trial = context;
+
+	*title = failure_test_title(trial->test, run);
+	if (!*title)
+		evidence_observe(trial->evidence, run);
+}
+
+static struct sr_error *search_further(struct trial *trial, const struct verify_opts *opts)
+{
+	struct verify_result *result = trial->result;
+	g_autoptr(GArray) aims = aims_new();
+	g_autoptr(search_result) found = NULL;
+	const struct search_opts search = {
+		.policy = SECT_POLICY_RULES,
+		.max_runs = opts->max_runs ?: DEFAULT_SEARCH_RUNS,
+		.keep_scope = true,
+		.conflicts_only = true,
+		.aims = aims,
+		.around = result->replay->rules,
+		.accept = accept_run,
+		.observe = observe_run,
+		.context = trial,
+	};
+
+	replay_add_aims(result->replay, trial->control->trace, aims);
+	if (opts->aims)
+		array_each(const struct aim, aim, opts->aims) {
+			struct aim copy = *aim;
+
+			copy.function = g_strdup(aim->function);
+			copy.file = g_strdup(aim->file);
+			g_array_append_val(aims, copy);
+		}
+	SR_TRY(search_schedules(trial->session, &search, &found));
+	result->runs += found->runs;
+	if (found->verdict == VERDICT_FAILURE) {
+		weigh(trial, found->run, found->rules);
+		return NULL;
+	}
+	if (!result->title && found->other_titles && found->other_titles->len) {
+		result->outcome = VERIFY_OTHER_CRASH;
+		result->title = g_strdup(found->other_titles->pdata[0]);
+	}
+	if (found->verdict == VERDICT_INCONCLUSIVE && !trial->doubt)
+		trial->doubt = g_strdup(found->reason);
+	return interrupt_check();
+}
+
+static void conclude(struct trial *trial)
+{
+	struct verify_result *result = trial->result;
+
+	result->verdict = VERDICT_INCONCLUSIVE;
+	if (still_fails(trial)) {
+		result->verdict = VERDICT_FAILURE;
+		result->reason =
+			g_strdup(result->run == result->replay->run
+					 ? "the recorded schedule still fails"
+					 : "the recorded schedule passes, but another one fails");
+	} else if (result->title) {
+		result->reason = g_strdup("the race did not show, but another failure did");
+	} else if (trial->doubt) {
+		result->reason = g_strdup(trial->doubt);
+	} else {
+		result->evidence = evidence_weigh(trial->evidence, result->replay, &result->reason);
+	}
+	if (result->evidence) {
+		result->outcome = VERIFY_FIXED;
+		result->verdict = VERDICT_CLEAN;
+	}
+}
+
+static struct sr_error *run_trial(struct trial *trial, const struct verify_opts *opts)
+{
+	struct verify_result *result = trial->result;
+	const struct run *baseline;
+
+	SR_TRY(replay_schedule(trial->session, trial->control->trace, &result->replay));
+	trial->test = result->replay->test;
+	result->runs = result->replay->runs;
+	set_run(result, result->replay->run, result->replay->rules);
+	weigh(trial, result->replay->run, result->replay->rules);
+	if (still_fails(trial))
+		return NULL;
+	trial->doubt = run_trouble(result->replay->run);
+	SR_TRY(failure_test_baseline(trial->test, &result->runs, &baseline));
+	array_each(const struct race_window, window, trial->control->windows)
+		if (!still_fails(trial))
+			SR_TRY(sweep(trial, window));
+	// Where even the default order crashes, a search would spend its runs on that.
+	if (still_fails(trial) || (baseline->title && result->title))
+		return NULL;
+	return search_further(trial, opts);
+}
+
+struct sr_error *verify_kernel(struct session *session, const struct verify_control *control,
+			       const struct verify_opts *opts, struct verify_result **ret)
+{
+	g_autoptr(verify_result) result = g_new0(struct verify_result, 1);
+	g_autoptr(evidence) evidence = evidence_new(session->symtab, control);
+	struct trial trial = { session, control, result, .evidence = evidence };
+
+	result->outcome = VERIFY_CANNOT_TELL;
+
+	struct sr_error *err = run_trial(&trial, opts ?: &(struct verify_opts){ 0 });
+
+	if (!err) {
+		conclude(&trial);
+		*ret = g_steal_pointer(&result);
+	}
+	g_free(trial.doubt);
+	return err;
+}
