@@ -30,7 +30,7 @@ struct plan {
 	struct plan_opts opts;
 	struct queue *queue;
 	GHashTable *code; // every pc that has run
-	bool slid;
+	unsigned lessons;
 };
 
 // One run, while its suggestions are made.
@@ -240,28 +240,44 @@ static void suggest_points(const struct lesson *lesson)
 	}
 }
 
-// Move one rule of the given schedule along its thread, nearest points first.
-static void suggest_slides(const struct lesson *lesson, unsigned which, int direction)
+// Move one rule of the given schedule along its thread from event @from, nearest points first.
+static void slide(struct plan *plan, const struct run *run, unsigned which, size_t from,
+		  int direction)
 {
-	const struct sect_switch *sw = g_array_index(lesson->steps, struct step, which).sw;
-	const struct run *run = lesson->run;
-	g_autoptr(GArray) others = g_array_remove_index(g_array_copy(lesson->rules), which);
+	g_autoptr(GArray) others =
+		g_array_remove_index(g_array_copy((GArray *)plan->opts.around), which);
 	struct suggestion suggestion = {
 		.prefix = others,
 		.n_prefix = others->len,
-		.rule = run_rule(run, sw),
+		.rule = g_array_index(plan->opts.around, struct sect_rule, which),
 		.cost = COST_AROUND,
 	};
 
-	for (size_t i = sw->index - (direction < 0);
+	for (size_t i = from + direction;
 	     i < run->n_events && suggestion.cost < COST_AROUND + AROUND_POINTS; i += direction) {
 		const struct sect_event *event = &run->events[i];
 
-		if (event->thread != sw->at.thread || !event_is_switchable(event))
+		if (event->thread != run->events[from].thread || !event_is_switchable(event))
 			continue;
 		suggestion.rule.key = event->key;
 		suggestion.cost++;
-		queue_add(lesson->plan->queue, &suggestion);
+		queue_add(plan->queue, &suggestion);
+	}
+}
+
+static void suggest_slides(struct plan *plan, const struct run *run)
+{
+	const GArray *around = plan->opts.around;
+
+	for (unsigned which = 0; which < MIN(around->len, AROUND_POINTS); which++) {
+		for (size_t i = 0; i < run->n_events; i++) {
+			if (run->events[i].key !=
+				    g_array_index(around, struct sect_rule, which).key ||
+			    !event_is_switchable(&run->events[i]))
+				continue;
+			slide(plan, run, which, i, -1);
+			slide(plan, run, which, i, 1);
+		}
 	}
 }
 
@@ -275,8 +291,7 @@ static bool note_code(struct plan *plan, const struct run *run)
 	return is_new;
 }
 
-void plan_learn(struct plan *plan, const struct run *run, const GArray *rules,
-		const GArray *reversals)
+void plan_learn(struct plan *plan, const struct run *run, const GArray *reversals)
 {
 	g_autoptr(GArray) made = run_schedule(run);
 	g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
@@ -289,13 +304,9 @@ void plan_learn(struct plan *plan, const struct run *run, const GArray *rules,
 		if (sw->decided)
 			g_array_append_vals(steps, &(struct step){ sw, preemptions }, 1);
 	}
-	if (plan->opts.around && !plan->slid && rules->len) {
-		plan->slid = true;
-		for (unsigned i = 0; i < MIN(steps->len, AROUND_POINTS); i++) {
-			suggest_slides(&lesson, i, -1);
-			suggest_slides(&lesson, i, 1);
-		}
-	}
+	// After its switch a thread may take another path, so the default order's is used as well.
+	if (plan->opts.around && plan->lessons++ < 2)
+		suggest_slides(plan, run);
 	suggest_reversals(&lesson, reversals);
 	if (!preemptions)
 		suggest_points(&lesson);

@@ -28,9 +28,8 @@ struct plan *plan_create(const struct plan_opts *opts);
 void plan_destroy(struct plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_destroy)
 
-/** Take in @run, which enforced @rules and whose reversals_find() is @reversals. */
-void plan_learn(struct plan *plan, const struct run *run, const GArray *rules,
-		const GArray *reversals);
+/** Take in @run, whose reversals_find() is @reversals. */
+void plan_learn(struct plan *plan, const struct run *run, const GArray *reversals);
 /** The cost of the next schedule, or PLAN_EXHAUSTED. */
 int plan_next_cost(struct plan *plan);
 /** Take the next schedule, a new GArray of struct sect_rule. There must be one. */

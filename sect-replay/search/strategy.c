@@ -204,7 +204,7 @@ void strategy_learn(struct strategy *strategy, const struct attempt *attempt, st
 		strategy->length = contended_length(run);
 	strategy->has_baseline = true;
 	if (attempt->plan && strategy->opts->policy == SECT_POLICY_RULES)
-		plan_learn(attempt->plan, run, attempt->rules, reversals);
+		plan_learn(attempt->plan, run, reversals);
 }
 
 bool strategy_exhausted(const struct strategy *strategy)
