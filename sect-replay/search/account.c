@@ -2,6 +2,7 @@
 #include "search/account.h"
 
 #include "analysis/marking.h"
+#include "search/data_race.h"
 #include "search/window.h"
 
 // More than this, and a diagram no longer reads at a glance.
@@ -226,7 +227,7 @@ const char *race_standing(const struct explanation *ex, const struct race *race)
 {
 	if (race->confirmed)
 		return "Confirmed: with these two in the other order, the failure goes.";
-	if (!ex->run->title)
+	if (!ex->run->report && g_str_has_prefix(ex->title, DATA_RACE_TITLE))
 		return "The first was made while the other thread stood just before the second, so "
 		       "either can go first. Nothing crashed.";
 	return "Not confirmed: no run had these two in the other order and ended clean.";

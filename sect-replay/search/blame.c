@@ -13,6 +13,7 @@
 
 #include "analysis/conflict.h"
 #include "analysis/marking.h"
+#include "search/data_race.h"
 #include "search/window.h"
 #include "util/interrupt.h"
 #include "util/term.h"
@@ -347,7 +348,14 @@ struct sr_error *blame_races(struct session *session, const struct run *run, con
 	g_autoptr(GArray) conflicts = conflicts_find(run, &(struct conflict_opts){});
 	g_autoptr(GArray) edges = g_array_new(false, false, sizeof(struct edge));
 	struct blame blame = { session, run, rules, locks, conflicts, edges };
-	struct sr_error *err = find_edges(&blame);
+	struct edge shown = {};
+
+	// A data race as such is its own failure, and there is nothing to experiment on.
+	if (!run->report && run->title &&
+	    data_race_shows(session->symtab, run, run->title, &shown.race))
+		g_array_append_val(edges, shown);
+
+	struct sr_error *err = edges->len ? NULL : find_edges(&blame);
 
 	term_progress_end();
 	*runs += blame.runs;

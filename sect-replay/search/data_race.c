@@ -70,7 +70,7 @@ char *data_race_title(struct symtab *st, const struct run *run, const struct rac
 	const char *b = real_function(st, &run->events[race->second]);
 	bool in_order = strcmp(a, b) <= 0;
 
-	return g_strdup_printf("KCSAN: data-race in %s / %s", in_order ? a : b, in_order ? b : a);
+	return g_strdup_printf(DATA_RACE_TITLE "%s / %s", in_order ? a : b, in_order ? b : a);
 }
 
 bool data_race_shows(struct symtab *st, const struct run *run, const char *title, struct race *ret)

@@ -8,6 +8,8 @@
 
 #include "search/blame.h"
 
+#define DATA_RACE_TITLE "KCSAN: data-race in "
+
 /** A new GArray of the struct race that @run shows. @second is the access that stood parked. */
 GArray *data_races_find(struct symtab *st, const struct run *run);
 

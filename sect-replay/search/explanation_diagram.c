@@ -7,7 +7,7 @@
 #define WIDTH 72
 #define GUTTER 2
 #define MIN_COLUMN_WIDTH 32
-#define MAX_INDENT 6
+#define MAX_INDENT 8
 
 struct column {
 	unsigned thread, start;
@@ -48,7 +48,7 @@ static struct column *column_of(struct diagram *diagram, unsigned thread)
 static void put(struct diagram *diagram, const struct column *column, unsigned depth,
 		const char *text)
 {
-	unsigned indent = MIN(depth, MAX_INDENT);
+	unsigned indent = MIN(2 * depth, MAX_INDENT);
 	// A name is better whole, and nothing else is on its line.
 	unsigned room = strchr(text, ' ') ? diagram->width : WIDTH - column->start;
 	g_auto(GStrv) lines = text_wrap(text, room - indent, g_str_has_prefix(text, "//") ? 3 : 2);

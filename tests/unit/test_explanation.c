@@ -106,7 +106,7 @@ static void test_diagram(void **state)
 	assert_fits(lines, 72);
 	assert_string_equal(lines[0], "thread 1                             thread 2");
 	assert_contains(diagram, "<preempted>\n                                     ioctl()\n");
-	assert_contains(diagram, "\n  return toy->state;\n  // [1] reads toy.state\n");
+	assert_contains(diagram, "\n    return toy->state;\n    // [1] reads toy.state\n");
 }
 
 static void test_page_keeps_text_as_text(void **state)
