@@ -183,10 +183,8 @@ static char *statement_of(const struct explanation *ex, const struct account *ab
 			    : NULL;
 	}
 
-	const char *comment = strstr(about->source, "/*");
-	g_autofree char *text = g_strchomp(
-		g_strndup(about->source, comment > about->source ? (size_t)(comment - about->source)
-								 : strlen(about->source)));
+	g_autoptr(GRegex) comment = g_regex_new("\\s+(//|/\\*).*", G_REGEX_RAW, 0, NULL);
+	g_autofree char *text = g_regex_replace_literal(comment, about->source, -1, 0, "", 0, NULL);
 	size_t length = strlen(text);
 
 	if (g_str_has_suffix(text, " {"))

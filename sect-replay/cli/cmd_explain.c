@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/stat.h>
+
+#include "cli/command.h"
+#include "cli/trace_open.h"
+#include "search/data_race.h"
+#include "search/explanation.h"
+#include "search/minimize.h"
+#include "search/replay.h"
+#include "util/file.h"
+#include "util/term.h"
+
+// Blame costs runs for each preemption, and few races need more than this.
+#define FEW_PREEMPTIONS 4
+
+extern const struct command cmd_explain;
+
+static struct sr_error *explain_data_race(struct session *session, const struct replay *replayed,
+					  struct explanation **ret)
+{
+	g_autoptr(GArray) races = g_array_new(false, true, sizeof(struct race));
+
+	g_array_set_size(races, 1);
+	if (!data_race_shows(session->symtab, replayed->run, replayed->title, (void *)races->data))
+		return sr_error_new(SR_ERR_INCONCLUSIVE, "the replay does not show the data race");
+	*ret = explanation_new(session->symtab, replayed->run, replayed->title, races);
+	return NULL;
+}
+
+static struct sr_error *explain_trace(struct session *session, const struct trace *recorded,
+				      struct explanation **ret)
+{
+	g_autoptr(replay) replayed = NULL;
+
+	SR_TRY(replay_trace(session, recorded, &replayed));
+	if (recorded->outcome.title)
+		SR_TRY(replay_require_failure(replayed));
+	if (replayed->fidelity != FIDELITY_EXACT) {
+		g_autofree char *how = replay_describe(replayed);
+
+		term_note("%s", g_strchomp(how));
+	}
+	if (replayed->title && !replayed->run->title)
+		return explain_data_race(session, replayed, ret);
+
+	unsigned before = run_preemptions(replayed->run), runs = 0;
+
+	if (replayed->run->title && before > FEW_PREEMPTIONS) {
+		SR_TRY(minimize_schedule(session, &replayed->run, &replayed->rules, &runs));
+		if (run_preemptions(replayed->run) < before)
+			term_note("explaining a minimised schedule, with %u of the %u preemptions; "
+				  "`minimize` saves it",
+				  run_preemptions(replayed->run), before);
+	}
+	SR_TRY(explanation_create(session, replayed->run, replayed->rules, ret));
+	(*ret)->runs += runs;
+	if (!replayed->run->title && replayed->verdict == VERDICT_INCONCLUSIVE)
+		(*ret)->doubt = g_strdup(replayed->reason);
+	return NULL;
+}
+
+static struct sr_error *write_files(const struct explanation *ex, const char *html,
+				    const char *perfetto)
+{
+	if (html) {
+		g_autofree char *page = explanation_html(ex);
+
+		SR_TRY(file_write(html, page, strlen(page)));
+	}
+	if (perfetto) {
+		g_autoptr(json_t) timeline = explanation_perfetto(ex);
+
+		SR_TRY(json_save(perfetto, timeline));
+	}
+	return NULL;
+}
+
+static void print_explanation(const struct explanation *ex, bool json, bool diagram_only)
+{
+	if (json) {
+		g_autoptr(json_t) object = explanation_json(ex);
+
+		json_print(object);
+		return;
+	}
+
+	g_autofree char *text = diagram_only ? explanation_diagram(ex) : explanation_text(ex);
+
+	if (!text[0])
+		term_note("there is no race to draw");
+	term_print("%s", text);
+}
+
+static struct sr_error *check_output(const char *path, const char *trace_path)
+{
+	struct stat output, input;
+
+	if (!path)
+		return NULL;
+	if (!stat(path, &output) && !stat(trace_path, &input) && output.st_dev == input.st_dev &&
+	    output.st_ino == input.st_ino)
+		return sr_error_new(SR_ERR_INPUT, "%s is the trace itself", path);
+	return file_check_writable(path);
+}
+
+static struct sr_error *run_explain(char **argv, enum exit_status *status)
+{
+	g_auto(trace_opts) opts = { .jobs = 1 };
+	g_autofree char *html = NULL;
+	g_autofree char *perfetto = NULL;
+	gboolean diagram_only = false;
+	const GOptionEntry options[] = {
+		{ "html", 0, 0, G_OPTION_ARG_FILENAME, &html, "Also write one self-contained page",
+		  "FILE" },
+		{ "perfetto", 0, 0, G_OPTION_ARG_FILENAME, &perfetto,
+		  "Also write the timeline as Trace Event JSON", "FILE" },
+		{ "diagram", 0, 0, G_OPTION_ARG_NONE, &diagram_only,
+		  "Print only the diagram, for a commit message", NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+	const struct args_spec spec = {
+		&cmd_explain,
+		{ options, kernel_opts_entries(&opts.kernel), trace_opts_entries(&opts) },
+		.min_words = 1,
+		.max_words = 1,
+	};
+	g_auto(args) parsed = { 0 };
+	g_autoptr(trace) recorded = NULL;
+	g_autoptr(session) opened = NULL;
+	g_autoptr(explanation) ex = NULL;
+
+	SR_TRY(args_parse(&spec, argv, &parsed));
+	SR_TRY(check_output(html, parsed.words[0]));
+	SR_TRY(check_output(perfetto, parsed.words[0]));
+	SR_TRY(trace_open(parsed.words[0], &opts, &recorded, &opened));
+	SR_TRY(explain_trace(opened, recorded, &ex));
+	print_explanation(ex, parsed.json, diagram_only);
+	if (ex->doubt)
+		*status = EXIT_INCONCLUSIVE;
+	return write_files(ex, html, perfetto);
+}
+
+const struct command cmd_explain = {
+	.name = "explain",
+	.usage = "TRACE",
+	.summary = "Name the racing accesses, and draw the interleaving",
+	.description =
+		"Replays TRACE, then moves each preemption both ways until the failure goes. The\n"
+		"accesses at which it goes are the race. For a clean trace, lists its conflicts.\n"
+		"The exit status is 0 once it has explained, and 125 if the trace's failure does\n"
+		"not show.",
+	.run = run_explain,
+};
