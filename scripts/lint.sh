@@ -29,11 +29,12 @@ lint_licence() {
 	[[ -z $bare ]] || { printf 'no SPDX line in:\n%s\n' "$bare" && false; }
 }
 
-# To shellcheck, each bats test is a subshell that changes its variables in vain.
+# To shellcheck, each bats test is a subshell that changes its variables in vain, and a $name in a
+# jq filter is a quoting mistake.
 lint_shell() {
 	local status=0
 	files '*.sh' '*.bash' | xargs -0 shellcheck -x -P SCRIPTDIR .ci/run || status=1
-	files '*.bats' | xargs -0 shellcheck -x -P SCRIPTDIR -e SC2030,SC2031 || status=1
+	files '*.bats' | xargs -0 shellcheck -x -P SCRIPTDIR -e SC2016,SC2030,SC2031 || status=1
 	return "$status"
 }
 
