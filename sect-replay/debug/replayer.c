@@ -181,16 +181,30 @@ static struct sr_error *parse_halt(struct replayer *r, const char *reply)
 	return NULL;
 }
 
+static bool has_watchpoint(const struct replayer *r)
+{
+	array_each(struct trap, trap, r->armed)
+		if (trap_is_watch(trap))
+			return true;
+	return false;
+}
+
 static struct sr_error *resume(struct replayer *r, const char *request,
 			       const struct canceller *canceller)
 {
 	bool cancelled = false;
 
-	assert(!r->spent);
+	if (r->spent)
+		return sr_error_new(SR_ERR_SYSTEM, "QEMU paused the replay unasked");
 	channel_send(r->stub, request);
 	SR_TRY(await_packet(r, canceller, &cancelled));
 	SR_TRY(parse_halt(r, r->stub->packet->str));
 	SR_TRY(read_cpu(r));
+	g_debug("replayer %p: '%s' halts (%d) at count %" PRIu64 ", pc %#" PRIx64, r, request,
+		r->halt, r->cpu.icount, r->cpu.reg[REG_PC]);
+	// If a watchpoint fires just as QEMU is paused, it forgets the stop and keeps a stale
+	// pointer.
+	r->spent = r->halt == HALT_LIMIT && has_watchpoint(r);
 	// If a trap came first, that is the stop. The canceller will say the same next time.
 	if (cancelled && r->halt == HALT_LIMIT)
 		return sr_error_new(SR_ERR_INTERRUPTED, "interrupted");

@@ -5,7 +5,7 @@
 // first one replays the last stretch of the thread step by step, and leaves a trail for the rest.
 #include "debug/timeline_private.h"
 
-#define TRAIL_EVENTS 12 // a trail starts this many of its thread's events back
+#define TRAIL_EVENTS 8 // a trail starts this many of its thread's events back
 #define TRAIL_STEPS 600 // unless those are further apart than this
 #define TRAIL_INSTRUCTIONS 200 // and then this far back, wherever that is
 #define CALL_BYTES 5

@@ -117,8 +117,10 @@ static struct replayer *steal_nearest(struct spares *spares, uint64_t max_icount
 
 	for (unsigned i = 0; i < spares->ready->len; i++) {
 		struct replayer *r = spares->ready->pdata[i];
+		g_autoptr(sr_error) dead = replayer_check(r);
 
-		if (r->cpu.icount <= max_icount && r->window->status.n_events <= max_events &&
+		if (!dead && r->cpu.icount <= max_icount &&
+		    r->window->status.n_events <= max_events &&
 		    (!nearest || r->cpu.icount > nearest->cpu.icount)) {
 			nearest = r;
 			index = i;

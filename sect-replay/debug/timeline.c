@@ -9,7 +9,7 @@
 #define PAGE_BYTES 4096
 // Spares wait at most twice this many instructions behind the cursor: some tens of milliseconds.
 #define SPARE_DISTANCE (4U << 20)
-#define SPARE_LEAD 4096 // before the first racing call, for a step back from its entry
+#define SPARE_LEAD 4096 // before a call, for a step back from its entry
 #define INTERRUPT_SLACK 100000 // how far to go on after Ctrl-C, for a place outside the hook
 
 unsigned timeline_other_thread(const struct timeline *tl)
@@ -103,13 +103,16 @@ struct sr_error *timeline_capture(struct timeline *tl, struct moment *ret)
 	return NULL;
 }
 
-static void park_spares(struct timeline *tl)
+// Most of a replay's time goes into starting the program, so spares wait beyond that if they can.
+static void park_spares(struct timeline *tl, uint64_t now)
 {
-	uint64_t now = tl->cursor.cpu.icount;
-	uint64_t start = tl->start_icount - MIN(tl->start_icount, SPARE_LEAD);
-	uint64_t behind = (MAX(now / SPARE_DISTANCE, 1) - 1) * SPARE_DISTANCE;
+	const uint64_t anchors[] = { tl->first_icount, tl->start_icount };
+	uint64_t park = (MAX(now / SPARE_DISTANCE, 1) - 1) * SPARE_DISTANCE;
 
-	spares_park(tl->spares, now > start ? MAX(start, behind) : behind);
+	for (size_t i = 0; i < G_N_ELEMENTS(anchors); i++)
+		if (anchors[i] > SPARE_LEAD && now > anchors[i] - SPARE_LEAD)
+			park = MAX(park, anchors[i] - SPARE_LEAD);
+	spares_park(tl->spares, park);
 }
 
 static void drop_deferred(struct timeline *tl)
@@ -154,8 +157,12 @@ static struct sr_error *step_forwards(struct timeline *tl, const struct motion *
 // Ctrl-C nearly always lands in the hook. The next event is a better place, if it is near.
 static struct sr_error *come_to_rest(struct timeline *tl, uint64_t limit)
 {
-	uint32_t next = tl->live->window->status.n_events;
 	struct stop stop;
+
+	// A pause can leave a state that no later seek would come to, such as a halted CPU.
+	SR_TRY(timeline_seek(tl, MIN(limit, tl->live->cpu.icount + 2), 0));
+
+	uint32_t next = tl->live->window->status.n_events;
 
 	if (next >= tl->run->n_events)
 		return NULL;
@@ -226,7 +233,7 @@ struct sr_error *timeline_move(struct timeline *tl, const struct motion *motion,
 	if (err)
 		*ret = (struct stop){ STOP_INTERRUPTED };
 	ret->thread = motion->alone ? motion->thread : tl->cursor.thread;
-	park_spares(tl);
+	park_spares(tl, tl->cursor.cpu.icount);
 	return NULL;
 }
 
@@ -254,18 +261,30 @@ static struct sr_error *enter_handler(struct timeline *tl, const struct sect_eve
 		       : timeline_seek(tl, here.icount, here.reg[REG_PC]);
 }
 
-static struct sr_error *reach_event(struct timeline *tl, size_t index)
+// KASAN's memcpy() and memset() do the work as well, so it is over by the time they return.
+static bool is_bulk_access(struct timeline *tl, const struct sect_event *event)
+{
+	const char *callee = event->pc ? symtab_callee(tl->symtab, text_address(event->pc)) : NULL;
+
+	return event->kind <= SECT_WRITE && callee && strstr(callee, "mem");
+}
+
+static struct sr_error *reach_event(struct timeline *tl, uint32_t index)
 {
 	// The check of a bad access never returns: it becomes the failure.
-	uint64_t limit =
-		index <= tl->run->failed_at ? next_limit(tl, 0) : tl->recording->end_icount;
+	bool before_failure = tl->failure && index < tl->failure->n_events;
+	uint64_t limit = before_failure ? tl->failure->cpu.icount : tl->recording->end_icount;
 	struct stop stop;
 
 	SR_TRY(timeline_rewind(tl, UINT64_MAX, index));
-	SR_TRY(advance_to_event(tl, index, limit, &stop));
+	if (is_bulk_access(tl, &tl->run->events[index]))
+		SR_TRY(advance_to(tl, NULL, &(struct goal){ .event = &index, .limit = limit },
+				  &stop));
+	else
+		SR_TRY(advance_to_event(tl, index, limit, &stop));
 	if (tl->live->window->status.n_events <= index)
 		return sr_error_new(SR_ERR_INCONCLUSIVE,
-				    "the debugged run did not come to event %zu", index);
+				    "the debugged run did not come to event %u", index);
 	return enter_handler(tl, &tl->run->events[index]);
 }
 
@@ -274,17 +293,21 @@ struct sr_error *timeline_goto_event(struct timeline *tl, size_t index)
 	drop_deferred(tl);
 	SR_TRY(reach_event(tl, index));
 	SR_TRY(timeline_capture(tl, &tl->cursor));
-	park_spares(tl);
+	park_spares(tl, tl->cursor.cpu.icount);
 	return NULL;
 }
 
 struct sr_error *timeline_goto_failure(struct timeline *tl)
 {
-	if (!tl->failure)
-		return timeline_goto_event(tl, tl->run->n_events - 1);
 	drop_deferred(tl);
-	tl->cursor = *tl->failure;
-	park_spares(tl);
+	if (tl->failure) {
+		tl->cursor = *tl->failure;
+	} else {
+		SR_TRY(timeline_seek(tl, tl->recording->end_icount, 0));
+		SR_TRY(timeline_capture(tl, &tl->cursor));
+		SR_TRY(recording_check(tl->recording, tl->live));
+	}
+	park_spares(tl, tl->cursor.cpu.icount);
 	return NULL;
 }
 
@@ -314,18 +337,25 @@ static struct sr_error *find_failure(struct timeline *tl)
 	return timeline_capture(tl, tl->failure);
 }
 
-static struct sr_error *explore(struct timeline *tl)
+static struct sr_error *find_event(struct timeline *tl, uint32_t index, uint64_t *icount)
 {
-	uint32_t start = landmark_start(tl->run);
-	const struct goal goal = { .event = &start, .limit = tl->recording->end_icount };
+	const struct goal goal = { .event = &index, .limit = tl->recording->end_icount };
 	struct stop stop;
 
+	if (tl->live->window->status.n_events <= index)
+		SR_TRY(advance_to(tl, NULL, &goal, &stop));
+	*icount = tl->live->cpu.icount;
+	return NULL;
+}
+
+static struct sr_error *explore(struct timeline *tl)
+{
 	SR_TRY(replayer_create(tl->recording, false, &tl->live));
 	SR_TRY(view_init(tl));
 	SR_TRY(timeline_capture(tl, &tl->cursor));
-	SR_TRY(advance_to(tl, NULL, &goal, &stop));
-	tl->start_icount = tl->live->cpu.icount;
-	spares_park(tl->spares, tl->start_icount - MIN(tl->start_icount, SPARE_LEAD));
+	SR_TRY(find_event(tl, 0, &tl->first_icount));
+	SR_TRY(find_event(tl, landmark_start(tl->run), &tl->start_icount));
+	park_spares(tl, tl->start_icount);
 	return find_failure(tl);
 }
 
@@ -365,6 +395,7 @@ struct timeline_status timeline_status(const struct timeline *tl)
 		.end_icount = tl->recording->end_icount,
 		.n_events = tl->cursor.n_events,
 		.thread = tl->cursor.thread,
+		.has_failure = tl->failure,
 		.at_failure = tl->failure && cpu_state_same(&tl->failure->cpu, &tl->cursor.cpu),
 		.at_end = tl->cursor.cpu.icount >= tl->recording->end_icount,
 	};

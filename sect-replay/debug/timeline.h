@@ -51,13 +51,14 @@ struct motion {
 struct sr_error *timeline_move(struct timeline *tl, const struct motion *motion, struct stop *ret);
 /** Go to event @index: for an access, to just before the instruction that makes it. */
 struct sr_error *timeline_goto_event(struct timeline *tl, size_t index);
-/** The run must have failed. */
+/** Where the failure has no instruction of its own, this goes to the end. */
 struct sr_error *timeline_goto_failure(struct timeline *tl);
 
 struct timeline_status {
 	uint64_t icount, end_icount; // instructions since the snapshot
 	size_t n_events; // logged so far; each has been checked against the canonical run
 	unsigned thread; // that has the CPU
+	bool has_failure; // at an instruction: a hang has none
 	bool at_failure, at_end;
 };
 

@@ -51,7 +51,7 @@ struct timeline {
 	size_t checked_events; // of @live
 	struct moment cursor;
 	struct moment *failure; // or NULL
-	uint64_t start_icount; // of the first racing call
+	uint64_t first_icount, start_icount; // of the first event, and of the first racing call
 
 	GArray *trail; // rewind.c: struct footprint
 	GPtrArray *surveys; // survey.c: struct survey

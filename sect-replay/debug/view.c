@@ -198,12 +198,15 @@ static enum view_kind view_running(struct timeline *tl, struct unwound *ret)
 	return VIEW_UNWOUND;
 }
 
-// An interrupt's first frames are on the stack of the task, which it shares with the task's own.
+// A softirq that the task itself runs, or an interrupt of user space, is on top of its own frames.
 static enum view_kind view_interrupted(struct timeline *tl, struct unwound *ret)
 {
 	struct regs regs = regs_of(&tl->cursor.cpu);
 
-	return unwind_to_entry(&tl->unwinder, &regs, ret) ? VIEW_UNWOUND : VIEW_NONE;
+	if (unwind_to_entry(&tl->unwinder, &regs, ret) && ret->regs.value[REG_PC] >= KERNEL_HALF)
+		return VIEW_UNWOUND;
+	*ret = (struct unwound){ .regs = regs };
+	return VIEW_LIVE;
 }
 
 static struct sr_error *view_parked(struct timeline *tl, unsigned thread, enum view_kind *kind,

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Prepare gdb for a replay. `sect-replay gdb` puts session.json beside this file."""
+
+import json
+import os
+import runpy
+import sys
+
+import gdb
+
+FOLDER = os.path.dirname(os.path.abspath(__file__))
+sys.path.insert(0, FOLDER)
+
+import sect_commands  # noqa: E402
+import sect_unwind  # noqa: E402
+
+SETTINGS = (
+    "set auto-load off",  # the program came with the trace, and may name scripts to run
+    "set remotetimeout 600",  # going back can take a whole replay
+    "handle SIGSEGV SIGABRT stop print nopass",
+    "set may-call-functions off",
+    "set print thread-events off",
+    "skip -gfile include/linux/sect.h",
+    "skip -gfile include/linux/instrumented.h",
+    "define hook-quit\nset confirm off\nend",
+)
+
+
+def load_program(path: str) -> None:
+    """Add the symbols of the guest's program, unless it is a script or has no fixed address."""
+    with open(path, "rb") as program:
+        header = program.read(18)
+    if header[:4] == b"\x7fELF" and header[16:] == b"\x02\x00":
+        quoted = path.replace("\\", "\\\\").replace('"', '\\"')
+        gdb.execute(f'add-symbol-file "{quoted}"', to_string=True)
+
+
+def load_lx_commands(script: str) -> None:
+    """Load the kernel's own commands. They take gdb's threads for CPUs, and the guest has one."""
+    try:
+        runpy.run_path(script, {"gdb": gdb, "sys": sys})
+        setattr(sys.modules["linux.cpus"], "get_current_cpu", lambda: 0)
+    except Exception as error:
+        gdb.write(f"sect-replay: the kernel's lx- commands did not load: {error}\n", gdb.STDERR)
+
+
+def main() -> None:
+    with open(os.path.join(FOLDER, "session.json"), encoding="utf-8") as file:
+        session = json.load(file)
+    for setting in SETTINGS:
+        gdb.execute(setting, to_string=True)
+    gdb.set_parameter("directories", session["source_dir"])
+    sect_commands.register()
+    sect_unwind.register()
+    load_lx_commands(session["lx_script"])
+    load_program(session["program"])
+
+
+main()

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# `sect-replay gdb` writes these out for the gdb that it starts.
+ASSETS += $(wildcard gdb-scripts/*.py)
