@@ -261,7 +261,7 @@ const struct sect_event *failure_event(const struct explanation *ex)
 {
 	const struct run *run = ex->run;
 
-	if (!run->title || run->failed_at >= run->n_events)
+	if (!run->report || run->failed_at >= run->n_events)
 		return NULL;
 	return run_faulting_access(run) ?: &run->events[run->failed_at];
 }

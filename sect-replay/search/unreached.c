@@ -23,7 +23,8 @@ static struct run *run_copy(const struct run *from)
 	copy->threads = COPY_ARRAY(from, threads);
 	copy->calls = COPY_ARRAY(from, calls);
 	copy->switches = COPY_ARRAY(from, switches);
-	report_parse(from->console ?: "", strlen(from->console ?: ""), &copy->report);
+	if (from->report)
+		report_parse(from->console, strlen(from->console), &copy->report);
 	return copy;
 }
 
@@ -63,8 +64,7 @@ struct sr_error *run_add_unreached(struct session *session, struct run *run, con
 	struct run *whole = run_ref(run);
 	unsigned completed = 0;
 
-	for (size_t i = 0; run->failed_at < run->n_events && i < run->n_switches &&
-			   completed < MAX_THREADS_COMPLETED;
+	for (size_t i = 0; run->title && i < run->n_switches && completed < MAX_THREADS_COMPLETED;
 	     i++) {
 		struct window window = window_of(run, NULL, rules, &run->switches[i]);
 

@@ -48,7 +48,7 @@ struct window window_of(const struct run *run, const struct locksets *locks, con
 	};
 
 	// A thread that is parked until the failure is judged by what it would have done next.
-	if (window.rule && sw->index <= window.end && window.resumed > window.end)
+	if (window.rule && sw->index <= window.end && window.resumed >= window.end)
 		window.end = run->n_events;
 	for (size_t i = 0; i < run->n_switches; i++) {
 		const struct sect_switch *other = &run->switches[i];
