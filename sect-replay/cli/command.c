@@ -13,6 +13,15 @@ static struct sr_error *usage_error(const struct command *command, const char *p
 			    command->name, command->usage);
 }
 
+// People write -j2, which GLib does not take.
+static void add_word(GStrvBuilder *line, const char *word)
+{
+	if (g_str_has_prefix(word, "-j") && g_ascii_isdigit(word[2]))
+		g_strv_builder_add_many(line, "-j", word + 2, NULL);
+	else
+		g_strv_builder_add(line, word);
+}
+
 struct sr_error *args_parse(const struct args_spec *spec, char **argv, struct args *ret)
 {
 	const struct command *command = spec->command;
@@ -33,7 +42,7 @@ struct sr_error *args_parse(const struct args_spec *spec, char **argv, struct ar
 	g_autoptr(GStrvBuilder) before = g_strv_builder_new();
 
 	for (; *argv && !(spec->takes_rest && streq(*argv, "--")); argv++)
-		g_strv_builder_add(before, *argv);
+		add_word(before, *argv);
 	ret->rest = g_strdupv(*argv ? argv + 1 : argv);
 
 	g_auto(GStrv) line = g_strv_builder_end(before);
