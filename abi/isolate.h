@@ -5,8 +5,8 @@
 // that the sender ran. Its trace is therefore an ordinary one, which any command can replay.
 //
 // Its arguments are the number of the sender's arguments, those, and then the receiver's. Its first
-// child is the init of the sender's container, and each later one that of a receiver's. The first
-// child of each init is the program.
+// child process is the init of the sender's container, and each later one that of a receiver's.
+// Whatever descends from an init is the program. The containers outlive the launcher.
 #ifndef SECT_ABI_ISOLATE_H
 #define SECT_ABI_ISOLATE_H
 

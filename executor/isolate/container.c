@@ -61,6 +61,20 @@ void sleep_ms(unsigned ms)
 	usleep(ms * 1000);
 }
 
+void channel_tell(int channel)
+{
+	if (write(channel, "", 1) != 1)
+		_exit(2);
+}
+
+void channel_await(int channel)
+{
+	char byte;
+
+	if (read(channel, &byte, 1) != 1)
+		_exit(2);
+}
+
 static void map_ids(pid_t init, const char *map, uid_t root)
 {
 	char path[64];
@@ -94,9 +108,7 @@ static void furnish(const struct container *container)
 {
 	if (setgroups(0, NULL) || setgid(0) || setuid(0))
 		give_up("becoming a container's root");
-	// A change of ids resets both of these.
-	prctl(PR_SET_DUMPABLE, 1);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_DUMPABLE, 1); // the change of ids has reset it
 	setsid();
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
 	    mount(container->folder, "/sect", NULL, MS_BIND, NULL))
@@ -147,13 +159,12 @@ static pid_t start_program(const struct container *container)
 	return program;
 }
 
-pid_t container_start(const struct container *container)
+int container_start(const struct container *container)
 {
-	int mapped[2];
-	char byte;
+	int ends[2];
 
-	if (pipe(mapped))
-		give_up("pipe");
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
+		give_up("socketpair");
 
 	// clone() makes the namespaces without a point in the log, which unshare() would not.
 	pid_t init = syscall(SYS_clone, NAMESPACES | SIGCHLD, NULL, NULL, NULL, 0);
@@ -161,19 +172,16 @@ pid_t container_start(const struct container *container)
 	if (init < 0)
 		give_up("creating namespaces");
 	if (init == 0) {
-		close(mapped[1]);
-		if (read(mapped[0], &byte, 1) != 1)
-			_exit(2);
-		close(mapped[0]);
+		close(ends[0]);
+		channel_await(ends[1]);
 		furnish(container);
-		container->supervise(start_program(container), container->context);
-		_exit(0);
+		container->supervise(start_program(container), ends[1], container->context);
+		for (;;)
+			pause();
 	}
+	close(ends[1]);
 	map_ids(init, "uid_map", container->root);
 	map_ids(init, "gid_map", container->root);
-	if (write(mapped[1], "", 1) != 1)
-		give_up("pipe");
-	close(mapped[0]);
-	close(mapped[1]);
-	return init;
+	channel_tell(ends[0]);
+	return ends[0];
 }

@@ -10,12 +10,19 @@ struct container {
 	char **args; // argv[1] onwards
 	int n_args;
 	/** The container's init. @program is traced, and stopped before its first instruction. */
-	void (*supervise)(pid_t program, void *context);
+	void (*supervise)(pid_t program, int channel, void *context);
 	void *context;
 };
 
-/** Returns the pid of its init, which exits with 0 if @supervise returns, and dies with us. */
-pid_t container_start(const struct container *container);
+/**
+ * Returns our end of the init's channel. The container lasts until the run is over: tearing down a
+ * network namespace would fill the log.
+ */
+int container_start(const struct container *container);
+
+/** Let the other end go on. Both of these end the process if that end has gone. */
+void channel_tell(int channel);
+void channel_await(int channel);
 
 /** Report why the experiment proves nothing. */
 void trouble(const char *fmt, ...) __attribute__((format(printf, 1, 2)));

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The launcher of `isolate`: see abi/isolate.h.
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,6 +73,20 @@ static void check_rounds(void)
 			RESULT_BYTES >> 10);
 }
 
+static void *do_nothing(void *unused)
+{
+	return NULL;
+}
+
+// The host asks for points from the first thread on. Earlier rounds need not be in the log.
+static void start_logging(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, do_nothing, NULL) == 0)
+		pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	int n_sender = argc > 1 ? atoi(argv[1]) : -1;
@@ -83,6 +98,8 @@ int main(int argc, char **argv)
 	chmod("/dev/fuse", 0666);
 	sender_load(argv + 2, n_sender);
 	for (int i = 0; i < ALL_ROUNDS; i++) {
+		if (i == SECT_ISOLATE_ROUNDS - 1)
+			start_logging();
 		if (i == SECT_ISOLATE_ROUNDS)
 			sender_run();
 		sleep_ms(SECT_ISOLATE_GAP_MS);

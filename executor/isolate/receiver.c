@@ -338,7 +338,7 @@ static void on_alarm(int signal)
 	out_of_time = true;
 }
 
-static void supervise(pid_t program, void *context)
+static void supervise(pid_t program, int channel, void *context)
 {
 	// It repeats, in case the first one comes just before the wait.
 	const struct itimerval limit = { { 0, 100000 }, { SECT_ISOLATE_RECEIVER_MS / 1000 } };
@@ -359,6 +359,8 @@ static void supervise(pid_t program, void *context)
 		else if (tid == program)
 			break;
 	}
+	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	kill(-1, SIGKILL);
 
 	struct result *end = result_for(RESULT_END, -1, -1);
 
@@ -368,6 +370,7 @@ static void supervise(pid_t program, void *context)
 		append(end, "was killed by signal %d", WTERMSIG(status));
 	else if (WEXITSTATUS(status))
 		append(end, "exited with status %d", WEXITSTATUS(status));
+	channel_tell(channel);
 }
 
 const struct round *receiver_run(char **args, int n_args)
@@ -375,15 +378,10 @@ const struct round *receiver_run(char **args, int n_args)
 	// Only the pages that are written to ever exist.
 	struct round *round = mmap(NULL, sizeof(*round), PROT_READ | PROT_WRITE,
 				   MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	int status;
 
 	if (round == MAP_FAILED)
 		give_up("mmap");
-
-	pid_t init = container_start(&(struct container){ SECT_ISOLATE_RECEIVER, RECEIVER_ROOT,
-							  args, n_args, supervise, round });
-
-	if (waitpid(init, &status, 0) < 0 || status)
-		_exit(2);
+	channel_await(container_start(&(struct container){ SECT_ISOLATE_RECEIVER, RECEIVER_ROOT,
+							   args, n_args, supervise, round }));
 	return round;
 }

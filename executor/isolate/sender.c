@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,22 +17,7 @@
 #define POLL_MS 100 // longer than a syzkaller program waits for one call
 #define STILL_POLLS 3
 
-// The launcher's end, and the init's. A byte from the init says "done", and one to it "go on".
-static int channel[2];
-
-static void tell(int fd)
-{
-	if (write(fd, "", 1) != 1)
-		_exit(2);
-}
-
-static void await(int fd)
-{
-	char byte;
-
-	if (read(fd, &byte, 1) != 1)
-		_exit(2);
-}
+static int to_init;
 
 static bool task_is_busy(const char *path)
 {
@@ -88,14 +72,13 @@ static bool serve(pid_t program, int options)
 	return true;
 }
 
-static void supervise(pid_t program, void *context)
+static void supervise(pid_t program, int channel, void *context)
 {
 	int still = 0;
 
-	close(channel[0]);
 	ptrace(PTRACE_SETOPTIONS, program, NULL, PTRACE_O_TRACEEXIT | PTRACE_O_TRACEEXEC);
-	tell(channel[1]);
-	await(channel[1]);
+	channel_tell(channel);
+	channel_await(channel);
 	ptrace(PTRACE_CONT, program, NULL, NULL);
 	for (int ms = 0; ms < SECT_ISOLATE_SENDER_MS && still < STILL_POLLS; ms += POLL_MS) {
 		sleep_ms(POLL_MS);
@@ -104,24 +87,20 @@ static void supervise(pid_t program, void *context)
 	if (still < STILL_POLLS)
 		trouble("the sender neither exited nor blocked within %d ms",
 			SECT_ISOLATE_SENDER_MS);
-	tell(channel[1]);
+	channel_tell(channel);
 	while (serve(program, 0))
 		;
-	pause();
 }
 
 void sender_load(char **args, int n_args)
 {
-	if (socketpair(AF_UNIX, SOCK_STREAM, 0, channel))
-		give_up("socketpair");
-	container_start(
+	to_init = container_start(
 		&(struct container){ SECT_ISOLATE_SENDER, SENDER_ROOT, args, n_args, supervise });
-	close(channel[1]);
-	await(channel[0]);
+	channel_await(to_init);
 }
 
 void sender_run(void)
 {
-	tell(channel[0]);
-	await(channel[0]);
+	channel_tell(to_init);
+	channel_await(to_init);
 }

@@ -15,6 +15,7 @@
 #define OWN_FOLDER "/sect/"
 #define MAX_CONFIG_BYTES (16 << 20)
 #define MAX_CALLS 60000
+#define SPARE_MS 2000
 #define EXPERIMENT_MS                                                                 \
 	(2 * SECT_ISOLATE_ROUNDS * (SECT_ISOLATE_GAP_MS + SECT_ISOLATE_RECEIVER_MS) + \
 	 SECT_ISOLATE_SENDER_MS)
@@ -146,26 +147,36 @@ static bool read_report(struct isolation *isolation, const char *output)
 	return complete;
 }
 
-// Which of the launcher's containers holds the program that @thread belongs to, or -1.
-static int container_of_program(const struct run *run, unsigned thread)
+// A new array with, for each thread, the number of the container whose program it is in; or -1.
+static int *containers_of(const struct run *run)
 {
-	unsigned depth = 0;
+	int *containers = g_new(int, run->n_threads), count = 0;
 
-	for (unsigned parent; (parent = run->threads[thread].parent) < thread; thread = parent) {
-		if (parent == 0)
-			return depth ? (int)run->threads[thread].ordinal : -1;
-		depth++;
+	// A parent precedes its children, so an init's number is there for them to take.
+	for (unsigned i = 0; i < run->n_threads; i++) {
+		const struct sect_thread *thread = &run->threads[i];
+
+		if (thread->parent >= i)
+			containers[i] = -1;
+		else if (thread->parent == 0)
+			containers[i] = thread->process == i ? count++ : -1;
+		else
+			containers[i] = containers[thread->parent];
 	}
-	return -1;
+	for (unsigned i = 0; i < run->n_threads; i++)
+		if (run->threads[i].parent == 0)
+			containers[i] = -1;
+	return containers;
 }
 
 static GArray *find_channels(const struct run *run, const struct difference *difference)
 {
 	g_autofree enum channel_role *roles = g_new0(enum channel_role, run->n_calls);
+	g_autofree int *containers = containers_of(run);
 
 	for (size_t i = 0; i < run->n_calls; i++) {
 		const struct sect_call *call = &run->calls[i];
-		int container = container_of_program(run, call->thread);
+		int container = containers[call->thread];
 		bool differs = (difference->nr < 0 || call->nr == difference->nr) &&
 			       (difference->fd < 0 || (int)call->args[0] == difference->fd);
 
@@ -255,7 +266,9 @@ struct sr_error *isolate_check(struct session *session, bool screen, struct isol
 {
 	g_autoptr(isolation) first = NULL;
 
-	session->scope = (struct sect_scope){ .max_calls = MAX_CALLS, .max_ms = 2 * EXPERIMENT_MS };
+	session->scope = (struct sect_scope){ .flags = SECT_SCOPE_FROM_THREAD,
+					      .max_calls = MAX_CALLS,
+					      .max_ms = EXPERIMENT_MS + SPARE_MS };
 	SR_TRY(perform(session, !screen, &first));
 	if (first->run->clean || first->verdict != VERDICT_FAILURE) {
 		*ret = g_steal_pointer(&first);
