@@ -24,7 +24,7 @@ def address_of(symbol: str) -> int:
     return int(gdb.parse_and_eval(f"(unsigned long)&{symbol}"))
 
 
-def saved_registers(bp: int) -> list[int]:
+def saved_registers(sp: int, bp: int) -> list[int]:
     """Entry code points %rbp at the registers that it saved, plus one.
 
     gdb takes a step from the kernel's stack to the program's for damage, so a backtrace ends there
@@ -35,7 +35,7 @@ def saved_registers(bp: int) -> list[int]:
         words = memory.cast("B").cast("Q").tolist()
         if words[PT_REGS.index("rip")] >= KERNEL_HALF:
             return words
-    return [0] * len(PT_REGS)
+    return [sp + WORD if name in ("rsp", "rbp") else 0 for name in PT_REGS]
 
 
 class EntryUnwinder(gdb.unwinder.Unwinder):
@@ -48,7 +48,7 @@ class EntryUnwinder(gdb.unwinder.Unwinder):
             pc, sp, bp = (frame.read_register(name) for name in ("rip", "rsp", "rbp"))
             if not frame.level() or int(pc) not in self.entry_text:
                 return None
-            words = saved_registers(int(bp))
+            words = saved_registers(int(sp), int(bp))
         except gdb.error:
             return None
         info = frame.create_unwind_info(FrameId(sp, pc))

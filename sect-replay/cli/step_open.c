@@ -63,8 +63,10 @@ struct sr_error *step_open(struct opened_trace *opened, const char *path)
 	if (loaded->outcome.title && result->verdict != VERDICT_FAILURE)
 		term_note("this run does not show the trace's failure, %s", loaded->outcome.title);
 	SR_TRY(stepper_create(opened->session, result->run, result->rules, &opened->stepper));
-	if (command)
-		SR_TRY(sr_error_wrap(stepper_execute(opened->stepper, command), "--at %s",
+	if (result->title)
+stepper_adopt_data_race(opened->stepper, result->title);
+if (command)
+SR_TRY(sr_error_wrap(stepper_execute(opened->stepper, command), "--at %s",
 				     opened->at));
 	g_string_truncate(opened->stepper->out, 0);
 	return NULL;

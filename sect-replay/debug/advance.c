@@ -18,9 +18,12 @@ static const struct trap *watcher_of(const GArray *traps, const struct sect_even
 }
 
 // The next event to stop at. A free need not write a byte, so the log has to tell of it.
-static uint32_t next_event(const struct timeline *tl, const GArray *traps, const struct goal *goal)
+static uint32_t next_event(struct timeline *tl, const GArray *traps, const struct goal *goal)
 {
 	uint32_t last = goal->event ? *goal->event : NO_EVENT;
+
+	if (tl->failure && goal->limit == tl->failure->cpu.icount)
+		last = MIN(last, timeline_stop_event(tl, tl->failure));
 
 	for (size_t i = tl->live->window->status.n_events;
 	     traps && i < MIN(last, tl->run->n_events); i++)

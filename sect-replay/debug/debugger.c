@@ -208,7 +208,7 @@ static struct sr_error *serve(struct debugger *d, const struct debugger_opts *op
 	g_autoptr(channel) gdb = NULL;
 
 	SR_TRY(recording_create(stepper->session, stepper->run, stepper->rules, &played));
-	SR_TRY(timeline_create(played, stepper->symtab, &tl));
+	SR_TRY(timeline_create(played, stepper->symtab, stepper->failed_at, &tl));
 	SR_TRY(monitor_follow(stepper, tl));
 	if (opts->listen)
 		announce(d, opts->json);

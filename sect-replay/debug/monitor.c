@@ -44,14 +44,14 @@ char *monitor_describe_stop(struct stepper *stepper, struct timeline *tl, const 
 {
 	move_to_cursor(stepper, tl);
 	if (stop->reason == STOP_FAILURE) {
-		step_print(stepper, "\n%s\n", stepper->run->title);
+		step_print(stepper, "\n%s\n", stepper->title);
 	} else if (stop->reason == STOP_FREE) {
 		step_print(stepper, "\nThe watched memory at %#" PRIx64 " is freed here:\n",
 			   stop->trap.address);
 		step_print_event(stepper, stepper->at);
 	} else if (stop->reason == STOP_END) {
-		if (stepper->run->title && !timeline_status(tl).has_failure)
-			step_print(stepper, "\n%s\n", stepper->run->title);
+		if (stepper->title && !timeline_status(tl).has_failure)
+			step_print(stepper, "\n%s\n", stepper->title);
 		print_end(stepper);
 	}
 	return take_output(stepper);
@@ -62,7 +62,7 @@ static void print_status(struct stepper *stepper, const struct timeline *tl)
 	const struct timeline_status status = timeline_status(tl);
 	g_autofree char *thread = monitor_thread_name(stepper, status.thread);
 
-	step_print(stepper, "Failure:  %s%s\n", stepper->run->title ?: "none",
+	step_print(stepper, "Failure:  %s%s\n", stepper->title ?: "none",
 		   status.at_failure ? " (here)" : "");
 	step_print(stepper, "Position: instruction %" PRIu64 " of %" PRIu64 ", in %s\n",
 		   status.icount, status.end_icount, thread);

@@ -61,7 +61,9 @@ static enum gdb_signal signal_of(const struct proxy *proxy, const struct motion 
 {
 	switch (stop->reason) {
 	case STOP_FAILURE:
-		return proxy->stepper->run->report ? GDB_SIGSEGV : GDB_SIGABRT;
+		if (!proxy->stepper->run->title) // a data race
+return GDB_NO_SIGNAL;
+return proxy->stepper->run->report ? GDB_SIGSEGV : GDB_SIGABRT;
 	case STOP_INTERRUPTED:
 		return GDB_SIGINT;
 	case STOP_FREE:

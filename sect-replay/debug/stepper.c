@@ -3,7 +3,8 @@
 #include "analysis/lockset.h"
 #include "debug/landmark.h"
 #include "debug/stepper_commands.h"
-#include "search/blame.h"
+#include "search/data_race.h"
+#include "search/explanation.h"
 
 static step_fn step_gdb, step_help, step_quit;
 static void complete_command(struct stepper *stepper, GHashTable *words);
@@ -185,13 +186,16 @@ struct sr_error *stepper_parse_number(const char *text, const char *what, uint64
 
 struct sr_error *stepper_races(struct stepper *stepper, const GArray **ret)
 {
-	unsigned runs = 0;
-
-	if (!stepper->run->title)
+	if (!stepper->title)
 		return sr_error_new(SR_ERR_INPUT, "the run did not fail, so no race is to blame");
-	if (!stepper->races)
-		SR_TRY(blame_races(stepper->session, stepper->run, stepper->rules, &stepper->races,
-				   &runs));
+	if (!stepper->races) {
+		g_autoptr(explanation) ex = NULL;
+
+		SR_TRY(explanation_create(stepper->session, stepper->run, stepper->rules, &ex));
+		stepper->races = g_array_ref(ex->races);
+		run_unref(stepper->blamed);
+		stepper->blamed = run_ref(ex->run);
+	}
 	if (!stepper->races->len)
 		return sr_error_new(SR_ERR_INPUT, "no two threads conflict before the failure");
 	*ret = stepper->races;
@@ -210,11 +214,26 @@ struct sr_error *stepper_create(struct session *session, struct run *run, GArray
 	stepper->session = session;
 	stepper->symtab = session->symtab;
 	stepper->run = run_ref(run);
+stepper->blamed = run_ref(run);
+stepper->title = g_strdup(run->title);
+stepper->failed_at = run->failed_at;
 	stepper->rules = g_array_ref(rules);
 	stepper->at = landmark_start(run);
 	stepper->out = g_string_new(NULL);
 	*ret = stepper;
 	return NULL;
+}
+
+void stepper_adopt_data_race(struct stepper *stepper, const char *title)
+{
+	struct race race;
+
+	if (stepper->title || !data_race_shows(stepper->symtab, stepper->run, title, &race))
+		return;
+	stepper->title = g_strdup(title);
+	stepper->failed_at = race.second;
+	stepper->races = g_array_new(FALSE, FALSE, sizeof(race));
+	g_array_append_val(stepper->races, race);
 }
 
 void stepper_destroy(struct stepper *stepper)
@@ -226,5 +245,7 @@ void stepper_destroy(struct stepper *stepper)
 	g_string_free(stepper->out, TRUE);
 	g_array_unref(stepper->rules);
 	run_unref(stepper->run);
+run_unref(stepper->blamed);
+g_free(stepper->title);
 	g_free(stepper);
 }

@@ -10,6 +10,8 @@ typedef struct stepper {
 	struct symtab *symtab;
 	struct run *run;
 	GArray *rules; // that @run enforced
+	char *title; // of the failure, or NULL
+	size_t failed_at; // its event; the number of events if it has none
 	size_t at; // the current event
 	bool moved; // by the last command, if only to where it was
 	bool at_failure; // the last move was to the failure as such, and not to its event
@@ -21,6 +23,7 @@ typedef struct stepper {
 
 	// Made on first use.
 	GArray *races;
+	struct run *blamed; // @run, and with @races perhaps events that it never reached
 	struct locksets *locks;
 } stepper;
 
@@ -39,6 +42,8 @@ struct stepper_command {
  */
 struct sr_error *stepper_create(struct session *session, struct run *run, GArray *rules,
 				struct stepper **ret);
+/** Take the data race called @title for the failure, if the run shows it and has no other. */
+void stepper_adopt_data_race(struct stepper *stepper, const char *title);
 void stepper_destroy(struct stepper *stepper);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(stepper, stepper_destroy)
 

@@ -56,7 +56,7 @@ static void print_outcome(struct stepper *stepper, const struct run *other)
 	else if (!other->title && run->title)
 		step_print(stepper, "The failure is gone: %s\n", run->title);
 	else if (!other->title)
-		step_print(stepper, "The run is still clean.\n");
+		step_print(stepper, "Nothing fails, as before.\n");
 	else if (run_same_title(run, other))
 		step_print(stepper, "The failure is still there: %s\n", other->title);
 	else
@@ -100,7 +100,10 @@ static void print_changed_results(struct stepper *stepper, const struct run *oth
 // Whether the access @index saw or left another value. Pointers to new objects can differ too.
 static void print_changed_value(struct stepper *stepper, size_t index, const struct run *other)
 {
-	const struct sect_event *event = &stepper->run->events[index];
+	const struct sect_event *event = &stepper->blamed->events[index];
+
+	if (index >= stepper->run->n_events)
+		return;
 
 	for (size_t i = 0; i < other->n_events; i++) {
 		const struct sect_event *twin = &other->events[i];
@@ -132,7 +135,7 @@ struct sr_error *step_flip(struct stepper *stepper, char **args)
 	step_print_event(stepper, pair.second);
 
 	g_autoptr(GArray) rules =
-		race_flip_rules(stepper->run, stepper->rules, pair.first, pair.second);
+		race_flip_rules(stepper->blamed, stepper->rules, pair.first, pair.second);
 
 	if (!rules) {
 		step_print(stepper, "No switch can reverse these two on one CPU.\n");
@@ -140,7 +143,7 @@ struct sr_error *step_flip(struct stepper *stepper, char **args)
 	}
 	SR_TRY(session_confirm(stepper->session, rules, &other));
 	step_print(stepper, "%s\n",
-		   orders[race_order(stepper->run, pair.first, pair.second, other)]);
+		   orders[race_order(stepper->blamed, pair.first, pair.second, other)]);
 	print_outcome(stepper, other);
 	print_changed_value(stepper, pair.first, other);
 	print_changed_value(stepper, pair.second, other);

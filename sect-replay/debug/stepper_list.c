@@ -116,36 +116,67 @@ static bool field_matches(const char *name, const char *wanted)
 	return name && g_str_has_prefix(name, wanted) && strchr(".[", name[strlen(wanted)]);
 }
 
+// An allocation counts too: it tells where the life of the next object at an address begins.
+static bool concerns(const struct sect_event *event, uint64_t addr, uint64_t size)
+{
+	struct sect_event access = *event;
+
+	if (access.kind == SECT_ALLOC)
+		access.kind = SECT_WRITE;
+	return event_touches(&access, addr, size);
+}
+
+// Mark what else touches the bytes of event @index, while they belong to the same object.
+static void mark_same_bytes(const struct run *run, size_t index, bool *marked)
+{
+	const struct sect_event *named = &run->events[index];
+
+	for (size_t i = index; i--;) {
+		if (!concerns(&run->events[i], named->addr, named->size))
+			continue;
+		marked[i] = true;
+		if (run->events[i].kind == SECT_ALLOC)
+			break;
+	}
+	for (size_t i = index; i < run->n_events; i++) {
+		if (!concerns(&run->events[i], named->addr, named->size))
+			continue;
+		if (run->events[i].kind == SECT_ALLOC)
+			break;
+		marked[i] = true;
+	}
+}
+
+// Not every access can be named, so those that can lead to the others. A stack slot, though, is
+// something else in each frame.
 static void list_field(struct stepper *stepper, const char *wanted)
 {
-	unsigned found = 0;
+	const struct run *run = stepper->run;
+	g_autofree bool *marked = g_new0(bool, run->n_events);
+	size_t printed = stepper->out->len;
 
-	for (size_t i = 0; i < stepper->run->n_events; i++) {
-		if (field_matches(field_name(stepper, &stepper->run->events[i]), wanted)) {
-			step_print_event(stepper, i);
-			found++;
-		}
+	for (size_t i = 0; i < run->n_events; i++) {
+		if (marked[i] || !field_matches(field_name(stepper, &run->events[i]), wanted))
+			continue;
+		marked[i] = true;
+		if (!(run->events[i].flags & SECT_OWN_STACK))
+			mark_same_bytes(run, i, marked);
 	}
-	if (!found)
+	for (size_t i = 0; i < run->n_events; i++)
+		if (marked[i])
+			step_print_event(stepper, i);
+	if (stepper->out->len == printed)
 		step_print(stepper, "No logged access is known to be to %s.\n", wanted);
 }
 
 static void list_bytes(struct stepper *stepper, uint64_t addr, uint64_t size)
 {
-	unsigned found = 0;
+	size_t printed = stepper->out->len;
 
-	for (size_t i = 0; i < stepper->run->n_events; i++) {
-		struct sect_event event = stepper->run->events[i];
-
-		// An allocation tells where the life of the next object at this address begins.
-		if (event.kind == SECT_ALLOC)
-			event.kind = SECT_WRITE;
-		if (event_touches(&event, addr, size)) {
+	for (size_t i = 0; i < stepper->run->n_events; i++)
+		if (concerns(&stepper->run->events[i], addr, size))
 			step_print_event(stepper, i);
-			found++;
-		}
-	}
-	if (!found)
+	if (stepper->out->len == printed)
 		step_print(stepper, "No logged access touches %#" PRIx64 ".\n", addr);
 }
 
@@ -198,9 +229,9 @@ struct sr_error *step_report(struct stepper *stepper, char **args)
 {
 	const struct run *run = stepper->run;
 
-	if (!run->title)
-		return sr_error_new(SR_ERR_INPUT, "the run did not fail");
-	step_print(stepper, "%s\n%s", run->title,
+	if (!stepper->title)
+return sr_error_new(SR_ERR_INPUT, "the run did not fail");
+	step_print(stepper, "%s\n%s", stepper->title,
 		   (run->report ? run->report->text : run->output) ?: "");
 	return NULL;
 }

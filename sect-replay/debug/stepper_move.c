@@ -197,10 +197,10 @@ struct sr_error *step_start(struct stepper *stepper, char **args)
 
 struct sr_error *step_crash(struct stepper *stepper, char **args)
 {
-	if (!stepper->run->title)
+	if (!stepper->title)
 		return sr_error_new(SR_ERR_INPUT, "the run did not fail");
-	step_print(stepper, "%s\n", stepper->run->title);
-	go(stepper, landmark_crash(stepper->run));
+	step_print(stepper, "%s\n", stepper->title);
+	go(stepper, stepper->run->title ? landmark_crash(stepper->run) : stepper->failed_at);
 	stepper->at_failure = true;
 	return NULL;
 }
@@ -221,7 +221,10 @@ struct sr_error *step_race(struct stepper *stepper, char **args)
 
 	const struct race *race = &g_array_index(races, struct race, number - 1);
 	g_autofree char *object =
-		describe_object(stepper->symtab, stepper->run, &stepper->run->events[race->first]);
+		describe_object(stepper->symtab, stepper->blamed, &stepper->blamed->events[race->first]);
+
+	if (second && race->second >= stepper->run->n_events)
+		return sr_error_new(SR_ERR_INPUT, "the second access never happens: its thread is still parked at the failure");
 
 	step_print(stepper, "Race %" PRIu64 " of %u%s%s, %s:\n", number, races->len,
 		   object ? ", on " : "", object ?: "",

@@ -33,13 +33,16 @@ static void print_operand(struct stepper *stepper, const struct sect_event *even
 
 void step_print_event(struct stepper *stepper, size_t index)
 {
-	const struct run *run = stepper->run;
+	const struct run *run = stepper->blamed;
 	const struct sect_event *event = &run->events[index];
 	g_autofree char *thread = describe_thread(stepper->symtab, run, event->thread);
 	g_autofree char *call = describe_call(stepper->symtab, run, event->call);
 
-	step_print(stepper, "%s%6zu  %s: %s", index == stepper->at ? "=>" : "  ", index, thread,
-		   describe_kind(event));
+	if (index < stepper->run->n_events)
+		step_print(stepper, "%s%6zu", index == stepper->at ? "=>" : "  ", index);
+	else
+		step_print(stepper, "%8s", "too late");
+	step_print(stepper, "  %s: %s", thread, describe_kind(event));
 	print_operand(stepper, event);
 	if (event->pc) {
 		g_autofree char *place = describe_place(stepper->symtab, run, event);

@@ -41,17 +41,30 @@ struct sr_error *timeline_rewind(struct timeline *tl, uint64_t max_icount, size_
 	return NULL;
 }
 
+static struct sr_error *seek(struct timeline *tl, uint64_t icount, uint64_t pc, uint32_t stop_at)
+{
+	SR_TRY(timeline_rewind(tl, icount - !!icount, stop_at));
+	tl->live->window->stop_at = stop_at;
+	return replayer_seek(tl->live, icount, pc, &tl->canceller);
+}
+
 struct sr_error *timeline_seek(struct timeline *tl, uint64_t icount, uint64_t pc)
 {
-	SR_TRY(timeline_rewind(tl, icount - !!icount, SIZE_MAX));
-	return replayer_seek(tl->live, icount, pc, &tl->canceller);
+	return seek(tl, icount, pc, NO_EVENT);
+}
+
+uint32_t timeline_stop_event(struct timeline *tl, const struct moment *moment)
+{
+	const struct symbol *function = symtab_symbol_at(tl->symtab, moment_pc(moment));
+
+	return function && function->address == tl->at.stop_here ? moment->n_events - 1 : NO_EVENT;
 }
 
 struct sr_error *timeline_settle(struct timeline *tl)
 {
 	if (!tl->live->spent && cpu_state_same(&tl->live->cpu, &tl->cursor.cpu))
 		return NULL;
-	return timeline_seek(tl, tl->cursor.cpu.icount, moment_pc(&tl->cursor));
+	return seek(tl, tl->cursor.cpu.icount, moment_pc(&tl->cursor), timeline_stop_event(tl, &tl->cursor));
 }
 
 static struct sr_error *check_events(struct timeline *tl, size_t n_events)
@@ -311,17 +324,16 @@ struct sr_error *timeline_goto_failure(struct timeline *tl)
 	return NULL;
 }
 
-// Go to the kernel's first report, or to where the program dies of SIGABRT. A failure that has
+// Go to the failure's @event, or to where the program dies of SIGABRT. A failure that has
 // neither, such as a hang, has no place of its own.
-static struct sr_error *find_failure(struct timeline *tl)
+static struct sr_error *find_failure(struct timeline *tl, uint32_t event)
 {
 	const struct run *run = tl->run;
 	struct goal goal = { .limit = tl->recording->end_icount };
-	bool reported = run->failed_at < run->n_events;
-	const uint32_t event = run->failed_at;
+	bool reported = event < run->n_events;
 	struct stop stop;
 
-	if (!run->title || (!reported && run->report))
+	if (!reported && (!run->title || run->report))
 		return NULL;
 	goal.event = reported ? &event : NULL;
 	goal.pc = reported ? 0 : tl->at.group_exit;
@@ -356,11 +368,10 @@ static struct sr_error *explore(struct timeline *tl)
 	SR_TRY(find_event(tl, 0, &tl->first_icount));
 	SR_TRY(find_event(tl, landmark_start(tl->run), &tl->start_icount));
 	park_spares(tl, tl->start_icount);
-	return find_failure(tl);
+	return NULL;
 }
 
-struct sr_error *timeline_create(const struct recording *recording, struct symtab *st,
-				 struct timeline **ret)
+struct sr_error *timeline_create(const struct recording *recording, struct symtab *st, size_t failed_at, struct timeline **ret)
 {
 	g_autoptr(timeline) tl = g_new0(struct timeline, 1);
 
@@ -371,6 +382,7 @@ struct sr_error *timeline_create(const struct recording *recording, struct symta
 	tl->surveys = g_ptr_array_new_with_free_func(survey_free);
 	tl->spares = spares_create(recording);
 	SR_TRY(explore(tl));
+SR_TRY(find_failure(tl, failed_at));
 	*ret = g_steal_pointer(&tl);
 	return NULL;
 }

@@ -82,6 +82,11 @@ static inline bool cpu_state_same(const struct cpu_state *a, const struct cpu_st
 struct sr_error *timeline_rewind(struct timeline *tl, uint64_t max_icount, size_t max_events);
 /** Bring the live replayer to a state, as replayer_seek() does. */
 struct sr_error *timeline_seek(struct timeline *tl, uint64_t icount, uint64_t pc);
+/**
+ * The event that the window's stop_at must name for @moment to come again, or NO_EVENT. For any
+ * other, the hook calls a twin of sect_stop_here().
+ */
+uint32_t timeline_stop_event(struct timeline *tl, const struct moment *moment);
 /** Bring the live replayer to the cursor. */
 struct sr_error *timeline_settle(struct timeline *tl);
 /** The state of the live replayer. Fails if its log has left the canonical run's. */
