@@ -1,0 +1,346 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "triage/crash.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "util/text.h"
+
+/** A loose file's kind is told from this many of its lines. */
+#define SNIFF_LINES 5000
+/** A digest covers a file's size and this much of its start. */
+#define DIGEST_BYTES (1 << 20)
+
+struct finder {
+	GPtrArray *crashes;
+	GHashTable *seen; // the device and inode of each folder and file, which links may repeat
+};
+
+static void crash_file_clear(void *data)
+{
+	g_free(((struct crash_file *)data)->path);
+}
+
+static void crash_free(void *data)
+{
+	struct crash *crash = data;
+
+	g_free(crash->name);
+	g_free(crash->path);
+	g_free(crash->id);
+	g_array_unref(crash->files);
+	g_free(crash->error);
+	g_free(crash);
+}
+
+static struct crash *crash_new(const char *path)
+{
+	struct crash *crash = g_new0(struct crash, 1);
+
+	crash->path = g_canonicalize_filename(path, NULL);
+	crash->name = g_path_get_basename(crash->path);
+
+	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, crash->path, -1);
+	g_autofree char *stem = g_strndup(crash->name, 40);
+
+	g_strcanon(stem, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_", '_');
+	crash->id = g_strdup_printf("%s-%.8s", stem, hash);
+	crash->files = g_array_new(false, true, sizeof(struct crash_file));
+	g_array_set_clear_func(crash->files, crash_file_clear);
+	return crash;
+}
+
+static void crash_add_file(struct crash *crash, enum crash_file_kind kind, const char *path)
+{
+	struct crash_file file = { kind, g_canonicalize_filename(path, NULL) };
+	unsigned at = crash->files->len;
+
+	while (at && g_array_index(crash->files, struct crash_file, at - 1).kind > kind)
+		at--;
+	g_array_insert_val(crash->files, at, file);
+}
+
+static enum crash_file_kind best_kind(const struct crash *crash)
+{
+	return crash->files->len ? g_array_index(crash->files, struct crash_file, 0).kind
+				 : CRASH_FILE_TITLE;
+}
+
+static bool matches(const char *pattern, const char *text)
+{
+	return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+struct sr_error *folder_list(const char *path, char ***ret)
+{
+	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+
+	if (!dir)
+		return sr_error_new(SR_ERR_INPUT, "cannot list %s: %s", path, g_strerror(errno));
+
+	GPtrArray *names = g_ptr_array_new();
+
+	for (const char *name; (name = g_dir_read_name(dir));)
+		if (*name != '.')
+			g_ptr_array_add(names, g_strdup(name));
+	g_ptr_array_sort(names, compare_names);
+	g_ptr_array_add(names, NULL);
+	*ret = (char **)g_ptr_array_free(names, false);
+	return NULL;
+}
+
+/** The kind of a file that syz-manager calls @name. */
+static bool kind_by_name(const char *name, enum crash_file_kind *ret)
+{
+	static const char *const names[] = {
+		[CRASH_FILE_SYZ] = "^repro\\.prog(\\.gz)?$",
+		[CRASH_FILE_PROGRAM] = "^repro\\.cprog(\\.gz)?$",
+		[CRASH_FILE_LOG] = "^(log\\d+|repro\\.log)(\\.gz)?$",
+		[CRASH_FILE_REPORT] = "^(report\\d+|repro\\.report)(\\.gz)?$",
+		[CRASH_FILE_TITLE] = "^description(\\.gz)?$",
+	};
+
+	for (*ret = 0; *ret < G_N_ELEMENTS(names); ++*ret)
+		if (matches(names[*ret], name))
+			return true;
+	return false;
+}
+
+static bool is_elf(const char *path)
+{
+	char magic[5] = "";
+	FILE *file = fopen(path, "re");
+	bool elf = file && fgets(magic, sizeof(magic), file) && streq(magic, "\177ELF");
+
+	if (file)
+		fclose(file);
+	return elf;
+}
+
+/** A file that cannot be read counts as a report, and fails when it is read as one. */
+static enum crash_file_kind kind_by_contents(const char *path)
+{
+	g_autoptr(GRegex) call = g_regex_new("^(r\\d+ = )?[a-z_][\\w$]*\\((\\)|0x|&|r\\d|AUTO)",
+					     G_REGEX_RAW, 0, NULL);
+	g_autoptr(text_reader) reader = NULL;
+	g_autoptr(sr_error) err = text_open(path, TEXT_CUT_LONG_LINES, &reader);
+	enum crash_file_kind kind = CRASH_FILE_REPORT;
+	const char *line;
+
+	if (is_elf(path))
+		return CRASH_FILE_PROGRAM;
+	for (unsigned i = 0; !err && !(err = text_next(reader, &line, NULL)) && line; i++) {
+		if (kind == CRASH_FILE_REPORT && g_str_has_prefix(line, "#include"))
+			return CRASH_FILE_PROGRAM;
+
+		const char *start = strstr(line, "executing program ");
+
+		if (i == SNIFF_LINES ||
+		    (start && g_ascii_isdigit(start[strlen("executing program ")])))
+			return CRASH_FILE_LOG;
+		if (kind == CRASH_FILE_REPORT && g_regex_match(call, line, 0, NULL))
+			kind = CRASH_FILE_SYZ;
+	}
+	return kind;
+}
+
+static enum crash_file_kind loose_kind(const char *path)
+{
+	if (matches("\\.(syz|prog)(\\.gz)?$", path))
+		return CRASH_FILE_SYZ;
+	return matches("\\.c(prog)?(\\.gz)?$", path) ? CRASH_FILE_PROGRAM : kind_by_contents(path);
+}
+
+/** Whether this is the first visit to @path, by whatever name. */
+static bool first_visit(struct finder *finder, const char *path)
+{
+	struct stat st;
+
+	return stat(path, &st) ||
+	       g_hash_table_add(finder->seen, g_strdup_printf("%ju:%ju", (uintmax_t)st.st_dev,
+							      (uintmax_t)st.st_ino));
+}
+
+/** The path up to the first dot in the file's name. */
+static char *stem_of(const char *path)
+{
+	const char *name = strrchr(path, '/') ?: path;
+
+	return g_strndup(path, name - path + strcspn(name, "."));
+}
+
+/** Files with one stem are one crash. So are one program and one report, as syzbot offers them. */
+static void add_loose_files(struct finder *finder, const GPtrArray *paths)
+{
+	g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	GPtrArray *crashes = g_ptr_array_new_with_free_func(crash_free);
+
+	ptr_array_each(const char, path, paths) {
+		if (!first_visit(finder, path))
+			continue;
+
+		g_autofree char *stem = stem_of(path);
+		struct crash *crash = g_hash_table_lookup(stems, stem);
+
+		if (!crash) {
+			crash = crash_new(path);
+			g_ptr_array_add(crashes, crash);
+			g_hash_table_insert(stems, g_steal_pointer(&stem), crash);
+		}
+		crash_add_file(crash, loose_kind(path), path);
+	}
+	for (unsigned i = 0; crashes->len == 2 && i < 2; i++) {
+		struct crash *program = crashes->pdata[i], *report = crashes->pdata[1 - i];
+
+		if (best_kind(program) < CRASH_FILE_REPORT &&
+		    best_kind(report) == CRASH_FILE_REPORT) {
+			array_each(const struct crash_file, file, report->files)
+				crash_add_file(program, file->kind, file->path);
+			g_ptr_array_remove(crashes, report);
+		}
+	}
+	g_ptr_array_extend_and_steal(finder->crashes, crashes);
+}
+
+static bool is_crash_folder(const char *path, char **names)
+{
+	g_autofree char *whole = g_canonicalize_filename(path, NULL);
+	enum crash_file_kind kind;
+
+	for (; *names; names++)
+		if (kind_by_name(*names, &kind))
+			return true;
+	return matches("/crashes/[^/]+$", whole);
+}
+
+static void add_crash_folder(struct finder *finder, const char *path, char **names)
+{
+	struct crash *crash = crash_new(path);
+
+	for (; *names; names++) {
+		g_autofree char *file = g_build_filename(path, *names, NULL);
+		enum crash_file_kind kind;
+
+		// syz-manager's other files are statistics; these are what a person may have added.
+		if (kind_by_name(*names, &kind))
+			crash_add_file(crash, kind, file);
+		else if (matches("\\.(syz|c|txt|log)(\\.gz)?$", *names) &&
+			 g_file_test(file, G_FILE_TEST_IS_REGULAR))
+			crash_add_file(crash, loose_kind(file), file);
+	}
+	g_ptr_array_add(finder->crashes, crash);
+}
+
+static void add_folder(struct finder *finder, const char *path, unsigned depth)
+{
+	g_autofree char *inner = g_build_filename(path, "crashes", NULL);
+	g_autoptr(GPtrArray) loose = g_ptr_array_new_with_free_func(g_free);
+	g_auto(GStrv) names = NULL;
+
+	if (!first_visit(finder, path))
+		return;
+
+	g_autoptr(sr_error) err =
+		depth <= CRASH_MAX_DEPTH
+			? folder_list(path, &names)
+			: sr_error_new(SR_ERR_INPUT, "it lies more than %d folders deep",
+				       CRASH_MAX_DEPTH);
+
+	if (err) {
+		struct crash *crash = crash_new(path);
+
+		crash->error = g_strdup(err->message);
+		g_ptr_array_add(finder->crashes, crash);
+		return;
+	}
+	if (g_file_test(inner, G_FILE_TEST_IS_DIR))
+		return add_folder(finder, inner, depth + 1);
+	if (is_crash_folder(path, names))
+		return add_crash_folder(finder, path, names);
+	for (char **name = names; *name; name++) {
+		g_autofree char *child = g_build_filename(path, *name, NULL);
+
+		if (g_file_test(child, G_FILE_TEST_IS_DIR))
+			add_folder(finder, child, depth + 1);
+		else if (g_file_test(child, G_FILE_TEST_IS_REGULAR))
+			g_ptr_array_add(loose, g_steal_pointer(&child));
+	}
+	add_loose_files(finder, loose);
+}
+
+static int compare_ease(const void *a, const void *b)
+{
+	return (int)best_kind(*(struct crash *const *)a) -
+	       (int)best_kind(*(struct crash *const *)b);
+}
+
+struct sr_error *crashes_find(char *const *paths, const char *skip, GPtrArray **ret)
+{
+	g_autoptr(GPtrArray) crashes = g_ptr_array_new_with_free_func(crash_free);
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) loose = g_ptr_array_new();
+	struct finder finder = { crashes, seen };
+
+	if (skip)
+		first_visit(&finder, skip);
+	for (; *paths; paths++) {
+		struct stat st;
+
+		if (stat(*paths, &st))
+			return sr_error_new(SR_ERR_INPUT, "%s: %s", *paths, g_strerror(errno));
+		if (S_ISDIR(st.st_mode))
+			add_folder(&finder, *paths, 0);
+		else if (S_ISREG(st.st_mode))
+			g_ptr_array_add(loose, *paths);
+		else
+			return sr_error_new(SR_ERR_INPUT, "%s is neither a file nor a folder",
+					    *paths);
+	}
+	add_loose_files(&finder, loose);
+	g_ptr_array_sort(crashes, compare_ease);
+	*ret = g_steal_pointer(&crashes);
+	return NULL;
+}
+
+static void digest_file(GChecksum *sum, const char *path)
+{
+	struct stat st;
+	FILE *file = !stat(path, &st) && S_ISREG(st.st_mode) ? fopen(path, "re") : NULL;
+
+	g_checksum_update(sum, (const guchar *)path, strlen(path) + 1);
+	if (!file)
+		return;
+
+	g_autofree guchar *start = g_malloc(DIGEST_BYTES);
+
+	g_checksum_update(sum, (const guchar *)&st.st_size, sizeof(st.st_size));
+	g_checksum_update(sum, start, fread(start, 1, DIGEST_BYTES, file));
+	fclose(file);
+}
+
+char *crash_digest(const struct crash *crash, bool title_only)
+{
+	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+	bool has_title = false;
+
+	array_each(const struct crash_file, file, crash->files)
+		has_title |= file->kind == CRASH_FILE_TITLE;
+	array_each(const struct crash_file, file, crash->files)
+		if (!title_only || !has_title || file->kind == CRASH_FILE_TITLE)
+			digest_file(sum, file->path);
+	return g_strndup(g_checksum_get_string(sum), 16);
+}
+
+unsigned crash_shard(const struct crash *crash, unsigned shards)
+{
+	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, crash->name, -1);
+
+	hash[8] = '\0';
+	return g_ascii_strtoull(hash, NULL, 16) % shards;
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which crashes the user's paths hold, and which files belong to each.
+#pragma once
+
+#include "util/base.h"
+
+/** Folders within folders, below a path that the user named. */
+#define CRASH_MAX_DEPTH 16
+
+/** In the order of how much they help, so a crash's first file says how easy it is. */
+enum crash_file_kind {
+	CRASH_FILE_SYZ,
+	CRASH_FILE_PROGRAM, // C, or a static binary
+	CRASH_FILE_LOG, // a fuzzer's programs, and perhaps the console
+	CRASH_FILE_REPORT,
+	CRASH_FILE_TITLE,
+};
+
+struct crash_file {
+	enum crash_file_kind kind;
+	char *path;
+};
+
+typedef struct crash {
+	char *name; // of its folder, or of its first file
+	char *path; // likewise; absolute
+	char *id; // tells it from others of the same name, and is safe as a file's name
+	GArray *files; // struct crash_file, by kind
+	char *error; // why its folder cannot be listed, or NULL
+} crash;
+
+/**
+ * The crashes in @paths, easy ones first, as a GPtrArray that owns them. Each path is a work
+ * folder, a crash folder, a folder of those or of loose files, or a loose file. The folder @skip
+ * is not looked into. Only a path that does not exist is an error.
+ */
+struct sr_error *crashes_find(char *const *paths, const char *skip, GPtrArray **ret);
+
+/** Changes when the crash's files do; with @title_only, only when its title file does, if any. */
+char *crash_digest(const struct crash *crash, bool title_only);
+
+/** Its shard, from 0. That depends only on its name, so every machine agrees. */
+unsigned crash_shard(const struct crash *crash, unsigned shards);
+
+/** The sorted names in the folder @path, less hidden ones. */
+struct sr_error *folder_list(const char *path, char ***ret);

@@ -1,0 +1,24 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+load ../guest/helpers
+load ../guest/triage
+
+@test "twelve crashes come out as five races and one deterministic crash" {
+	make_work
+	set_triage_arguments
+	sect_json 0 "${TRIAGE[@]}" -o out
+	assert_json '.crashes == 12 and (.findings | length) == 6'
+	assert_right_findings
+	assert_traces_replay
+}
+
+@test "GNU parallel spreads the shards, as the manual has it" {
+	make_work keys timerfd deterministic corrupt
+	set_triage_arguments
+	parallel --will-cite -q "$SECT" "${TRIAGE[@]}" -j 1 --shard '{}/3' -o 'part{}' ::: 1 2 3
+	sect_json 0 triage --merge part1 part2 part3 -o out
+	rm -r part1 part2 part3
+	assert_right_findings
+	assert_traces_replay
+}
