@@ -59,7 +59,7 @@ static void observe_data_race(void *context, const struct run *run, char **title
 {
 	const struct hunt *hunt = context;
 	struct symtab *st = hunt->session->symtab;
-	g_auto(GStrv) words = g_strsplit(hunt->evidence->title + strlen(DATA_RACE_TITLE), " ", 4);
+	g_auto(GStrv) words = g_strsplit(hunt->clues->title + strlen(DATA_RACE_TITLE), " ", 4);
 	g_autoptr(GArray) races = data_races_find(st, run);
 	// With one side unknown, the title names one function.
 	const char *one = words[0], *other = one && streq(words[1], "/") ? words[2] : NULL;
@@ -88,7 +88,7 @@ struct search_opts hunt_search_opts(const struct hunt *hunt, const struct report
 		.skip_last_run = true,
 		.quiet = true,
 		.aims = aims,
-		.observe = evidence_is_data_race(hunt->evidence) ? observe_data_race : NULL,
+		.observe = clues_are_data_race(hunt->clues) ? observe_data_race : NULL,
 		.context = (void *)hunt,
 	};
 }
@@ -112,7 +112,7 @@ static bool is_like_crash(void *context, const struct run *run)
 {
 	const struct hunt *hunt = context;
 
-	return evidence_compare(hunt->evidence, run->title, run->report) != LIKENESS_NONE;
+	return clues_compare(hunt->clues, hunt->session->symtab, run) != LIKENESS_NONE;
 }
 
 static struct sr_error *load_candidate(const struct hunt *hunt, const struct candidate *candidate,
@@ -147,7 +147,7 @@ static void keep_hit(struct state *state, const struct candidate *candidate,
 		.scope = hunt->session->scope,
 		.stateful = hunt->session->stateful,
 		.found = found,
-		.likeness = evidence_compare(hunt->evidence, found->run->title, found->run->report),
+		.likeness = clues_compare(hunt->clues, hunt->session->symtab, found->run),
 	};
 	if (candidate->given)
 		state->deadline =
@@ -161,13 +161,16 @@ static struct sr_error *search_once(struct state *state, const struct candidate 
 				    struct attempt *attempt, unsigned effort, bool *again)
 {
 	const struct hunt *hunt = state->hunt;
-	struct search_opts opts = hunt_search_opts(hunt, hunt->evidence->report);
+	struct search_opts opts = hunt_search_opts(hunt, hunt->clues->report);
 	g_autoptr(GArray) aims = (GArray *)opts.aims;
 	g_autoptr(search_result) found = NULL;
 	int64_t left = (state->deadline - g_get_monotonic_time()) / G_USEC_PER_SEC + 1;
 
-	// A slow program must leave time for the others.
-	opts.max_seconds = CLAMP(left, 1, hunt->budget_seconds / 2 + 1);
+	bool fails_otherwise = state->best && streq(state->best->label, candidate->label);
+
+	// A slow program must leave time for the others. One that keeps failing is slowest of all.
+	opts.max_seconds = CLAMP(
+		left, 1, hunt->budget_seconds / (fails_otherwise ? SECOND_OPINION_SHARE : 2) + 1);
 	opts.max_runs = effort;
 	opts.conflicts_only = effort == FIRST_EFFORT;
 	// Any failure is better than none, but one that is unlike the crash is enough.
@@ -194,7 +197,7 @@ static struct sr_error *search_once(struct state *state, const struct candidate 
 	bool timed_out = found->runs < effort && found->seconds >= opts.max_seconds;
 
 	// What was tried after a failure had been put aside must be tried again on resumption.
-	if (state->best && streq(state->best->label, candidate->label))
+	if (fails_otherwise)
 		return NULL;
 	if (!timed_out || !is_over(state))
 		attempt->effort = effort;
@@ -262,7 +265,7 @@ static struct sr_error *try_rounds(struct state *state, const GPtrArray *candida
 static struct sr_error *try_reproducers(struct state *state)
 {
 	g_autoptr(GHashTable) no_sightings = g_hash_table_new(NULL, NULL);
-	g_autoptr(GPtrArray) candidates = candidates_make(state->hunt->evidence, no_sightings);
+	g_autoptr(GPtrArray) candidates = candidates_make(state->hunt->clues, no_sightings);
 
 	for (unsigned i = candidates->len; i--;) {
 		const struct candidate *candidate = candidates->pdata[i];
@@ -284,10 +287,10 @@ static struct sr_error *try_all(struct state *state)
 
 	int64_t now = g_get_monotonic_time();
 
-	SR_TRY(screen_suspects(hunt->session, hunt->table, hunt->evidence,
+	SR_TRY(screen_suspects(hunt->session, hunt->table, hunt->clues,
 			       now + (state->deadline - now) / 4, &sightings));
 
-	g_autoptr(GPtrArray) candidates = candidates_make(hunt->evidence, sightings);
+	g_autoptr(GPtrArray) candidates = candidates_make(hunt->clues, sightings);
 
 	return try_rounds(state, candidates, MAX_ROUNDS);
 }

@@ -24,7 +24,7 @@ struct hunt {
 	struct session *session;
 	const struct syz_table *table;
 	char **descriptions; // that @table was loaded from
-	struct evidence *evidence;
+	struct clues *clues;
 	struct result *result; // has what was tried before, and gets what is tried now
 	const char *dir; // where @result is saved, after each search
 	unsigned budget_seconds; // including those in @result

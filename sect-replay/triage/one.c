@@ -23,35 +23,41 @@ static char *join_some(const GPtrArray *texts, const char *separator)
 }
 
 /** Note what is wrong with the files. Returns false, with the result final, if nothing can run. */
-static bool check_evidence(const struct triage_opts *opts, struct evidence *evidence,
-			   struct result *result)
+static bool check_clues(const struct triage_opts *opts, struct clues *clues, struct result *result)
 {
 	g_autoptr(GPtrArray) refused = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *problems = join_some(evidence->problems, "; ");
+	g_autofree char *folder = g_strconcat(result->path, "/", NULL);
+
+	ptr_array_each(char, problem, clues->problems)
+		if (g_str_has_prefix(problem, folder))
+			memmove(problem, problem + strlen(folder),
+				strlen(problem) - strlen(folder) + 1);
+
+	g_autofree char *problems = join_some(clues->problems, "; ");
 
 	g_free(result->title);
-	result->title = g_strdup(evidence->title);
-	if (!evidence->suspects->len && !evidence->report && (*problems || !evidence->title)) {
+	result->title = g_strdup(clues->title);
+	if (!clues->suspects->len && !clues->report && (*problems || !clues->title)) {
 		result_finish(result, RESULT_UNREADABLE,
 			      *problems ? problems
 					: "it holds neither a crash report nor a program");
 		return false;
 	}
-	ptr_array_each(const char, problem, evidence->problems)
+	ptr_array_each(const char, problem, clues->problems)
 		result_note(result, "%s", problem);
-	if (evidence->report && evidence->report->corrupted)
-		result_note(result, "its report is corrupted: %s", evidence->report->corrupted);
-	evidence_drop_refused(evidence, opts->table, refused);
+	if (clues->report && clues->report->corrupted)
+		result_note(result, "its report is corrupted: %s", clues->report->corrupted);
+	clues_drop_refused(clues, opts->table, refused);
 	if (refused->len) {
 		g_autofree char *names = join_some(refused, ", ");
 
 		result_note(result, "calls that have no description were left out: %s", names);
 	}
-	if (!evidence->suspects->len)
+	if (!clues->suspects->len)
 		result_finish(result, RESULT_NOT_REPRODUCED,
 			      refused->len ? "none of its calls has a description"
 					   : "its files hold no program to run");
-	return evidence->suspects->len;
+	return clues->suspects->len;
 }
 
 static char *describe_miss(const struct result *result)
@@ -155,10 +161,10 @@ static struct sr_error *work_up(const struct hunt *hunt, struct hit *hit)
 struct sr_error *triage_one(const struct triage_opts *opts, const struct crash *crash,
 			    unsigned guests, const char *dir, struct result *result)
 {
-	g_autoptr(evidence) files = NULL;
+	g_autoptr(clues) files = NULL;
 
-	SR_TRY(evidence_read(crash, &files));
-	if (!check_evidence(opts, files, result))
+	SR_TRY(clues_read(crash, &files));
+	if (!check_clues(opts, files, result))
 		return NULL;
 
 	const struct session_opts session_opts = { .jobs = guests };
@@ -172,7 +178,7 @@ struct sr_error *triage_one(const struct triage_opts *opts, const struct crash *
 		.session = guest,
 		.table = opts->table,
 		.descriptions = opts->descriptions,
-		.evidence = files,
+		.clues = files,
 		.result = result,
 		.dir = dir,
 		.budget_seconds = opts->budget_seconds,

@@ -22,17 +22,16 @@ static void sighting_free(void *data)
 }
 
 /** Each function of the report, with a weight that falls with its depth in its stack. */
-static GHashTable *weigh_functions(const struct evidence *evidence)
+static GHashTable *weigh_functions(const struct clues *clues)
 {
 	GHashTable *weights = g_hash_table_new(g_str_hash, g_str_equal);
-	const char *named = evidence->title ? strrchr(evidence->title, ' ') : NULL;
+	const char *named = clues_function(clues);
 
 	if (named)
-		g_hash_table_insert(weights, (void *)(named + 1),
-				    GUINT_TO_POINTER(SCORE_TOP_FRAME));
-	if (!evidence->report)
+		g_hash_table_insert(weights, (void *)named, GUINT_TO_POINTER(SCORE_TOP_FRAME));
+	if (!clues->report)
 		return weights;
-	array_each(const struct report_stack, stack, evidence->report->stacks) {
+	array_each(const struct report_stack, stack, clues->report->stacks) {
 		unsigned depth = 0;
 
 		array_each(const struct report_frame, frame, stack->frames) {
@@ -106,13 +105,13 @@ static double score_sighting(const struct screen *screen, const struct sighting 
 }
 
 struct sr_error *screen_suspects(struct session *session, const struct syz_table *table,
-				 struct evidence *evidence, int64_t deadline, GHashTable **ret)
+				 struct clues *clues, int64_t deadline, GHashTable **ret)
 {
 	g_autoptr(GHashTable) sightings = g_hash_table_new_full(NULL, NULL, NULL, sighting_free);
-	g_autoptr(GHashTable) weights = weigh_functions(evidence);
+	g_autoptr(GHashTable) weights = weigh_functions(clues);
 	const struct screen screen = { session->symtab, weights };
 
-	ptr_array_each(struct suspect, suspect, evidence->suspects) {
+	ptr_array_each(struct suspect, suspect, clues->suspects) {
 		g_autoptr(program) lowered = NULL;
 		g_autoptr(run) once = NULL;
 
@@ -134,10 +133,10 @@ struct sr_error *screen_suspects(struct session *session, const struct syz_table
 
 		g_hash_table_insert(sightings, suspect, sighting);
 		suspect->score += score_sighting(&screen, sighting);
-		if (once->title && evidence_compare(evidence, once->title, once->report))
+		if (once->title && clues_compare(clues, session->symtab, once))
 			suspect->score += SCORE_FAILS;
 	}
-	evidence_sort(evidence);
+	clues_sort(clues);
 	*ret = g_steal_pointer(&sightings);
 	return NULL;
 }

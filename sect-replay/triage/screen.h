@@ -12,4 +12,4 @@
  * outlive @session.
  */
 struct sr_error *screen_suspects(struct session *session, const struct syz_table *table,
-				 struct evidence *evidence, int64_t deadline, GHashTable **ret);
+				 struct clues *clues, int64_t deadline, GHashTable **ret);

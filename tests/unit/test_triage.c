@@ -91,20 +91,20 @@ static void test_loose_files(void **state)
 	assert_finds(state, "many", "c:1 b:1 a:1 d:1 ");
 }
 
-static struct evidence *read_log(void **state, const char *log)
+static struct clues *read_log(void **state, const char *log)
 {
 	put(state, "crash/log0", log);
 
 	g_autoptr(GPtrArray) crashes = find(state, "crash");
-	struct evidence *found;
+	struct clues *found;
 
-	assert_ok(evidence_read(crashes->pdata[0], &found));
+	assert_ok(clues_read(crashes->pdata[0], &found));
 	return found;
 }
 
 static void assert_ranks(void **state, const char *log, const char *expected)
 {
-	g_autoptr(evidence) found = read_log(state, log);
+	g_autoptr(clues) found = read_log(state, log);
 	g_autoptr(GString) seen = g_string_new(NULL);
 
 	ptr_array_each(const struct suspect, suspect, found->suspects)
@@ -131,7 +131,7 @@ static void test_the_report_ranks_the_programs(void **state)
 
 static void test_candidates(void **state)
 {
-	g_autoptr(evidence) found =
+	g_autoptr(clues) found =
 		read_log(state, "executing program 1:\nsync()\nexecuting program 0:\n"
 				"r0 = dup(0x1)\nfsync(r0)\nclose(r0)\n" REPORT("a", "fsync"));
 	g_autoptr(GHashTable) sightings = g_hash_table_new(NULL, NULL);
@@ -158,22 +158,27 @@ static void test_candidates(void **state)
 	}
 }
 
-static enum likeness compare(const struct evidence *found, const char *log)
+static enum likeness compare(const struct clues *found, const char *log)
 {
-	g_autoptr(report) ours = NULL;
+	g_autoptr(run) ours = run_new();
 
-	report_parse(log, strlen(log), &ours);
-	return evidence_compare(found, ours->title, ours);
+	report_parse(log, strlen(log), &ours->report);
+	ours->title = g_strdup(ours->report->title);
+	return clues_compare(found, NULL, ours);
 }
 
 static void test_likeness(void **state)
 {
-	g_autoptr(evidence) found = read_log(state, REPORT("a", "read"));
+	g_autoptr(clues) found = read_log(state, REPORT("a", "read"));
 
 	assert_int_equal(
 		compare(found, "BUG: KASAN: null-ptr-deref in box_peek+0x1/0x2\nRead of size 8\n"),
 		LIKENESS_TITLE);
 	assert_int_equal(compare(found, "kernel BUG at a.c:1!\nCall Trace:\n box_ioctl+0x1/0x2\n"),
+			 LIKENESS_STACKS);
+	assert_int_equal(compare(found,
+				 "kernel BUG at a.c:1!\nCall Trace:\n box_peek a.c:1 [inline]\n"
+				 " __x64_sys_read+0x1/0x2\n"),
 			 LIKENESS_STACKS);
 	assert_int_equal(compare(found, "kernel BUG at a.c:1!\nCall Trace:\n other+0x1/0x2\n"
 					" __x64_sys_read+0x1/0x2\n"),

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "triage/evidence.h"
+#include "triage/clues.h"
 
 #include <stdio.h>
 
+#include "analysis/describe.h"
 #include "syz/files.h"
 #include "syz/log.h"
 #include "util/file.h"
@@ -32,18 +33,18 @@ static void suspect_free(void *data)
 	g_free(suspect);
 }
 
-void evidence_free(struct evidence *evidence)
+void clues_free(struct clues *clues)
 {
-	if (!evidence)
+	if (!clues)
 		return;
-	g_free(evidence->title);
-	report_free(evidence->report);
-	g_ptr_array_unref(evidence->suspects);
-	g_ptr_array_unref(evidence->problems);
-	g_free(evidence);
+	g_free(clues->title);
+	report_free(clues->report);
+	g_ptr_array_unref(clues->suspects);
+	g_ptr_array_unref(clues->problems);
+	g_free(clues);
 }
 
-static struct suspect *add_suspect(struct evidence *evidence, const char *path, double score)
+static struct suspect *add_suspect(struct clues *clues, const char *path, double score)
 {
 	struct suspect *suspect = g_new0(struct suspect, 1);
 
@@ -51,7 +52,7 @@ static struct suspect *add_suspect(struct evidence *evidence, const char *path, 
 	suspect->score = score;
 	suspect->given = score >= SCORE_GIVEN;
 	suspect->path = suspect->given ? g_strdup(path) : NULL;
-	g_ptr_array_add(evidence->suspects, suspect);
+	g_ptr_array_add(clues->suspects, suspect);
 	return suspect;
 }
 
@@ -62,9 +63,9 @@ static int compare_scores(const void *a, const void *b)
 	return (x < y) - (x > y);
 }
 
-void evidence_sort(struct evidence *evidence)
+void clues_sort(struct clues *clues)
 {
-	g_ptr_array_sort(evidence->suspects, compare_scores);
+	g_ptr_array_sort(clues->suspects, compare_scores);
 }
 
 static bool stack_names_call(const struct report_stack *stack, const struct syz_call *call)
@@ -130,11 +131,11 @@ static double score_entry(const struct syz_log_entry *entry, const struct report
 }
 
 /** Keep @report if it says more than the one that we have. */
-static void offer_report(struct evidence *evidence, struct report *report)
+static void offer_report(struct clues *clues, struct report *report)
 {
-	if (report && (!evidence->report || (evidence->report->corrupted && !report->corrupted))) {
-		report_free(evidence->report);
-		evidence->report = report;
+	if (report && (!clues->report || (clues->report->corrupted && !report->corrupted))) {
+		report_free(clues->report);
+		clues->report = report;
 	} else {
 		report_free(report);
 	}
@@ -158,7 +159,7 @@ static struct sr_error *feed_lines(const char *path, struct report_parser *parse
 }
 
 /** What precedes an error is kept: a log that was cut short still names programs. */
-static struct sr_error *read_log(struct evidence *evidence, const char *path)
+static struct sr_error *read_log(struct clues *clues, const char *path)
 {
 	g_autoptr(report_parser) parser = report_parser_new();
 	g_autoptr(syz_log) log = syz_log_new();
@@ -172,29 +173,29 @@ static struct sr_error *read_log(struct evidence *evidence, const char *path)
 		// The fuzzer goes on for a moment after the crash.
 		bool late = own && entry->line > own->first_line;
 		double score =
-			score_entry(entry, own ?: evidence->report, late ? entries->len : age++);
-		struct suspect *suspect = add_suspect(evidence, path, score);
+			score_entry(entry, own ?: clues->report, late ? entries->len : age++);
+		struct suspect *suspect = add_suspect(clues, path, score);
 		g_autofree char *name = suspect->label;
 
 		suspect->label = g_strdup_printf("%s:%u", name, entry->line);
 		suspect->prog = syz_prog_copy(entry->prog);
 	}
-	offer_report(evidence, own);
+	offer_report(clues, own);
 	return err;
 }
 
-static struct sr_error *read_syz(struct evidence *evidence, const char *path)
+static struct sr_error *read_syz(struct clues *clues, const char *path)
 {
 	g_autoptr(GBytes) bytes = NULL;
 	struct syz_prog *prog;
 
 	SR_TRY(file_read(path, SYZ_MAX_TEXT_BYTES, &bytes));
 	SR_TRY(syz_read_program(path, bytes, &prog));
-	add_suspect(evidence, path, 2 * SCORE_GIVEN)->prog = prog;
+	add_suspect(clues, path, 2 * SCORE_GIVEN)->prog = prog;
 	return NULL;
 }
 
-static struct sr_error *read_title(struct evidence *evidence, const char *path)
+static struct sr_error *read_title(struct clues *clues, const char *path)
 {
 	g_autoptr(text_reader) reader = NULL;
 	g_autofree char *text = NULL;
@@ -204,37 +205,37 @@ static struct sr_error *read_title(struct evidence *evidence, const char *path)
 	text[strcspn(g_strchug(text), "\n")] = '\0';
 	if (!*g_strchomp(text) || !g_str_is_ascii(text))
 		return sr_error_new(SR_ERR_INPUT, "%s: it holds no title", path);
-	g_free(evidence->title);
-	evidence->title = g_steal_pointer(&text);
+	g_free(clues->title);
+	clues->title = g_steal_pointer(&text);
 	return NULL;
 }
 
-static struct sr_error *read_file(struct evidence *evidence, const struct crash_file *file)
+static struct sr_error *read_file(struct clues *clues, const struct crash_file *file)
 {
 	// Opening a FIFO would block for ever.
 	if (!g_file_test(file->path, G_FILE_TEST_IS_REGULAR))
 		return sr_error_new(SR_ERR_INPUT, "%s: it is not a regular file", file->path);
 	switch (file->kind) {
 	case CRASH_FILE_SYZ:
-		return read_syz(evidence, file->path);
+		return read_syz(clues, file->path);
 	case CRASH_FILE_PROGRAM:
-		add_suspect(evidence, file->path, SCORE_GIVEN);
+		add_suspect(clues, file->path, SCORE_GIVEN);
 		return NULL;
 	case CRASH_FILE_TITLE:
-		return read_title(evidence, file->path);
+		return read_title(clues, file->path);
 	default:
-		return read_log(evidence, file->path);
+		return read_log(clues, file->path);
 	}
 }
 
 /** Keep the likeliest copy of each program, and the likeliest programs. */
-static void prune_suspects(struct evidence *evidence)
+static void prune_suspects(struct clues *clues)
 {
 	g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	GPtrArray *suspects = evidence->suspects;
+	GPtrArray *suspects = clues->suspects;
 
-	evidence_sort(evidence);
-	for (unsigned i = 0; i < suspects->len && i < EVIDENCE_MAX_SUSPECTS;) {
+	clues_sort(clues);
+	for (unsigned i = 0; i < suspects->len && i < CLUES_MAX_SUSPECTS;) {
 		const struct suspect *suspect = suspects->pdata[i];
 
 		if (suspect->prog && !g_hash_table_add(texts, syz_prog_print(suspect->prog)))
@@ -242,17 +243,17 @@ static void prune_suspects(struct evidence *evidence)
 		else
 			i++;
 	}
-	g_ptr_array_set_size(suspects, MIN(suspects->len, EVIDENCE_MAX_SUSPECTS));
+	g_ptr_array_set_size(suspects, MIN(suspects->len, CLUES_MAX_SUSPECTS));
 }
 
-struct sr_error *evidence_read(const struct crash *crash, struct evidence **ret)
+struct sr_error *clues_read(const struct crash *crash, struct clues **ret)
 {
 	// Reports come before logs: they are symbolized, and a log without one is ranked by them.
 	static const enum crash_file_kind order[] = {
 		CRASH_FILE_TITLE, CRASH_FILE_REPORT,  CRASH_FILE_LOG,
 		CRASH_FILE_SYZ,   CRASH_FILE_PROGRAM,
 	};
-	g_autoptr(evidence) found = g_new0(struct evidence, 1);
+	g_autoptr(clues) found = g_new0(struct clues, 1);
 
 	found->suspects = g_ptr_array_new_with_free_func(suspect_free);
 	found->problems = g_ptr_array_new_with_free_func(g_free);
@@ -262,7 +263,7 @@ struct sr_error *evidence_read(const struct crash *crash, struct evidence **ret)
 		unsigned n_read = 0;
 
 		array_each(const struct crash_file, file, crash->files) {
-			if (file->kind != order[i] || n_read == EVIDENCE_MAX_LOGS)
+			if (file->kind != order[i] || n_read == CLUES_MAX_LOGS)
 				continue;
 
 			g_autoptr(sr_error) err = read_file(found, file);
@@ -280,17 +281,16 @@ struct sr_error *evidence_read(const struct crash *crash, struct evidence **ret)
 	return NULL;
 }
 
-void evidence_drop_refused(struct evidence *evidence, const struct syz_table *table,
-			   GPtrArray *names)
+void clues_drop_refused(struct clues *clues, const struct syz_table *table, GPtrArray *names)
 {
-	for (unsigned i = evidence->suspects->len; i--;) {
-		struct suspect *suspect = evidence->suspects->pdata[i];
+	for (unsigned i = clues->suspects->len; i--;) {
+		struct suspect *suspect = clues->suspects->pdata[i];
 		unsigned n = suspect->prog ? syz_drop_refused(table, suspect->prog, names) : 0;
 
 		if (!n)
 			continue;
 		if (suspect->given) {
-			add_suspect(evidence, suspect->path, SCORE_GIVEN);
+			add_suspect(clues, suspect->path, SCORE_GIVEN);
 			suspect->score = SCORE_GIVEN - 1;
 			suspect->given = false;
 		}
@@ -299,57 +299,76 @@ void evidence_drop_refused(struct evidence *evidence, const struct syz_table *ta
 
 		suspect->label = g_strdup_printf("%s less %u call%s", whole, n, plural(n));
 		if (!suspect->prog->calls->len)
-			g_ptr_array_remove_index(evidence->suspects, i);
+			g_ptr_array_remove_index(clues->suspects, i);
 	}
-	evidence_sort(evidence);
+	clues_sort(clues);
 }
 
-/** The top functions of the stacks that show the fault, rather than the object's birth. */
-static GPtrArray *top_functions(const struct report *report)
+/** The top frames of the stacks that show the fault, rather than the object's birth. */
+static GPtrArray *top_frames(const struct report *report)
 {
-	GPtrArray *functions = g_ptr_array_new();
+	GPtrArray *frames = g_ptr_array_new();
 
 	array_each(const struct report_stack, stack, report->stacks) {
 		unsigned n = 0;
 
 		if (stack->role == STACK_ALLOCATED || stack->role == STACK_OTHER)
 			continue;
-		array_each(const struct report_frame, frame, stack->frames) {
+		array_each(struct report_frame, frame, stack->frames) {
 			if (n == TOP_FRAMES || strcasestr(frame->function, "sys_"))
 				break;
-			if (frame->inlined || report_is_helper(frame->function))
+			if (report_is_helper(frame->function))
 				continue;
-			g_ptr_array_add(functions, frame->function);
-			n++;
+			g_ptr_array_add(frames, frame);
+			n += !frame->inlined;
 		}
 	}
-	return functions;
+	return frames;
 }
 
-enum likeness evidence_compare(const struct evidence *evidence, const char *title,
-			       const struct report *report)
+const char *clues_function(const struct clues *clues)
 {
-	if (!evidence->title)
+	const char *in = clues->title ? g_strrstr(clues->title, " in ") : NULL;
+
+	return in ? in + strlen(" in ") : NULL;
+}
+
+static bool shares_top_frame(const struct clues *clues, struct symtab *st,
+			     const struct report *report)
+{
+	// What has a frame of its own in the fuzzer's build may be inlined in ours.
+	g_autofree char *text = describe_report(st, report);
+	struct report *symbolized;
+
+	report_parse(text, strlen(text), &symbolized);
+
+	g_autoptr(GPtrArray) ours = top_frames(symbolized ?: report);
+	g_autoptr(GPtrArray) theirs = clues->report ? top_frames(clues->report) : g_ptr_array_new();
+	bool shared = false;
+
+	ptr_array_each(const struct report_frame, our, ours) {
+		shared |= streq(our->function, clues_function(clues));
+		// What both builds inline is mostly an accessor, which all kinds of code use.
+		ptr_array_each(const struct report_frame, their, theirs)
+			shared |= streq(our->function, their->function) &&
+				  !(our->inlined && their->inlined);
+	}
+	report_free(symbolized);
+	return shared;
+}
+
+enum likeness clues_compare(const struct clues *clues, struct symtab *st, const struct run *run)
+{
+	if (!clues->title)
 		return LIKENESS_UNKNOWN;
-	if (streq(title, evidence->title) ||
-	    (report && report_matches_title(report, evidence->title)))
+	if (streq(run->title, clues->title))
 		return LIKENESS_TITLE;
 	// Only a data race between the crash's own functions is ever looked for.
-	if (!report && g_str_has_prefix(title, DATA_RACE_TITLE))
-		return LIKENESS_STACKS;
-	if (!evidence->report)
-		return LIKENESS_NONE;
-	if (report ? report_matches(report, evidence->report)
-		   : report_matches_title(evidence->report, title))
+	if (!run->report)
+		return g_str_has_prefix(run->title, DATA_RACE_TITLE) ? LIKENESS_STACKS
+								     : LIKENESS_NONE;
+	if (report_matches_title(run->report, clues->title) ||
+	    (clues->report && report_matches(run->report, clues->report)))
 		return LIKENESS_TITLE;
-	if (!report)
-		return LIKENESS_NONE;
-
-	g_autoptr(GPtrArray) theirs = top_functions(evidence->report);
-	g_autoptr(GPtrArray) ours = top_functions(report);
-
-	ptr_array_each(const char, function, ours)
-		if (g_ptr_array_find_with_equal_func(theirs, function, g_str_equal, NULL))
-			return LIKENESS_STACKS;
-	return LIKENESS_NONE;
+	return shares_top_frame(clues, st, run->report) ? LIKENESS_STACKS : LIKENESS_NONE;
 }

@@ -3,13 +3,15 @@
 #pragma once
 
 #include "report/report.h"
+#include "run/run.h"
+#include "symbols/symtab.h"
 #include "syz/lower.h"
 #include "triage/crash.h"
 
 /** syz-manager keeps up to 100 logs of one crash. More than a few add only time. */
-#define EVIDENCE_MAX_LOGS 5
+#define CLUES_MAX_LOGS 5
 /** Of all the programs in the logs, the likeliest so many are kept. */
-#define EVIDENCE_MAX_SUSPECTS 60
+#define CLUES_MAX_SUSPECTS 60
 
 struct suspect {
 	char *label; // such as "repro.prog", or "log0:117"
@@ -19,36 +21,38 @@ struct suspect {
 	double score; // higher is likelier
 };
 
-typedef struct evidence {
+typedef struct clues {
 	char *title; // or NULL
 	struct report *report; // or NULL
 	GPtrArray *suspects; // struct suspect, likeliest first
 	GPtrArray *problems; // char *: files that could not be read, and why
-} evidence;
-void evidence_free(struct evidence *evidence);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(evidence, evidence_free)
+} clues;
+void clues_free(struct clues *clues);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(clues, clues_free)
 
 /** Read what can be read. Only Ctrl-C is an error. */
-struct sr_error *evidence_read(const struct crash *crash, struct evidence **ret);
+struct sr_error *clues_read(const struct crash *crash, struct clues **ret);
 
 /**
  * Take the calls that @table does not describe out of the suspects, and add their names to @names.
  * A reproducer that has such calls also stays whole, as a file that syz-prog2c may translate.
  */
-void evidence_drop_refused(struct evidence *evidence, const struct syz_table *table,
-			   GPtrArray *names);
+void clues_drop_refused(struct clues *clues, const struct syz_table *table, GPtrArray *names);
 
 /** Put the suspects in order again, after their scores have changed. */
-void evidence_sort(struct evidence *evidence);
+void clues_sort(struct clues *clues);
 
 /** Whether a stack of @report, which may be NULL, enters the kernel by the system call of @call. */
 bool report_names_call(const struct report *report, const struct syz_call *call);
 
+/** The function that the title names, or NULL. */
+const char *clues_function(const struct clues *clues);
+
 #define DATA_RACE_TITLE "KCSAN: data-race in "
 
-static inline bool evidence_is_data_race(const struct evidence *evidence)
+static inline bool clues_are_data_race(const struct clues *clues)
 {
-	return evidence->title && g_str_has_prefix(evidence->title, DATA_RACE_TITLE);
+	return clues->title && g_str_has_prefix(clues->title, DATA_RACE_TITLE);
 }
 
 enum likeness {
@@ -58,6 +62,5 @@ enum likeness {
 	LIKENESS_UNKNOWN, // the files do not say how the kernel failed
 };
 
-/** How much a failure, called @title and with @report or NULL, is like the crash. */
-enum likeness evidence_compare(const struct evidence *evidence, const char *title,
-			       const struct report *report);
+/** How much the failure of @run, on the kernel of @st, is like the crash. */
+enum likeness clues_compare(const struct clues *clues, struct symtab *st, const struct run *run);
