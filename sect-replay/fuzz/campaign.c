@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "fuzz/campaign.h"
+#include "fuzz/dice.h"
+#include "kbuild/kernel.h"
+#include "run/syz_program.h"
+#include "util/interrupt.h"
+#include "util/term.h"
+
+#define SAVE_EVERY_US (5 * G_USEC_PER_SEC)
+// What programs leave behind in a guest changes later runs, and makes their failures hard to
+// repeat.
+#define RUNS_PER_GUEST 200
+// Phase two needs something to work on. After that it gets this many runs for each of phase one.
+#define FIRST_SEQUENTIAL_RUNS 40
+#define CONCURRENT_SHARE 2
+
+static const char *const tally_files[TALLIES] = { "state/edges", "state/kept-edges", "state/orders",
+						  "state/learnt" };
+
+static char *path_in(const struct campaign *c, const char *name)
+{
+	return g_build_filename(c->opts->dir, name, NULL);
+}
+
+static struct sr_error *open_folder(struct campaign *c)
+{
+	g_autofree char *state = path_in(c, "state"), *lock = path_in(c, "state/lock");
+	g_autofree char *findings = path_in(c, "findings"), *figures = path_in(c, "stats.json");
+
+	c->corpus_dir = path_in(c, "corpus");
+	SR_TRY(file_make_dir(state));
+	SR_TRY(file_lock_acquire(lock, "another campaign in the same folder", &c->lock));
+	SR_TRY(file_make_dir(c->corpus_dir));
+	if (c->opts->share)
+		SR_TRY(file_make_dir(c->opts->share));
+
+	g_autoptr(json_t) earlier = json_load_file(figures, 0, NULL);
+
+	stats_from_json(&c->stats, earlier);
+	return shelf_open(findings, &c->shelf);
+}
+
+struct sr_error *campaign_open(const struct fuzz_opts *opts, struct campaign **ret)
+{
+	g_autoptr(campaign) c = g_new0(struct campaign, 1);
+
+	c->opts = opts;
+	c->dice = g_rand_new_with_seed(0);
+	c->stats.history = g_array_new(false, false, sizeof(struct sample));
+	c->entries = g_ptr_array_new_with_free_func(corpus_entry_free);
+	c->seed_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	c->pairs = pairs_new(c->dice, opts->isolation);
+	for (int i = 0; i < TALLIES; i++)
+		c->tallies[i] = tally_new();
+	SR_TRY(syz_table_load(opts->descriptions, &c->table));
+	SR_TRY(generator_create(c->table, opts->calls, c->dice, &c->generator));
+	SR_TRY(open_folder(c));
+	// A resumed campaign must not make the same programs again.
+	g_rand_set_seed(c->dice, KEY(opts->seed, stats_runs(&c->stats)));
+	SR_TRY(corpus_read_seeds(c));
+	*ret = g_steal_pointer(&c);
+	return NULL;
+}
+
+void campaign_close(struct campaign *c)
+{
+	if (!c)
+		return;
+	target_destroy(c->target);
+	session_destroy(c->session);
+	shelf_close(c->shelf);
+	pairs_free(c->pairs);
+	generator_destroy(c->generator);
+	syz_table_free(c->table);
+	for (int i = 0; i < TALLIES; i++)
+		tally_free(c->tallies[i]);
+	g_ptr_array_unref(c->entries);
+	g_queue_clear_full(&c->seeds, corpus_seed_free);
+	g_hash_table_unref(c->seed_files);
+	g_array_unref(c->stats.history);
+	g_rand_free(c->dice);
+	file_lock_release(c->lock);
+	g_free(c->corpus_dir);
+	g_free(c->runs_in_slot);
+	g_free(c);
+}
+
+const struct stats *campaign_stats(const struct campaign *c)
+{
+	return &c->stats;
+}
+
+const struct shelf *campaign_shelf(const struct campaign *c)
+{
+	return c->shelf;
+}
+
+json_t *campaign_json(const struct campaign *c)
+{
+	json_t *json = stats_to_json(&c->stats);
+
+	json_object_set_new(json, "findings", shelf_json(c->shelf));
+	return json;
+}
+
+static uint64_t elapsed_ms(const struct campaign *c)
+{
+	return (g_get_monotonic_time() - c->started_us) / 1000;
+}
+
+bool campaign_is_over(const struct campaign *c)
+{
+	const struct fuzz_opts *opts = c->opts;
+
+	return interrupt_pending() ||
+	       (opts->max_seconds && elapsed_ms(c) / 1000 >= opts->max_seconds) ||
+	       (opts->max_runs &&
+		stats_runs(&c->stats) - stats_runs(&c->at_start) >= opts->max_runs) ||
+	       (opts->max_findings &&
+		shelf_traces(c->shelf) >= c->traces_at_start + opts->max_findings);
+}
+
+static void update_stats(struct campaign *c)
+{
+	c->stats.milliseconds = c->at_start.milliseconds + elapsed_ms(c);
+	c->stats.edges = tally_size(c->tallies[TALLY_EDGES]);
+	c->stats.orders = tally_size(c->tallies[TALLY_ORDERS]);
+	c->stats.clusters = pairs_count(c->pairs);
+}
+
+// The keys are made of code addresses, so they hold for one kernel only.
+static uint64_t stamp(const struct campaign *c)
+{
+	return key_of_text(c->session->kernel->id);
+}
+
+static struct sr_error *save(struct campaign *c)
+{
+	g_autofree char *figures = path_in(c, "stats.json"), *picture = path_in(c, "coverage.svg");
+
+	update_stats(c);
+	stats_sample(&c->stats);
+	for (int i = 0; i < TALLIES; i++) {
+		g_autofree char *path = path_in(c, tally_files[i]);
+
+		SR_TRY(tally_save(c->tallies[i], stamp(c), path));
+	}
+
+	g_autoptr(json_t) json = campaign_json(c);
+	g_autofree char *plot = stats_plot(&c->stats);
+
+	c->saved_us = g_get_monotonic_time();
+	SR_TRY(file_write(picture, plot, strlen(plot)));
+	return json_save(figures, json);
+}
+
+struct sr_error *campaign_tick(struct campaign *c)
+{
+	const struct stats *s = &c->stats;
+
+	update_stats(c);
+	term_progress("%" PRIu64 " s, %" PRIu64 " runs, %" PRIu64 " programs, %" PRIu64
+		      " edges, %" PRIu64 " orders, %u finding%s",
+		      s->milliseconds / 1000, stats_runs(s), s->programs, s->edges, s->orders,
+		      c->shelf->items->len, plural(c->shelf->items->len));
+	if (g_get_monotonic_time() - c->saved_us < SAVE_EVERY_US)
+		return NULL;
+	SR_TRY(save(c));
+	return corpus_read_shared(c);
+}
+
+void trial_clear(void *data)
+{
+	struct trial *trial = data;
+
+	g_clear_pointer(&trial->rules, g_array_unref);
+	g_clear_pointer(&trial->run, run_unref);
+}
+
+struct sr_error *campaign_lower(const struct campaign *c, const struct syz_prog *prog,
+				struct program **ret)
+{
+	SR_TRY(program_from_syz(c->table, prog, FINDING_SYZ, ret));
+	(*ret)->memory_mib = c->opts->memory_mib;
+	return NULL;
+}
+
+void campaign_use(struct campaign *c, const struct trial *trial)
+{
+	session_set_program(c->session, trial->program);
+	c->session->scope.flags = SECT_SCOPE_FROM_THREAD;
+	ptr_array_each(struct syz_call, call, trial->prog->calls)
+		if (call->async && c->opts->marked)
+			c->session->scope.flags |= SECT_SCOPE_MARKED;
+}
+
+static struct sr_error *submit(struct campaign *c, unsigned slot, const struct trial *trial)
+{
+	bool clean = ++c->runs_in_slot[slot] % RUNS_PER_GUEST == 0;
+
+	campaign_use(c, trial);
+
+	struct run_job job = session_job(c->session, trial->rules, clean);
+
+	return c->session->runner->submit(c->session->runner, slot, &job);
+}
+
+static struct sr_error *judge(struct campaign *c, struct trial *trial)
+{
+	g_autoptr(run) made = g_steal_pointer(&trial->run);
+	g_autofree char *trouble = run_trouble(made);
+
+	c->stats.target_runs += target_approach(c->target, made) == NEARNESS_HIT;
+	c->stats.troubled_runs += !!trouble;
+	c->stats.failures += !!made->title;
+	if (made->title)
+		return examine_failure(c, trial, made);
+	if (!trouble)
+		trial->run = g_steal_pointer(&made);
+	return NULL;
+}
+
+struct sr_error *campaign_run(struct campaign *c, struct trial *trials, unsigned n,
+			      uint64_t *counter)
+{
+	struct runner *runner = c->session->runner;
+
+	for (unsigned i = 0; i < n; i++)
+		SR_TRY(submit(c, i, &trials[i]));
+	for (unsigned i = 0; i < n; i++)
+		SR_TRY(runner->collect(runner, i, &trials[i].run));
+	*counter += n;
+	for (unsigned i = 0; i < n; i++)
+		SR_TRY(judge(c, &trials[i]));
+	return campaign_tick(c);
+}
+
+static struct sr_error *step(struct campaign *c)
+{
+	uint64_t sequential = c->stats.sequential_runs - c->at_start.sequential_runs;
+	uint64_t concurrent = c->stats.concurrent_runs - c->at_start.concurrent_runs;
+	// Seeds are what the user wants tried, so they get through sooner.
+	double share = c->seeds.length ? 1.0 / CONCURRENT_SHARE : CONCURRENT_SHARE;
+
+	if (!c->entries->len || sequential < FIRST_SEQUENTIAL_RUNS ||
+	    concurrent > share * sequential)
+		return sequential_step(c);
+	return c->opts->isolation ? isolation_step(c) : concurrent_step(c);
+}
+
+static struct sr_error *start(struct campaign *c, struct kernel *kernel,
+			      const struct session_opts *opts)
+{
+	g_autoptr(program) none = program_new(PROGRAM_SYZ, FINDING_SYZ);
+
+	SR_TRY(session_create(kernel, none, opts, &c->session));
+	c->runs_in_slot = g_new0(unsigned, c->session->runner->slots);
+	if (c->opts->targets || c->opts->target_patch)
+		SR_TRY(target_create(c->session->symtab, c->opts->targets, c->opts->target_patch,
+				     &c->target));
+	for (int i = 0; i < TALLIES; i++) {
+		g_autofree char *path = path_in(c, tally_files[i]);
+
+		SR_TRY(tally_load(c->tallies[i], stamp(c), path));
+	}
+	c->at_start = c->stats;
+	c->traces_at_start = shelf_traces(c->shelf);
+	c->started_us = c->saved_us = g_get_monotonic_time();
+	return NULL;
+}
+
+struct sr_error *campaign_fuzz(struct campaign *c, struct kernel *kernel,
+			       const struct session_opts *opts)
+{
+	g_autoptr(sr_error) err = NULL;
+
+	SR_TRY(start(c, kernel, opts));
+	while (!err && !campaign_is_over(c))
+		err = step(c);
+	term_progress_end();
+	interrupt_clear();
+	SR_TRY(save(c));
+	return err && err->code != SR_ERR_INTERRUPTED ? g_steal_pointer(&err) : NULL;
+}

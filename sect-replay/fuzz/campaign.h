@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The state that the parts of a campaign share.
+#pragma once
+
+#include "fuzz/fuzz.h"
+#include "fuzz/pairs.h"
+#include "fuzz/target.h"
+#include "util/file.h"
+
+/** A sequential program that reached new code. */
+struct entry {
+	struct syz_prog *prog;
+	enum nearness nearness;
+	unsigned picks;
+};
+
+struct seed {
+	char *name;
+	GBytes *text;
+	bool own; // from this campaign's folder, and so kept whatever it shows
+};
+
+enum campaign_tally {
+	TALLY_EDGES,
+	TALLY_KEPT_EDGES, // those of sequential runs
+	TALLY_ORDERS,
+	TALLY_LEARNT, // the model, the slots of mutation, and what has been tried
+	TALLIES,
+};
+
+struct campaign {
+	const struct fuzz_opts *opts;
+	struct file_lock *lock;
+	GRand *dice;
+	struct syz_table *table;
+	struct generator *generator;
+	struct session *session;
+	struct target *target; // or NULL
+	struct tally *tallies[TALLIES];
+	struct pairs *pairs;
+	struct shelf *shelf;
+	struct stats stats;
+
+	GPtrArray *entries; // struct entry
+	GQueue seeds; // struct seed, still to be run
+	GHashTable *seed_files; // those that have been read
+	char *corpus_dir;
+
+	struct stats at_start;
+	unsigned traces_at_start;
+	int64_t started_us, saved_us;
+	unsigned *runs_in_slot; // since its guest was clean
+};
+
+/** One run of one program. The first two members are borrowed. */
+typedef struct trial {
+	const struct syz_prog *prog;
+	struct program *program;
+	GArray *rules; // or NULL
+	struct run *run; // NULL if it failed or was in trouble: it then teaches nothing
+} trial;
+void trial_clear(void *trial);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(trial, trial_clear)
+
+static inline bool campaign_has(const struct campaign *c, enum fuzz_part part)
+{
+	return !(c->opts->without & part);
+}
+
+bool campaign_is_over(const struct campaign *c);
+struct sr_error *campaign_lower(const struct campaign *c, const struct syz_prog *prog,
+				struct program **ret);
+/** Give the session the trial's program, and the scope for it. */
+void campaign_use(struct campaign *c, const struct trial *trial);
+/** Run at most as many trials as there are guests, count them in *@counter, and shelve failures. */
+struct sr_error *campaign_run(struct campaign *c, struct trial *trials, unsigned n,
+			      uint64_t *counter);
+/** Show the status, and now and then save the folder. */
+struct sr_error *campaign_tick(struct campaign *c);
+
+/** corpus.c: queue the programs of the folder and of the options, or only those newly shared. */
+struct sr_error *corpus_read_seeds(struct campaign *c);
+struct sr_error *corpus_read_shared(struct campaign *c);
+void corpus_queue(struct campaign *c, const struct syz_prog *prog);
+/** The next seed that can be run, or NULL. */
+struct syz_prog *corpus_next_seed(struct campaign *c, bool *own);
+/** Keep @prog, which is taken. */
+struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, enum nearness nearness);
+/** A kept program; there must be one. */
+struct entry *corpus_pick(struct campaign *c);
+void corpus_seed_free(void *seed);
+void corpus_entry_free(void *entry);
+
+/** The phases: each makes a few runs. */
+struct sr_error *sequential_step(struct campaign *c);
+struct sr_error *concurrent_step(struct campaign *c);
+struct sr_error *isolation_step(struct campaign *c);
+/** Take the next pair of calls, favouring the target. False if there is none, or no pairing. */
+bool concurrent_take_pair(struct campaign *c, struct pair *ret);
+
+/** examine.c: turn the failed @run of @trial into a finding, unless it is known. */
+struct sr_error *examine_failure(struct campaign *c, const struct trial *trial,
+				 const struct run *run);

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "fuzz/combine.h"
+#include "fuzz/dice.h"
+#include "fuzz/results.h"
+
+// The first place at which the call at @index has all the results that it uses.
+static unsigned earliest_place(const struct syz_prog *prog, unsigned index)
+{
+	const struct syz_call *call = syz_prog_call(prog, index);
+
+	while (index && !call_depends_on(call, syz_prog_call(prog, index - 1)))
+		index--;
+	return index;
+}
+
+struct syz_prog *combine_duplicates(struct generator *g, const struct syz_prog *prog)
+{
+	struct syz_prog *copy = syz_prog_copy(prog);
+	unsigned calls = prog->calls->len, index = below(g->dice, calls);
+	unsigned other = below(g->dice, calls), first = earliest_place(prog, index);
+	unsigned to = first + below(g->dice, calls - first);
+
+	syz_prog_duplicate_async(copy, index, to);
+	if (earliest_place(prog, other) <= to && percent(g->dice, 25))
+		syz_prog_duplicate_async(copy, other + (other >= to), to);
+	return copy;
+}
+
+struct syz_prog *combine_prefix(struct call_ref call)
+{
+	struct syz_prog *copy = syz_prog_copy(call.prog);
+
+	g_ptr_array_set_size(copy->calls, call.index + 1);
+	return copy;
+}
+
+// Bring the call at @index to just before the last. Where it stays in the set-up too, a copy goes.
+static void move_before_last(struct generator *g, struct syz_prog *prog, unsigned index)
+{
+	const struct syz_call *call = syz_prog_call(prog, index);
+	unsigned last = prog->calls->len - 1;
+	bool stays = index == last || percent(g->dice, 25);
+
+	for (unsigned i = index + 1; i <= last; i++)
+		stays |= call_depends_on(syz_prog_call(prog, i), call);
+	syz_prog_duplicate_async(prog, index, last)->async = false;
+	if (!stays)
+		syz_prog_remove_call(prog, index);
+}
+
+static bool are_related(const struct syz_type *a, const struct syz_type *b)
+{
+	return syz_resource_is(a, b) || syz_resource_is(b, a);
+}
+
+// Let the calls from @guest on use an object of those before, in place of one that the last uses.
+static void share_object(struct generator *g, struct syz_prog *prog, unsigned guest)
+{
+	g_autoptr(GArray) hosts = results_before(g->table, prog, guest - 1);
+	g_autoptr(GArray) all = results_before(g->table, prog, prog->calls->len - 1);
+	const struct syz_call *first = syz_prog_call(prog, guest - 1);
+	const struct syz_call *second = syz_prog_call(prog, prog->calls->len - 1);
+	unsigned from = 0, to = 0;
+	double total = 0;
+
+	array_each(struct result, own, all) {
+		if (!call_uses(second, own->number))
+			continue;
+		array_each(struct result, host, hosts) {
+			if (are_related(own->type, host->type) &&
+			    pick_weighted(g->dice, call_uses(first, host->number) ? 3 : 1,
+					  &total)) {
+				from = own->number;
+				to = host->number;
+			}
+		}
+	}
+	for (unsigned i = guest; from && i < prog->calls->len; i++)
+		call_redirect(syz_prog_call(prog, i), from, to);
+}
+
+// Of the calls from @first on, keep only the last and those whose results it needs.
+static void keep_needed(struct syz_prog *prog, unsigned first)
+{
+	for (unsigned i = prog->calls->len - 1; i-- > first;) {
+		bool needed = false;
+
+		for (unsigned j = i + 1; j < prog->calls->len; j++)
+			needed |= call_depends_on(syz_prog_call(prog, j), syz_prog_call(prog, i));
+		if (!needed)
+			syz_prog_remove_call(prog, i);
+	}
+}
+
+struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struct call_ref second)
+{
+	if (first.prog == second.prog) {
+		struct syz_prog *prog = combine_prefix(first.index > second.index ? first : second);
+
+		move_before_last(g, prog, MIN(first.index, second.index));
+		return prog;
+	}
+
+	struct syz_prog *prog = combine_prefix(first);
+	g_autoptr(syz_prog) guest = combine_prefix(second);
+
+	syz_prog_append(prog, guest);
+	share_object(g, prog, first.index + 1);
+	if (percent(g->dice, 60))
+		keep_needed(prog, first.index + 1);
+	move_before_last(g, prog, first.index);
+	return prog;
+}
+
+struct syz_prog *combine_race(const struct syz_prog *prog, unsigned async)
+{
+	struct syz_prog *copy = syz_prog_copy(prog);
+	unsigned at = copy->calls->len - 2;
+
+	if (async)
+		g_ptr_array_add(copy->calls, g_ptr_array_steal_index(copy->calls, at));
+	syz_prog_call(copy, at)->async = true;
+	return copy;
+}

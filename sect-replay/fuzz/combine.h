@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Concurrent programs made from sequential ones. An async call runs first, and the calls after it
+// run in whatever gap a schedule opens in it.
+#pragma once
+
+#include "fuzz/generate.h"
+
+struct call_ref {
+	const struct syz_prog *prog;
+	unsigned index;
+};
+
+/** SECT's way: async duplicates of one or two of the calls, put where their results exist. */
+struct syz_prog *combine_duplicates(struct generator *g, const struct syz_prog *prog);
+
+/**
+ * A program that sets up for both calls, and ends with @first and then @second. Where they are
+ * from different programs, @second is made to work on an object of @first's program.
+ */
+struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struct call_ref second);
+
+/** A copy of @prog in which the last two calls race, and the one at @async (0 or 1) leads. */
+struct syz_prog *combine_race(const struct syz_prog *prog, unsigned async);
+
+/** A copy of the calls of @call's program, up to and with @call. */
+struct syz_prog *combine_prefix(struct call_ref call);

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The programs that a campaign starts from, and those that it keeps. A kept program is a file that
+// is named by its hash, so campaigns can write to one folder without agreeing on anything.
+#include "fuzz/campaign.h"
+#include "fuzz/dice.h"
+#include "fuzz/seeds.h"
+#include "syz/files.h"
+#include "syz/lower.h"
+#include "util/term.h"
+
+#define MAX_SEED_CALLS 40 // as syzkaller's own programs have
+#define MAX_COMPLAINTS 3
+
+void corpus_seed_free(void *data)
+{
+	struct seed *seed = data;
+
+	g_free(seed->name);
+	g_bytes_unref(seed->text);
+	g_free(seed);
+}
+
+void corpus_entry_free(void *data)
+{
+	struct entry *entry = data;
+
+	syz_prog_free(entry->prog);
+	g_free(entry);
+}
+
+static void take_seed(void *context, const char *name, GBytes *text)
+{
+	struct campaign *c = context;
+	struct seed *seed = g_new0(struct seed, 1);
+
+	seed->name = g_strdup(name);
+	seed->text = g_bytes_ref(text);
+	g_queue_push_tail(&c->seeds, seed);
+}
+
+struct sr_error *corpus_read_shared(struct campaign *c)
+{
+	return c->opts->share ? seeds_read(c->opts->share, c->seed_files, take_seed, c) : NULL;
+}
+
+struct sr_error *corpus_read_seeds(struct campaign *c)
+{
+	SR_TRY(seeds_read(c->corpus_dir, c->seed_files, take_seed, c));
+	for (GList *link = c->seeds.head; link; link = link->next)
+		((struct seed *)link->data)->own = true;
+	c->stats.programs = c->seeds.length;
+	for (char **path = c->opts->corpora; path && *path; path++) {
+		unsigned before = c->seeds.length;
+
+		SR_TRY(seeds_read(*path, c->seed_files, take_seed, c));
+		if (c->seeds.length == before)
+			term_note("%s holds no further program", *path);
+	}
+	return corpus_read_shared(c);
+}
+
+void corpus_queue(struct campaign *c, const struct syz_prog *prog)
+{
+	char *text = syz_prog_print(prog);
+	g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
+
+	take_seed(c, "a concurrent program", bytes);
+}
+
+// Leave what makes it one plain sequence of calls that we can run and are allowed to.
+static void make_sequential(struct campaign *c, struct syz_prog *prog)
+{
+	prog->options = SYZ_DEFAULT_OPTIONS;
+	ptr_array_each(struct syz_call, call, prog->calls) {
+		call->async = false;
+		call->rerun = call->fail_nth = call->process = call->line = 0;
+		g_clear_pointer(&call->comment, g_free);
+	}
+	c->stats.refused_calls += syz_drop_refused(c->table, prog, NULL);
+	for (unsigned i = prog->calls->len; i--;)
+		if (i >= MAX_SEED_CALLS || !generator_allows(c->generator, syz_prog_call(prog, i)))
+			syz_prog_remove_call(prog, i);
+}
+
+// Whether the program is new to the campaign, over all its sittings.
+static bool is_first_time(struct campaign *c, const struct syz_prog *prog)
+{
+	g_autofree char *text = syz_prog_print(prog);
+
+	return !tally_add(c->tallies[TALLY_LEARNT], KEY('s', key_of_text(text)), 1);
+}
+
+struct syz_prog *corpus_next_seed(struct campaign *c, bool *own)
+{
+	for (struct seed *seed; (seed = g_queue_pop_head(&c->seeds));) {
+		g_autoptr(syz_prog) prog = NULL;
+		g_autoptr(sr_error) err = syz_read_program(seed->name, seed->text, &prog);
+
+		*own = seed->own;
+		corpus_seed_free(seed);
+		if (err) {
+			if (++c->stats.unreadable_seeds <=
+			    c->at_start.unreadable_seeds + MAX_COMPLAINTS)
+				term_note("passing over a program: %s", err->message);
+			continue;
+		}
+		make_sequential(c, prog);
+		if (prog->calls->len && (is_first_time(c, prog) || *own))
+			return g_steal_pointer(&prog);
+	}
+	return NULL;
+}
+
+static struct sr_error *write_program(struct campaign *c, const char *dir, const char *text)
+{
+	char *path = g_strdup_printf("%s/%016" PRIx64 ".syz", dir, key_of_text(text));
+
+	if (!g_hash_table_add(c->seed_files, path))
+		return NULL;
+	c->stats.programs += dir == c->corpus_dir;
+	return file_write(path, text, strlen(text));
+}
+
+struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, enum nearness nearness)
+{
+	struct entry *entry = g_new0(struct entry, 1);
+	g_autofree char *text = syz_prog_print(prog);
+
+	entry->prog = prog;
+	entry->nearness = nearness;
+	g_ptr_array_add(c->entries, entry);
+	SR_TRY(write_program(c, c->corpus_dir, text));
+	return c->opts->share ? write_program(c, c->opts->share, text) : NULL;
+}
+
+struct entry *corpus_pick(struct campaign *c)
+{
+	struct entry *chosen = NULL;
+	double total = 0;
+
+	// Newer programs have had fewer turns, and catch up.
+	ptr_array_each(struct entry, entry, c->entries)
+		if (pick_weighted(c->dice, nearness_weight(entry->nearness) / (4 + entry->picks),
+				  &total))
+			chosen = entry;
+	chosen->picks++;
+	return chosen;
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// From a failed run to a finding: repeat it from a clean guest, drop the calls that it does not
+// need, then minimise and explain it.
+#include "fuzz/campaign.h"
+#include "fuzz/dice.h"
+#include "syz/lower.h"
+#include "util/term.h"
+
+// One title can be several races. It is examined again only if other calls were racing, and only a
+// few times, since a shallow bug is met over and over.
+#define MAX_EXAMS_PER_TITLE 3
+#define MAX_EXAMS_PER_CALLS 2 // while none has given a trace
+#define REPEAT_RUNS 30
+
+static uint64_t racing_calls(const struct syz_prog *prog)
+{
+	uint64_t key = 0;
+
+	for (unsigned i = 0; i < prog->calls->len; i++)
+		if (syz_prog_call(prog, i)->async || (i && syz_prog_call(prog, i - 1)->async))
+			key += key_of_text(syz_prog_call(prog, i)->name);
+	return key;
+}
+
+static struct sr_error *use(struct campaign *c, const struct syz_prog *prog,
+			    struct sect_scope scope)
+{
+	g_autoptr(program) lowered = NULL;
+
+	SR_TRY(campaign_lower(c, prog, &lowered));
+	session_set_program(c->session, lowered);
+	c->session->scope = scope;
+	return NULL;
+}
+
+// Rules name a place by its call and thread, so most outlive the removal of another call.
+static struct sr_error *shrink(struct campaign *c, struct syz_prog **prog,
+			       struct search_result *result)
+{
+	struct sect_scope scope = c->session->scope;
+
+	for (unsigned i = (*prog)->calls->len; i-- && (*prog)->calls->len > 1;) {
+		g_autoptr(syz_prog) smaller = syz_prog_copy(*prog);
+		g_autoptr(run) tried = NULL;
+
+		syz_prog_remove_call(smaller, i);
+		SR_TRY(use(c, smaller, scope));
+		SR_TRY(session_confirm(c->session, result->rules, &tried));
+		if (!run_same_title(tried, result->run))
+			continue;
+		syz_prog_free(*prog);
+		run_unref(result->run);
+		*prog = g_steal_pointer(&smaller);
+		result->run = g_steal_pointer(&tried);
+	}
+	return use(c, *prog, scope);
+}
+
+static struct sr_error *explain(struct campaign *c, const struct trial *trial,
+				const struct run *run, struct shelved *item)
+{
+	g_autoptr(GArray) schedule = run_schedule(run);
+	const struct search_opts opts = { .seed = c->opts->seed,
+					  .max_runs = REPEAT_RUNS,
+					  .keep_scope = true,
+					  .conflicts_only = true,
+					  .quiet = true,
+					  .skip_last_run = true,
+					  .around = schedule,
+					  .title = run->title };
+	g_autoptr(syz_prog) prog = syz_prog_copy(trial->prog);
+	g_autoptr(search_result) result = NULL;
+	g_autoptr(finding) found = NULL;
+	g_autofree char *source = NULL;
+
+	campaign_use(c, trial);
+	SR_TRY(search_schedules(c->session, &opts, &result));
+	if (result->verdict != VERDICT_FAILURE || !result->run->clean)
+		return sr_error_new(
+			SR_ERR_INCONCLUSIVE,
+			"it did not repeat from a clean guest in %u run%s; earlier programs "
+			"may have prepared it",
+			result->runs, plural(result->runs));
+	SR_TRY(shrink(c, &prog, result));
+	SR_TRY(finding_create(c->session, &opts, result, &found));
+	prog->options.repeat = true;
+	SR_TRY(syz_write_c(c->table, prog, &source));
+	SR_TRY(finding_save(found, source, item->dir));
+	g_free(item->title);
+	item->title = g_strdup(found->title);
+	item->finding = g_steal_pointer(&found);
+	item->has_trace = true;
+	return NULL;
+}
+
+struct sr_error *examine_failure(struct campaign *c, const struct trial *trial,
+				 const struct run *run)
+{
+	struct tally *learnt = c->tallies[TALLY_LEARNT];
+	uint64_t title = KEY('f', key_of_text(run->title));
+	uint64_t calls = KEY(title, racing_calls(trial->prog));
+	struct shelved *item;
+
+	if (tally_get(learnt, title) >= MAX_EXAMS_PER_TITLE ||
+	    tally_get(learnt, calls) >= MAX_EXAMS_PER_CALLS)
+		return NULL;
+	term_progress("examining %s", run->title);
+	SR_TRY(shelf_add(c->shelf, run->title, stats_runs(&c->stats), &item));
+
+	g_autofree char *text = syz_prog_print(trial->prog);
+
+	SR_TRY(shelf_write(item, FINDING_SYZ, text));
+	SR_TRY(shelf_write(item, "console.log", run->console));
+
+	g_autoptr(sr_error) err = explain(c, trial, run, item);
+
+	if (err && err->code != SR_ERR_INCONCLUSIVE)
+		return g_steal_pointer(&err);
+	item->reason = err ? g_strdup(err->message) : NULL;
+	tally_add(learnt, title, err ? 0.25 : 1);
+	tally_add(learnt, calls, err ? 1 : MAX_EXAMS_PER_CALLS);
+	return shelf_settle(c->shelf, item);
+}

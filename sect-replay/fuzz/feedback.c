@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/syscall.h>
+
+#include "analysis/missing.h"
+#include "fuzz/dice.h"
+#include "fuzz/feedback.h"
+#include "syz/code.h"
+
+// The first thread only sets up and watches. The interpreter's own closing of descriptors is left
+// out too, so that a program earns the code that releases an object only by a call that can race.
+static bool is_program_call(const struct run *run, const struct sect_call *call)
+{
+	return call->thread && call->thread != SECT_NO_THREAD && !(call->flags & SECT_CALL_QUIET) &&
+	       run->threads[call->thread].kind == SECT_THREAD_TASK && call->nr != SYS_close_range;
+}
+
+static bool could_be(const struct sect_call *made, const struct syz_code *code,
+		     const struct code_call *call)
+{
+	if (call->nr >= CODE_OPEN_DEV)
+		return streq(call_name(made->nr), call->nr == CODE_CLONE ? "clone" : "open");
+	if (made->nr != call->nr)
+		return false;
+	syz_code_each_op(op, code, call) if (op->kind == CODE_ARG && !op->slot &&
+					     made->args[op->where] != op->value) return false;
+	return true;
+}
+
+unsigned *feedback_match_calls(const struct run *run, const struct program *program)
+{
+	const struct guest_file *file = program->files->pdata[0];
+	struct syz_code code = syz_code_view(file->data);
+	g_autofree bool *taken = g_new0(bool, code.header->n_calls);
+	unsigned *indexes = g_new(unsigned, run->n_calls + 1);
+
+	for (size_t i = 0; i < run->n_calls; i++) {
+		indexes[i] = NOT_IN_PROGRAM;
+		if (!is_program_call(run, &run->calls[i]))
+			continue;
+		for (unsigned j = 0; j < code.header->n_calls; j++) {
+			if (!taken[j] && could_be(&run->calls[i], &code, &code.calls[j])) {
+				taken[j] = true;
+				indexes[i] = j;
+				break;
+			}
+		}
+	}
+	return indexes;
+}
+
+unsigned feedback_edges(struct tally *edges, const struct run *run, unsigned *by_call)
+{
+	g_autofree uint32_t *last_pc = g_new0(uint32_t, run->n_calls + 1);
+	unsigned new = 0;
+
+	for (const struct sect_event *e = run->events; e < run->events + run->n_events; e++) {
+		if (e->call == SECT_NO_CALL || !is_program_call(run, &run->calls[e->call]) ||
+		    (e->kind > SECT_LOCK && e->kind != SECT_LEAVE))
+			continue;
+
+		uint64_t to =
+			e->kind == SECT_LEAVE ? (uint64_t)call_errno(&run->calls[e->call]) : e->pc;
+
+		if (!tally_add(edges, KEY(last_pc[e->call], to), 1)) {
+			new ++;
+			if (by_call)
+				by_call[e->call]++;
+		}
+		last_pc[e->call] = e->pc;
+	}
+	return new;
+}
+
+static bool can_take_turns(const struct run *run, const struct sect_event *event)
+{
+	return event->call != SECT_NO_CALL &&
+	       (is_program_call(run, &run->calls[event->call]) ||
+		run->threads[event->thread].kind == SECT_THREAD_WORK);
+}
+
+GArray *feedback_conflicts(const struct run *run)
+{
+	g_autoptr(GArray) all = conflicts_find(run, &(struct conflict_opts){ .locks = true });
+	GArray *kept = g_array_new(false, false, sizeof(struct conflict));
+
+	array_each(struct conflict, conflict, all) {
+		const struct sect_event *first = &run->events[conflict->first];
+		const struct sect_event *second = &run->events[conflict->second];
+
+		if (can_take_turns(run, first) && can_take_turns(run, second))
+			g_array_append_val(kept, *conflict);
+	}
+	return kept;
+}
+
+unsigned feedback_orders(struct tally *orders, const struct run *run, const GArray *conflicts)
+{
+	// For each conflicting event: one more than the index of the one before it in its call.
+	g_autofree uint32_t *previous = g_new0(uint32_t, run->n_events + 1);
+	g_autofree uint32_t *latest = g_new0(uint32_t, run->n_calls + 1);
+	unsigned new = 0;
+
+	array_each(struct conflict, conflict, conflicts)
+		previous[conflict->first] = previous[conflict->second] = 1;
+	for (uint32_t i = 0; i < run->n_events; i++) {
+		if (previous[i]) {
+			previous[i] = latest[run->events[i].call];
+			latest[run->events[i].call] = i + 1;
+		}
+	}
+	array_each(struct conflict, conflict, conflicts) {
+		uint32_t before = previous[conflict->second];
+		bool interrupted = before && before <= conflict->first;
+
+		new += !tally_add(orders,
+				  KEY(run->events[conflict->first].pc,
+				      run->events[conflict->second].pc,
+				      interrupted ? run->events[before - 1].pc : 0),
+				  1);
+	}
+	return new;
+}

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What a run showed that is new: edges between points, and orders of conflicting accesses.
+#pragma once
+
+#include "analysis/conflict.h"
+#include "fuzz/tally.h"
+
+#define NOT_IN_PROGRAM UINT_MAX
+
+/**
+ * For each call of @run, the index of the call of its .syz program that it is, or NOT_IN_PROGRAM.
+ * @program must have come from program_from_syz().
+ */
+unsigned *feedback_match_calls(const struct run *run, const struct program *program);
+
+/**
+ * Add the edges of @run to @edges, and return how many were new. An edge is two successive points
+ * of one system call, or its last point and its errno. Unless NULL, @by_call is increased for each
+ * new edge, at the index of the run's call.
+ */
+unsigned feedback_edges(struct tally *edges, const struct run *run, unsigned *by_call);
+
+/** The conflicts of @run in which both sides are system calls or work items. */
+GArray *feedback_conflicts(const struct run *run);
+
+/**
+ * Add the orders among @conflicts to @orders, and return how many were new. An order is the two
+ * places, and, if the first access fell inside the second's call, after which of that call's
+ * conflicting accesses.
+ */
+unsigned feedback_orders(struct tally *orders, const struct run *run, const GArray *conflicts);

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "fuzz/dice.h"
+#include "fuzz/gaps.h"
+
+#define NO_POINT SIZE_MAX
+
+// The nearest point of the same call at which the thread can be parked, from @index on or back.
+static size_t nearest_point(const struct run *run, size_t index, bool after)
+{
+	const struct sect_event *access = &run->events[index];
+	const struct sect_call *call = &run->calls[access->call];
+
+	for (index += after; index < run->n_events && index >= call->begin;
+	     index += after ? 1 : -1) {
+		const struct sect_event *event = &run->events[index];
+
+		if (event->thread != access->thread)
+			continue;
+		// Parking at either end of a call is only another order of whole calls.
+		if (event->call != access->call || event->kind == SECT_ENTER ||
+		    event->kind == SECT_LEAVE)
+			break;
+		if (event_is_switchable(event))
+			return event->flags & SECT_CONTENDED ? index : NO_POINT;
+	}
+	return NO_POINT;
+}
+
+static void add_partner(struct gap *gap, uint32_t pc)
+{
+	for (unsigned i = 0; i < gap->n_partners; i++)
+		if (gap->partners[i] == pc)
+			return;
+	if (gap->n_partners < GAP_PARTNERS)
+		gap->partners[gap->n_partners++] = pc;
+}
+
+GArray *gaps_find(const struct run *run, const GArray *conflicts, size_t from)
+{
+	GArray *gaps = g_array_new(false, false, sizeof(struct gap));
+	g_autofree unsigned *at_event = g_new0(unsigned, run->n_events + 1); // an index, plus 1
+
+	array_each(struct conflict, conflict, conflicts) {
+		const struct sect_event *first = &run->events[conflict->first];
+		const struct sect_event *second = &run->events[conflict->second];
+
+		for (int after = 0; after < 2; after++) {
+			size_t point = nearest_point(run, conflict->first, after);
+
+			// Once the partner has run, parking changes nothing.
+			if (point == NO_POINT || point < from || point > conflict->second)
+				continue;
+			if (!at_event[point]) {
+				struct gap gap = { .rule.key = run->events[point].key,
+						   .rule.to = run->threads[second->thread].name,
+						   .event = point,
+						   .pc = first->pc,
+						   .after = after,
+						   .locked = true };
+
+				at_event[point] = g_array_append_val(gaps, gap)->len;
+			}
+
+			struct gap *gap = &g_array_index(gaps, struct gap, at_event[point] - 1);
+
+			gap->locked &= !!(conflict->flags & CONFLICT_COMMON_LOCK);
+			add_partner(gap, second->pc);
+		}
+	}
+	return gaps;
+}
+
+// With partner 0, the key is that of the gap against any partner.
+static uint64_t tried_key(const struct gap *gap, unsigned depth, uint32_t partner)
+{
+	return KEY('t', gap->pc, gap->after, depth, partner);
+}
+
+// 0, 1, 2 for 2 and 3, 3 for 4 to 7...
+static unsigned magnitude(double count)
+{
+	return count >= 1 ? g_bit_storage(MIN(count, 64)) : 0;
+}
+
+struct features gap_features(const struct gap *gap, unsigned depth, const struct tally *tried)
+{
+	struct features features = { 0 };
+	unsigned untried = 0, least = UINT_MAX;
+
+	for (unsigned i = 0; i < gap->n_partners; i++) {
+		unsigned tries =
+			magnitude(tally_get(tried, tried_key(gap, depth, gap->partners[i])));
+
+		untried += !tries;
+		least = MIN(least, tries);
+	}
+	features_add(&features, KEY('d', depth));
+	features_add(&features, KEY('u', untried, depth));
+	features_add(&features, KEY('l', least, depth));
+	features_add(&features, KEY('a', magnitude(tally_get(tried, tried_key(gap, depth, 0)))));
+	features_add(&features, KEY('k', gap->locked, gap->after, !untried));
+	features_add(&features, KEY('s', gap->pc, gap->after));
+	features_add(&features, KEY('o', gap->partners[0]));
+	return features;
+}
+
+void gap_note_tried(const struct gap *gap, unsigned depth, struct tally *tried)
+{
+	tally_add(tried, tried_key(gap, depth, 0), 1);
+	for (unsigned i = 0; i < gap->n_partners; i++)
+		tally_add(tried, tried_key(gap, depth, gap->partners[i]), 1);
+}

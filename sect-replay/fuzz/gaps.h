@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Where to park a thread so that another runs between two of its conflicting accesses.
+#pragma once
+
+#include "analysis/conflict.h"
+#include "fuzz/predict.h"
+
+#define GAP_PARTNERS 6
+
+struct gap {
+	struct sect_rule rule;
+	uint32_t event; // the point
+	uint32_t pc; // of the conflicting access beside it
+	bool after; // that access has been made
+	bool locked; // it and all its partners hold a common lock
+	unsigned n_partners;
+	uint32_t partners[GAP_PARTNERS]; // the pcs of some accesses that it conflicts with
+};
+
+/** A GArray of struct gap, with each point once: those from event @from of @run on. */
+GArray *gaps_find(const struct run *run, const GArray *conflicts, size_t from);
+
+/** What the predictor knows of @gap as the @depth'th preemption, given the gaps @tried so far. */
+struct features gap_features(const struct gap *gap, unsigned depth, const struct tally *tried);
+void gap_note_tried(const struct gap *gap, unsigned depth, struct tally *tried);

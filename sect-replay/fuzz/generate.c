@@ -1,0 +1,379 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "fuzz/dice.h"
+#include "fuzz/generate.h"
+#include "fuzz/results.h"
+
+#define MAX_MAKER_DEPTH 2 // of calls that make a resource for a call that makes a resource...
+#define PAGE_BYTES 4096
+// Page ranges lie in a few pages far above the data, so that they meet each other and spare it.
+#define VMA_OFFSET (SYZ_DATA_BYTES / 2)
+
+static bool matches(const char *pattern, const char *name, const char *group)
+{
+	g_autofree char *base = syz_call_base(name);
+
+	return g_pattern_match_simple(pattern, name) || g_pattern_match_simple(pattern, base) ||
+	       streq(pattern, group);
+}
+
+static bool is_named(const struct generator *g, const char *name, const char *group)
+{
+	for (char **pattern = g->patterns; pattern && *pattern; pattern++)
+		if (matches(*pattern, name, group))
+			return true;
+	return !g->patterns;
+}
+
+static bool is_descriptor(const struct syz_type *type)
+{
+	while (type && type->parent)
+		type = type->parent;
+	return type && streq(type->resource, "fd");
+}
+
+static struct sr_error *check_pattern(const struct syz_table *table, const char *pattern)
+{
+	ptr_array_each(struct syz_signature, signature, syz_table_signatures(table))
+		if (!signature->manual && matches(pattern, signature->name, signature->group))
+			return NULL;
+	return sr_error_new(
+		SR_ERR_INPUT,
+		"\"%s\" names no call that the fuzzer can make\n"
+		"hint: name a description file such as keys, or a call such as 'keyctl*'",
+		pattern);
+}
+
+struct sr_error *generator_create(const struct syz_table *table, char *const *patterns, GRand *dice,
+				  struct generator **ret)
+{
+	g_autoptr(generator) g = g_new0(struct generator, 1);
+	const struct syz_signature *close = syz_table_find(table, "close");
+	bool descriptors = false;
+
+	*g = (struct generator){ table, dice, g_ptr_array_new(), g_strdupv((char **)patterns) };
+	for (; patterns && *patterns; patterns++)
+		SR_TRY(check_pattern(table, *patterns));
+	ptr_array_each(struct syz_signature, signature, syz_table_signatures(table)) {
+		if (signature->manual || !is_named(g, signature->name, signature->group))
+			continue;
+		g_ptr_array_add(g->enabled, signature);
+		descriptors |= is_descriptor(signature->result);
+	}
+	// Releasing an object belongs to every subsystem that has descriptors.
+	if (descriptors && !g_ptr_array_find(g->enabled, close, NULL))
+		g_ptr_array_add(g->enabled, (void *)close);
+	*ret = g_steal_pointer(&g);
+	return NULL;
+}
+
+void generator_destroy(struct generator *g)
+{
+	if (!g)
+		return;
+	g_ptr_array_unref(g->enabled);
+	g_strfreev(g->patterns);
+	g_free(g);
+}
+
+bool generator_allows(const struct generator *g, const struct syz_call *call)
+{
+	const struct syz_signature *signature = syz_table_find(g->table, call->name);
+
+	return is_named(g, call->name, signature ? signature->group : NULL) ||
+	       g_ptr_array_find(g->enabled, signature, NULL) || call_defines_any(call);
+}
+
+// Whether @type holds a resource that is written back (@output), of kind @wanted or narrower; or
+// else one that is passed in, for which a @wanted would do.
+static bool holds(const struct syz_type *type, bool in_output, bool output,
+		  const struct syz_type *wanted)
+{
+	if (type->resource)
+		return in_output == output &&
+		       (output ? syz_resource_is(type, wanted) : syz_resource_is(wanted, type));
+	if (type->kind == TYPE_POINTER)
+		return holds(type->element, type->direction == DIRECTION_OUT, output, wanted);
+	if (type->kind == TYPE_STRUCT)
+		array_each(struct syz_field, field, type->fields)
+			if (holds(field->type, in_output, output, wanted))
+				return true;
+	return false;
+}
+
+static bool makes(const struct syz_signature *signature, const struct syz_type *wanted)
+{
+	return syz_resource_is(signature->result, wanted) ||
+	       holds(signature->args, false, true, wanted);
+}
+
+static const struct syz_signature *pick_maker(struct generator *g, const GPtrArray *among,
+					      const struct syz_type *wanted)
+{
+	const struct syz_signature *chosen = NULL;
+	double total = 0;
+
+	// One that needs what it makes, as accept() does, seldom gives a live one.
+	ptr_array_each(struct syz_signature, signature, among)
+		if (!signature->manual && makes(signature, wanted) &&
+		    pick_weighted(g->dice,
+				  holds(signature->args, false, false, signature->result ?: wanted)
+					  ? 0.1
+					  : 1,
+				  &total))
+			chosen = signature;
+	return chosen;
+}
+
+const struct syz_signature *generate_choice(struct generator *g, const struct syz_prog *prog,
+					    unsigned at)
+{
+	g_autoptr(GArray) results = results_before(g->table, prog, at);
+	const struct syz_signature *chosen = NULL;
+	double total = 0;
+
+	if (!results->len || percent(g->dice, 15))
+		return pick(g->dice, g->enabled);
+
+	const struct syz_type *type =
+		g_array_index(results, struct result, below(g->dice, results->len)).type;
+
+	// Many calls take any descriptor. Those made for this very kind go deeper.
+	ptr_array_each(struct syz_signature, signature, g->enabled) {
+		bool takes = holds(signature->args, false, false, type);
+		bool general = type->parent && holds(signature->args, false, false, type->parent);
+
+		if (pick_weighted(g->dice, !takes ? 0.01 : general ? 1 : 4, &total))
+			chosen = signature;
+	}
+	return chosen;
+}
+
+// Where values are being made: for the call that will be at index *@at.
+struct site {
+	struct generator *g;
+	struct syz_prog *prog;
+	unsigned *at;
+	unsigned depth;
+};
+
+static uint64_t pick_range(GRand *dice, const GArray *choices)
+{
+	const struct syz_range *chosen = NULL;
+	double total = 0;
+
+	array_each(struct syz_range, range, choices)
+		if (pick_weighted(dice, MIN(range->last - range->first, 3) + 1, &total))
+			chosen = range;
+	return chosen->first + below(dice, MIN(chosen->last - chosen->first, INT32_MAX - 1) + 1);
+}
+
+static uint64_t pick_number(GRand *dice, const struct syz_type *type)
+{
+	static const uint64_t edges[] = { 0, 0, 1, 1, 2, 3, 4, 8, 64, 255, 4096, INT32_MAX, -1 };
+	uint64_t flags = 0;
+
+	if (!type->choices || percent(dice, 2))
+		return edges[below(dice, G_N_ELEMENTS(edges))];
+	if (!type->combine)
+		return pick_range(dice, type->choices);
+	for (unsigned n = below(dice, 4); n; n--)
+		flags |= pick_range(dice, type->choices);
+	return flags;
+}
+
+static unsigned pick_result(struct site *s, const struct syz_type *wanted)
+{
+	g_autoptr(GArray) results = results_before(s->g->table, s->prog, *s->at);
+	unsigned chosen = 0;
+	double total = 0;
+
+	array_each(struct result, result, results)
+		if (syz_resource_is(result->type, wanted) && pick_weighted(s->g->dice, 1, &total))
+			chosen = result->number;
+	return chosen;
+}
+
+static struct syz_call *add_call(struct site *s, const struct syz_signature *signature);
+
+static unsigned make_resource(struct site *s, const struct syz_type *wanted)
+{
+	const struct syz_signature *maker =
+		pick_maker(s->g, s->g->enabled, wanted)
+			?: pick_maker(s->g, syz_table_signatures(s->g->table), wanted);
+	struct site deeper = *s;
+
+	if (!maker || ++deeper.depth > MAX_MAKER_DEPTH)
+		return 0;
+
+	const struct syz_call *call = add_call(&deeper, maker);
+
+	return syz_resource_is(maker->result, wanted) ? call->defines : pick_result(s, wanted);
+}
+
+static struct syz_value *new_resource(struct site *s, const struct syz_type *type)
+{
+	GRand *dice = s->g->dice;
+	// Such as AT_FDCWD, and unlike the -1 that is no descriptor.
+	bool has_specials = type->choices && (type->parent || type->choices->len > 1);
+	unsigned result = pick_result(s, type);
+	bool special = percent(dice, !has_specials ? 1 : result ? 40 : 80);
+
+	if (!special && (!result || percent(dice, 12)))
+		result = make_resource(s, type) ?: result;
+	if (special || !result)
+		return syz_value_new(SYZ_NUMBER,
+				     type->choices ? pick_range(dice, type->choices) : type->value);
+
+	struct syz_value *use = syz_value_new(SYZ_USE, 0);
+
+	use->uses = result;
+	return use;
+}
+
+static struct syz_value *new_int(struct site *s, const struct syz_type *type, bool output)
+{
+	struct syz_value *value;
+
+	switch (type->role) {
+	case INT_FREE:
+		return syz_value_new(SYZ_NUMBER, output ? 0 : pick_number(s->g->dice, type));
+	case INT_CONST:
+		return syz_value_new(SYZ_NUMBER, type->value);
+	case INT_PROC:
+		return syz_value_new(SYZ_NUMBER, below(s->g->dice, CLAMP(type->per_process, 1, 2)));
+	case INT_RESOURCE:
+		if (!output)
+			return new_resource(s, type);
+		value = syz_value_new(SYZ_NUMBER, type->value);
+		value->defines = type->size <= sizeof(uint64_t) ? ++s->prog->last_result : 0;
+		return value;
+	default:
+		return syz_value_new(SYZ_AUTO, 0);
+	}
+}
+
+static unsigned pick_length(GRand *dice)
+{
+	static const unsigned lengths[] = { 0, 1, 4, 8, 16, 20, 32, 64, 100, 256 };
+
+	return lengths[below(dice, G_N_ELEMENTS(lengths))];
+}
+
+static void add_path(GRand *dice, GString *out)
+{
+	static const char *const paths[] = { "./file0", "./file0", "./file0",      "./file1",
+					     "./file1", ".",       "./file0/file0" };
+
+	g_string_append(out, paths[below(dice, G_N_ELEMENTS(paths))]);
+	// Short names are stored in place and long ones apart, by different code.
+	if (out->len > 1 && percent(dice, 15))
+		while (out->len < 100)
+			g_string_append_c(out, 'a');
+}
+
+static struct syz_value *new_bytes(GRand *dice, const struct syz_type *type, bool output)
+{
+	struct syz_value *value = syz_value_new(SYZ_BYTES, 0);
+	unsigned length = type->varies ? pick_length(dice) : type->size;
+	GString *data = g_string_new(NULL);
+
+	if (output)
+		length = type->varies && percent(dice, 30) ? PAGE_BYTES : length;
+	else if (type->strings)
+		g_string_append(data, pick(dice, type->strings));
+	else if (type->text == BYTES_PATH)
+		add_path(dice, data);
+	else if (type->text != BYTES_BLOB)
+		g_string_append_c(data, 'a' + below(dice, 3));
+	else
+		for (unsigned n = percent(dice, 50) ? length : MIN(length, 1); n; n--)
+			g_string_append_c(data, below(dice, 256));
+	if (!output && (type->text == BYTES_STRING || type->text == BYTES_PATH))
+		g_string_append_c(data, 0);
+	value->size = type->varies && !output && (type->text || type->strings) ? data->len : length;
+	value->data = g_string_free_to_bytes(g_string_truncate(data, value->size));
+	return value;
+}
+
+static struct syz_value *new_value(struct site *s, const struct syz_type *type, bool output)
+{
+	GRand *dice = s->g->dice;
+	struct syz_value *value;
+
+	switch (type->kind) {
+	case TYPE_INT:
+		return new_int(s, type, output);
+	case TYPE_BYTES:
+		return new_bytes(dice, type, output);
+	case TYPE_VMA:
+		value = syz_value_new(SYZ_VMA, VMA_OFFSET + below(dice, 4) * PAGE_BYTES);
+		value->size = (1 + below(dice, 4)) * PAGE_BYTES;
+		value->placed = true;
+		return value;
+	case TYPE_POINTER:
+		if (percent(dice, type->optional ? 35 : 1))
+			return syz_value_new(SYZ_NUMBER, 0);
+		value = syz_value_new(SYZ_POINTER, 0);
+		g_ptr_array_add(value->items,
+				new_value(s, type->element, type->direction == DIRECTION_OUT));
+		return value;
+	case TYPE_STRUCT:
+		value = syz_value_new(SYZ_STRUCT, 0);
+		array_each(struct syz_field, field, type->fields)
+			g_ptr_array_add(value->items,
+					new_value(s, field->type, output && !field->given));
+		return value;
+	case TYPE_UNION: {
+		const struct syz_field *field =
+			syz_type_field(type, below(dice, type->fields->len));
+
+		value = syz_value_new(SYZ_UNION, 0);
+		value->name = g_strdup(field->name);
+		g_ptr_array_add(value->items, new_value(s, field->type, output));
+		return value;
+	}
+	default:
+		value = syz_value_new(SYZ_ARRAY, 0);
+		// A fixed array of constants is left out, which gives the constants.
+		for (unsigned n = type->varies                       ? (below(dice, 5) + 1) / 2
+				  : type->element->role == INT_CONST ? 0
+								     : type->count;
+		     n; n--)
+			g_ptr_array_add(value->items, new_value(s, type->element, output));
+		return value;
+	}
+}
+
+static struct syz_call *add_call(struct site *s, const struct syz_signature *signature)
+{
+	struct syz_call *call = syz_call_new(signature->name);
+
+	array_each(struct syz_field, field, signature->args->fields)
+		g_ptr_array_add(call->args, new_value(s, field->type, false));
+	if (signature->result)
+		call->defines = ++s->prog->last_result;
+	g_ptr_array_insert(s->prog->calls, (*s->at)++, call);
+	return call;
+}
+
+struct syz_call *generate_call(struct generator *g, struct syz_prog *prog, unsigned *at,
+			       const struct syz_signature *signature)
+{
+	return add_call(&(struct site){ g, prog, at }, signature);
+}
+
+struct syz_value *generate_value(struct generator *g, struct syz_prog *prog, unsigned *at,
+				 const struct syz_type *type)
+{
+	return new_value(&(struct site){ g, prog, at }, type, false);
+}
+
+struct syz_prog *generate_program(struct generator *g)
+{
+	struct syz_prog *prog = syz_prog_new();
+	unsigned length = 3 + below(g->dice, 8);
+
+	for (unsigned at = 0; at < length;)
+		generate_call(g, prog, &at, generate_choice(g, prog, at));
+	return prog;
+}

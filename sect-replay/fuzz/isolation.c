@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Phase two of a search for leaks between containers: the sender is a program up to a call that
+// writes a global, and the receiver one up to a call that reads it.
+#include "fuzz/campaign.h"
+#include "search/capture.h"
+#include "search/isolate.h"
+
+static struct sr_error *shelve(struct campaign *c, const struct isolation *leak,
+			       const struct syz_prog *sender, const struct syz_prog *receiver)
+{
+	g_autofree char *sender_text = syz_prog_print(sender),
+			*receiver_text = syz_prog_print(receiver);
+	g_autoptr(trace) captured = NULL;
+	struct shelved *item;
+
+	SR_TRY(trace_capture(c->session, leak->run, NULL, "isolate", c->opts->seed, &captured));
+	SR_TRY(shelf_add(c->shelf, leak->title, stats_runs(&c->stats), &item));
+	SR_TRY(shelf_write(item, "sender.syz", sender_text));
+	SR_TRY(shelf_write(item, "receiver.syz", receiver_text));
+
+	g_autofree char *path = g_build_filename(item->dir, FINDING_TRACE, NULL);
+
+	SR_TRY(trace_save(captured, path));
+	item->has_trace = true;
+	return shelf_settle(c->shelf, item);
+}
+
+static struct call_ref last_call(const struct entry *entry)
+{
+	return (struct call_ref){ entry->prog, entry->prog->calls->len - 1 };
+}
+
+struct sr_error *isolation_step(struct campaign *c)
+{
+	struct pair pair;
+
+	if (!concurrent_take_pair(c, &pair)) {
+		pair.writer = last_call(corpus_pick(c));
+		pair.other = last_call(corpus_pick(c));
+	}
+
+	g_autoptr(syz_prog) sender = combine_prefix(pair.writer),
+			    receiver = combine_prefix(pair.other);
+	g_autoptr(program) sending = NULL, receiving = NULL, both = NULL;
+	g_autoptr(isolation) result = NULL;
+
+	// What the sender made has to be there while the receiver looks.
+	sender->options.close_fds = false;
+	SR_TRY(campaign_lower(c, sender, &sending));
+	SR_TRY(campaign_lower(c, receiver, &receiving));
+	SR_TRY(isolate_program(sending, receiving, &both));
+	session_set_program(c->session, both);
+	SR_TRY(isolate_check(c->session, true, &result));
+	c->stats.concurrent_programs++;
+	c->stats.concurrent_runs += result->runs;
+	c->stats.troubled_runs += result->verdict == VERDICT_INCONCLUSIVE;
+	c->stats.failures += result->verdict == VERDICT_FAILURE;
+	if (result->verdict == VERDICT_FAILURE)
+		SR_TRY(shelve(c, result, sender, receiver));
+	return campaign_tick(c);
+}

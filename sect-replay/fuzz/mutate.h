@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Small changes to programs. Each argument of each call, and each call that can be inserted, is a
+// slot; a slot whose changes have paid is chosen more often (the idea of Snowplow).
+#pragma once
+
+#include "fuzz/generate.h"
+#include "fuzz/tally.h"
+
+/** With a NULL @learnt, all slots are alike. Each returns the slot that it changed, or 0. */
+uint64_t mutate_program(struct generator *g, const struct tally *learnt, struct syz_prog *prog);
+/** Change one argument of the call at *@at. Calls that this needs move it up. */
+uint64_t mutate_call(struct generator *g, const struct tally *learnt, struct syz_prog *prog,
+		     unsigned *at);
+/** Note how a change to @slot paid: 1 for new code, more for code at the target. */
+void mutate_reward(struct tally *learnt, uint64_t slot, double reward);

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "fuzz/dice.h"
+#include "fuzz/feedback.h"
+#include "fuzz/pairs.h"
+
+// Memory that everything touches, such as a counter, would make clusters by the thousand.
+#define MAX_SITES_PER_LOCATION 32
+#define MAX_TRIES 3 // of a cluster whose instructions do not meet
+#define EXAMPLES 4
+#define WHOLE_OBJECT UINT64_MAX // the offset at which a free meets any use
+
+// An instruction that touches one location.
+struct site {
+	uint32_t pc;
+	bool writes;
+	unsigned seen; // in so many calls
+	struct call_ref examples[EXAMPLES]; // a fair sample of those
+	struct call_ref last;
+};
+
+struct cluster {
+	const struct site *writer, *other;
+	unsigned tries;
+};
+
+struct pairs {
+	GRand *dice;
+	bool globals_only;
+	GHashTable *locations; // a key -> a GPtrArray that owns its struct site
+	GHashTable *by_instructions; // a key -> its struct cluster
+	GPtrArray *clusters; // in order of discovery
+	struct tally *taken; // by the names of the two calls
+};
+
+struct object {
+	uint64_t start, size, kind;
+	uint32_t call;
+};
+
+struct pairs *pairs_new(GRand *dice, bool globals_only)
+{
+	struct pairs *new = g_new(struct pairs, 1);
+
+	*new = (struct pairs){
+		.dice = dice,
+		.globals_only = globals_only,
+		.locations =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+		.by_instructions = g_hash_table_new(NULL, NULL),
+		.clusters = g_ptr_array_new_with_free_func(g_free),
+		.taken = tally_new(),
+	};
+	return new;
+}
+
+void pairs_free(struct pairs *pairs)
+{
+	if (!pairs)
+		return;
+	g_hash_table_unref(pairs->locations);
+	g_hash_table_unref(pairs->by_instructions);
+	g_ptr_array_unref(pairs->clusters);
+	tally_free(pairs->taken);
+	g_free(pairs);
+}
+
+size_t pairs_count(const struct pairs *pairs)
+{
+	return pairs->clusters->len;
+}
+
+static void *cluster_key(uint32_t pc, uint32_t other_pc)
+{
+	return GSIZE_TO_POINTER(KEY(MIN(pc, other_pc), MAX(pc, other_pc)));
+}
+
+static void add_cluster(struct pairs *pairs, const struct site *writer, const struct site *other)
+{
+	void *key = cluster_key(writer->pc, other->pc);
+
+	if (!writer->writes || (pairs->globals_only && other->writes) ||
+	    g_hash_table_contains(pairs->by_instructions, key))
+		return;
+
+	struct cluster *cluster = g_new0(struct cluster, 1);
+
+	*cluster = (struct cluster){ writer, other };
+	g_ptr_array_add(pairs->clusters, cluster);
+	g_hash_table_insert(pairs->by_instructions, key, cluster);
+}
+
+static struct site *find_site(struct pairs *pairs, uint64_t location, uint32_t pc, bool writes)
+{
+	GPtrArray *sites = g_hash_table_lookup(pairs->locations, GSIZE_TO_POINTER(location));
+
+	if (!sites) {
+		sites = g_ptr_array_new_with_free_func(g_free);
+		g_hash_table_insert(pairs->locations, GSIZE_TO_POINTER(location), sites);
+	}
+	ptr_array_each(struct site, site, sites)
+		if (site->pc == pc && site->writes == writes)
+			return site;
+	if (sites->len >= MAX_SITES_PER_LOCATION * (writes ? 2 : 1))
+		return NULL;
+
+	struct site *new = g_new0(struct site, 1);
+
+	*new = (struct site){ .pc = pc, .writes = writes };
+	g_ptr_array_add(sites, new);
+	ptr_array_each(struct site, site, sites) {
+		add_cluster(pairs, site, new);
+		add_cluster(pairs, new, site);
+	}
+	return new;
+}
+
+static void touch(struct pairs *pairs, uint64_t location, uint32_t pc, bool writes,
+		  struct call_ref call)
+{
+	struct site *site = find_site(pairs, location, pc, writes);
+
+	if (!site || (site->last.prog == call.prog && site->last.index == call.index))
+		return;
+
+	unsigned slot = site->seen < EXAMPLES ? site->seen : below(pairs->dice, site->seen + 1);
+
+	if (slot < EXAMPLES)
+		site->examples[slot] = call;
+	site->last = call;
+	site->seen++;
+}
+
+static int compare_addresses(const void *a, const void *b, void *unused)
+{
+	return (a > b) - (a < b);
+}
+
+static struct object *object_at(GTree *objects, uint64_t address)
+{
+	GTreeNode *above = g_tree_upper_bound(objects, GSIZE_TO_POINTER(address));
+	GTreeNode *node = above ? g_tree_node_previous(above) : NULL;
+	struct object *object = node ? g_tree_node_value(node) : NULL;
+
+	return object && address - object->start < object->size ? object : NULL;
+}
+
+static void add_access(struct pairs *pairs, GTree *objects, const struct sect_event *e,
+		       struct call_ref call)
+{
+	const struct object *object = pairs->globals_only ? NULL : object_at(objects, e->addr);
+
+	if (e->addr >= SECT_TEXT_BASE) {
+		touch(pairs, e->addr, e->pc, e->kind != SECT_READ, call);
+	} else if (object && object->call != e->call) { // nothing else can see an object being made
+		touch(pairs, KEY(object->kind, WHOLE_OBJECT), e->pc, e->kind == SECT_FREE, call);
+		if (e->kind != SECT_FREE)
+			touch(pairs, KEY(object->kind, e->addr - object->start), e->pc,
+			      e->kind == SECT_WRITE, call);
+	}
+}
+
+void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct run *run,
+	       const unsigned *indexes)
+{
+	g_autoptr(GTree) objects = g_tree_new_full(compare_addresses, NULL, NULL, g_free);
+
+	// With a last node above all, every address has an upper bound.
+	g_tree_insert(objects, GSIZE_TO_POINTER(UINT64_MAX), g_new0(struct object, 1));
+	for (const struct sect_event *e = run->events; e < run->events + run->n_events; e++) {
+		if (e->kind == SECT_ALLOC) {
+			// The stack starts in the allocator. Its last frames differ with the
+			// caller.
+			const struct sect_stack *stack = &run->stacks[e->stack];
+			struct object object = { e->addr, e->size, KEY(e->pc, e->size), e->call };
+
+			for (unsigned i = 0; i < MIN(stack->depth, 3); i++)
+				object.kind = KEY(object.kind, stack->frames[i]);
+			g_tree_insert(objects, GSIZE_TO_POINTER(e->addr),
+				      g_memdup2(&object, sizeof(object)));
+		} else if (event_is_access(e) && !(e->flags & (SECT_OWN_STACK | SECT_PER_CPU)) &&
+			   e->call != SECT_NO_CALL && indexes[e->call] != NOT_IN_PROGRAM) {
+			add_access(pairs, objects, e, (struct call_ref){ prog, indexes[e->call] });
+		}
+	}
+}
+
+static struct call_ref example(const struct site *site, unsigned roll)
+{
+	return site->examples[roll % MIN(site->seen, EXAMPLES)];
+}
+
+static uint64_t names_key(const struct pair *pair)
+{
+	return KEY(g_str_hash(syz_prog_call(pair->writer.prog, pair->writer.index)->name) +
+		   g_str_hash(syz_prog_call(pair->other.prog, pair->other.index)->name));
+}
+
+bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t pc), void *context,
+		struct pair *ret)
+{
+	unsigned writer_roll = below(pairs->dice, 1 << 16),
+		 other_roll = below(pairs->dice, 1 << 16);
+	struct cluster *best = NULL;
+	double best_cost = 0;
+
+	ptr_array_each(struct cluster, cluster, pairs->clusters) {
+		if (cluster->tries >= MAX_TRIES)
+			continue;
+
+		const struct site *writer = cluster->writer, *other = cluster->other;
+		struct pair pair = { example(writer, writer_roll), example(other, other_roll),
+				     writer->pc, other->pc };
+		// Two calls share many clusters, which one test mostly covers; others get a turn
+		// first.
+		double turns = 1 + tally_get(pairs->taken, names_key(&pair)) + cluster->tries;
+		double cost = (writer->seen + other->seen) * turns * turns;
+
+		if (interest)
+			cost /= MAX(interest(context, writer->pc), interest(context, other->pc));
+		if (!best || cost < best_cost) {
+			best = cluster;
+			best_cost = cost;
+			*ret = pair;
+		}
+	}
+	if (!best)
+		return false;
+	best->tries++;
+	tally_add(pairs->taken, names_key(ret), 1);
+	return true;
+}
+
+void pairs_retire(struct pairs *pairs, uint32_t pc, uint32_t other_pc)
+{
+	struct cluster *cluster =
+		g_hash_table_lookup(pairs->by_instructions, cluster_key(pc, other_pc));
+
+	if (cluster)
+		cluster->tries = MAX_TRIES;
+}

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Calls of sequential programs of which one writes what the other touches (the idea of Snowboard).
+//
+// Memory is named so that the name holds across runs: a global by its address, and a field by the
+// place that allocated its object and its offset. Pairs are clustered by their two instructions.
+#pragma once
+
+#include "fuzz/combine.h"
+#include "run/run.h"
+
+struct pair {
+	struct call_ref writer, other;
+	uint32_t writer_pc, other_pc;
+};
+
+typedef struct pairs pairs;
+/** With @globals_only, a pair is a write and a read of a global, as containers can share. */
+struct pairs *pairs_new(GRand *dice, bool globals_only);
+void pairs_free(struct pairs *pairs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pairs, pairs_free)
+
+/** Learn from a @run of @prog, which must outlive @pairs. See feedback_match_calls() for @indexes.
+ */
+void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct run *run,
+	       const unsigned *indexes);
+size_t pairs_count(const struct pairs *pairs);
+
+/**
+ * Take a pair of the rarest cluster that has not raced yet; false if none is left. Unless NULL,
+ * @interest makes an instruction count as that many times rarer.
+ */
+bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t pc), void *context,
+		struct pair *ret);
+/** The instructions have been seen to conflict between threads, so their cluster is done. */
+void pairs_retire(struct pairs *pairs, uint32_t pc, uint32_t other_pc);

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "fuzz/shelf.h"
+#include "util/file.h"
+#include "util/term.h"
+
+#define RECORD "seen.json"
+#define UNEXAMINED "the campaign ended before it was tried again"
+
+static void shelved_free(void *data)
+{
+	struct shelved *item = data;
+
+	g_free(item->dir);
+	g_free(item->title);
+	g_free(item->reason);
+	finding_free(item->finding);
+	g_free(item);
+}
+
+static bool has_file(const char *dir, const char *name)
+{
+	g_autofree char *path = g_build_filename(dir, name, NULL);
+
+	return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static void load_item(struct shelf *shelf, const char *name)
+{
+	g_autofree char *path = g_build_filename(shelf->dir, name, RECORD, NULL);
+	g_autoptr(json_t) json = json_load_file(path, 0, NULL);
+	const char *title = json_string_value(json_object_get(json, "title"));
+
+	if (!title)
+		return;
+
+	struct shelved *item = g_new0(struct shelved, 1);
+
+	item->dir = g_path_get_dirname(path);
+	item->title = g_strdup(title);
+	item->run = json_integer_value(json_object_get(json, "run"));
+	item->has_trace = has_file(item->dir, FINDING_TRACE);
+	if (!item->has_trace)
+		item->reason = g_strdup(json_string_value(json_object_get(json, "reason")));
+	g_ptr_array_add(shelf->items, item);
+
+	g_autoptr(sr_error) err =
+		has_file(item->dir, FINDING_JSON) ? finding_load(item->dir, &item->finding) : NULL;
+
+	if (err)
+		term_note("%s", err->message);
+}
+
+static int compare_runs(const void *a, const void *b)
+{
+	uint64_t first = (*(struct shelved *const *)a)->run,
+		 second = (*(struct shelved *const *)b)->run;
+
+	return (first > second) - (first < second);
+}
+
+struct sr_error *shelf_open(const char *dir, struct shelf **ret)
+{
+	g_autoptr(shelf) new = g_new(struct shelf, 1);
+	GError *gerr = NULL;
+
+	*new = (struct shelf){ g_strdup(dir), g_ptr_array_new_with_free_func(shelved_free), 1 };
+	SR_TRY(file_make_dir(dir));
+
+	g_autoptr(GDir) listing = g_dir_open(dir, 0, &gerr);
+
+	if (!listing)
+		return sr_error_from_glib(SR_ERR_INPUT, gerr);
+	for (const char *name; (name = g_dir_read_name(listing));) {
+		new->next_number = MAX(new->next_number, g_ascii_strtoull(name, NULL, 10) + 1);
+		load_item(new, name);
+	}
+	g_ptr_array_sort(new->items, compare_runs);
+	*ret = g_steal_pointer(&new);
+	return NULL;
+}
+
+void shelf_close(struct shelf *shelf)
+{
+	if (!shelf)
+		return;
+	g_free(shelf->dir);
+	g_ptr_array_unref(shelf->items);
+	g_free(shelf);
+}
+
+static json_t *record_json(const struct shelved *item)
+{
+	return json_pack("{sososI}", "title", json_text(item->title), "reason",
+			 json_text(item->has_trace ? NULL : item->reason ?: UNEXAMINED), "run",
+			 (json_int_t)item->run);
+}
+
+static struct sr_error *save_record(const struct shelved *item)
+{
+	g_autofree char *path = g_build_filename(item->dir, RECORD, NULL);
+	g_autoptr(json_t) json = record_json(item);
+
+	return json_save(path, json);
+}
+
+struct sr_error *shelf_add(struct shelf *shelf, const char *title, uint64_t run,
+			   struct shelved **ret)
+{
+	struct shelved *item = g_new0(struct shelved, 1);
+
+	item->dir = g_strdup_printf("%s/%03u", shelf->dir, shelf->next_number++);
+	item->title = g_strdup(title);
+	item->run = run;
+	g_ptr_array_add(shelf->items, item);
+	*ret = item;
+	SR_TRY(file_make_dir(item->dir));
+	return save_record(item);
+}
+
+struct sr_error *shelf_write(const struct shelved *item, const char *name, const char *text)
+{
+	g_autofree char *path = g_build_filename(item->dir, name, NULL);
+
+	return file_write(path, text, strlen(text));
+}
+
+static bool are_same(const struct shelved *a, const struct shelved *b)
+{
+	if (a->finding && b->finding)
+		return finding_same(a->finding, b->finding);
+	return streq(a->title, b->title);
+}
+
+static unsigned worth(const struct shelved *item)
+{
+	return item->has_trace + !!item->finding + (item->finding && *item->finding->races);
+}
+
+static struct sr_error *discard(struct shelf *shelf, struct shelved *item)
+{
+	SR_TRY(file_remove_tree(item->dir));
+	g_ptr_array_remove(shelf->items, item);
+	return NULL;
+}
+
+struct sr_error *shelf_settle(struct shelf *shelf, struct shelved *item)
+{
+	SR_TRY(save_record(item));
+	ptr_array_each(struct shelved, other, shelf->items) {
+		if (other == item || !are_same(item, other))
+			continue;
+		if (worth(item) <= worth(other))
+			return discard(shelf, item);
+		SR_TRY(discard(shelf, other));
+		break;
+	}
+	term_note("%s %s: %s", item->has_trace ? "found" : "saw once", item->title, item->dir);
+	return NULL;
+}
+
+unsigned shelf_traces(const struct shelf *shelf)
+{
+	unsigned count = 0;
+
+	ptr_array_each(struct shelved, item, shelf->items)
+		count += item->has_trace;
+	return count;
+}
+
+json_t *shelf_json(const struct shelf *shelf)
+{
+	json_t *list = json_array();
+
+	ptr_array_each(struct shelved, item, shelf->items) {
+		g_autofree char *trace = g_build_filename(item->dir, FINDING_TRACE, NULL);
+		json_t *json = record_json(item);
+
+		if (item->finding)
+			json_object_update_new(json, finding_json(item->finding));
+		json_object_set_new(json, "trace", json_text(item->has_trace ? trace : NULL));
+		json_object_set_new(json, "folder", json_text(item->dir));
+		json_array_append_new(list, json);
+	}
+	return list;
+}

@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+load ../guest/helpers
+
+@test "each public program ends as its comments say, or is refused by name" {
+	local programs=$TOP/../shared/syzkaller/programs ran=0
+	[[ -d $programs ]] || skip "$programs is absent"
+	for program in "$programs"/*.syz; do
+		echo "$program"
+		{
+			echo '#{"threaded":true,"expect":true,"netdev":true,"sandbox":"none"}'
+			cat "$program"
+		} >program.syz
+		PATH=/usr/bin:/bin run "$SECT" record program.syz --kernel "$(base_kernel)" -j 1 \
+			--runs 1 --policy none -o once.sect
+		if ((status == 128)); then
+			[[ $output =~ line\ [0-9]+:\ [a-z_]+[\$A-Za-z_0-9]*:\  ]]
+			continue
+		fi
+		# This one asks for exit status 1, of which nothing can be concluded.
+		[[ $status == 0 || ($status == 125 && $program == */exit1.syz) ]]
+		ran=$((ran + 1))
+	done
+	((ran >= 13))
+}
+
+@test "every twin is found, replayed and explained" {
+	for twin in "$EXAMPLES"/*/repro.syz; do
+		echo "$twin"
+		sect_json 1 record "$twin" --kernel "$(test_kernel)" -o t.sect
+		sect_json 1 replay t.sect
+		assert_json '.fidelity == "exact"'
+		sect_json 0 explain t.sect
+		assert_json '.races[0].confirmed'
+	done
+}
+
+@test "a twin is found with only its async calls under control" {
+	sed '$s/$/ (async)/' "$EXAMPLES/timerfd-cancel/repro.syz" >marked.syz
+	sect_json 1 record marked.syz --control marked --kernel "$(test_kernel)" -o t.sect
+}

@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What record and fuzz say of their input before any guest starts. The kernel does not exist, so an
+# error that names it shows that the input was accepted.
+load ../guest/helpers
+
+NO_KERNEL=(--kernel 0123456789abcdef)
+
+setup() {
+	guest_setup
+	export XDG_CACHE_HOME=$PWD/cache XDG_CONFIG_HOME=$PWD/config
+	# shellcheck disable=SC2016 # the dollar is syzkaller's
+	printf '%s\n' 'getpid()' 'ioctl$NEW(0x3, 0x1, &AUTO={0x1})' >new.syz
+}
+
+@test "a call with no description is refused by line and name" {
+	PATH=/usr/bin:/bin run -128 "$SECT" record new.syz "${NO_KERNEL[@]}"
+	assert_has "$output" "new.syz: line 2: ioctl\$NEW: the call has no description"
+}
+
+@test "descriptions come from an option or from the user's folder" {
+	echo "call ioctl\$NEW(fd, =1, in {i32})" >new.desc
+	run -128 "$SECT" record new.syz --descriptions new.desc "${NO_KERNEL[@]}"
+	assert_has "$output" 0123456789abcdef
+	install -D new.desc config/sect-replay/descriptions/new.desc
+	run -128 "$SECT" record new.syz "${NO_KERNEL[@]}"
+	assert_has "$output" 0123456789abcdef
+}
+
+@test "syz-prog2c gets the program and its options" {
+	mkdir bin
+	printf '#!/bin/sh\necho "$@" >"%s/given"\necho "int main(void) { return 0; }"\n' "$PWD" >bin/syz-prog2c
+	chmod +x bin/syz-prog2c
+	sed -i '1i #{"threaded":true,"sandbox":"none","tun":true}' new.syz
+	PATH=$PWD/bin:$PATH run -128 "$SECT" record new.syz "${NO_KERNEL[@]}"
+	assert_has "$output" "handing the program to syz-prog2c"
+	assert_has "$output" 0123456789abcdef
+	assert_has "$(<given)" "-enable=close_fds,tun -sandbox=none"
+}
+
+@test "of a log, record takes the program that the crash names" {
+	printf '%s\n' '2s ago: executing program 1 (id=7):' 'getpid()' \
+		'1s ago: executing program 2 (id=8):' 'getuid()' \
+		'kernel console output (not intermixed with test programs):' \
+		'WARNING: CPU: 0 PID: 9 at a.c:5 f+0x1/0x2' \
+		'CPU: 0 PID: 9 Comm: syz.1.7 Not tainted 6.12.0 #0' >log0
+	run -128 "$SECT" record log0 "${NO_KERNEL[@]}"
+	assert_has "$output" "the program at line 1 of the log"
+}
+
+@test "fuzz names a bad option" {
+	run -128 "$SECT" fuzz
+	assert_has "$output" "-o DIR"
+	run -128 "$SECT" fuzz -o out --calls keys,kees
+	assert_has "$output" '"kees" names no call'
+	run -128 "$SECT" fuzz -o out --without luck
+	assert_has "$output" '"luck"'
+	run -128 "$SECT" fuzz -o out --corpus absent
+	assert_has "$output" absent
+}

@@ -1,0 +1,350 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The fuzzer's parts, on made-up programs and runs.
+#include <math.h>
+#include <sys/syscall.h>
+
+#include "unit.h"
+
+#include "fuzz/dice.h"
+#include "fuzz/feedback.h"
+#include "fuzz/gaps.h"
+#include "fuzz/mutate.h"
+#include "fuzz/pairs.h"
+#include "fuzz/results.h"
+#include "fuzz/seeds.h"
+#include "fuzz/shelf.h"
+#include "fuzz/stats.h"
+#include "run/syz_program.h"
+#include "util/file.h"
+
+#define HEAP 0xffff888000001000ULL
+
+static struct syz_table *table;
+static GRand *dice;
+
+static struct generator *generator_of(const char *pattern)
+{
+	struct generator *g = NULL;
+
+	assert_ok(generator_create(table, pattern ? (char *[]){ (char *)pattern, NULL } : NULL,
+				   dice, &g));
+	return g;
+}
+
+static struct syz_prog *parse(const char *text)
+{
+	struct syz_prog *prog = NULL;
+
+	assert_ok(syz_prog_parse(text, strlen(text), &prog));
+	return prog;
+}
+
+// It lowers, and its text stands for it. With @whole, every result that it uses is defined.
+static void assert_sound(const struct syz_prog *prog, bool whole)
+{
+	g_autofree char *text = syz_prog_print(prog);
+	g_autoptr(syz_prog) reread = parse(text);
+	g_autoptr(GBytes) code = NULL, again = NULL;
+
+	assert_ok(sr_error_wrap(syz_lower(table, prog, &code), "%s", text));
+	assert_ok(syz_lower(table, reread, &again));
+	if (!g_bytes_equal(code, again) || (whole && reread->undefined_line))
+		fail_msg("unsound:\n%s", text);
+}
+
+static void every_described_call_can_be_made(void **state)
+{
+	g_autoptr(generator) g = generator_of(NULL);
+
+	ptr_array_each(struct syz_signature, signature, syz_table_signatures(table)) {
+		for (int i = 0; i < 3; i++) {
+			g_autoptr(syz_prog) prog = syz_prog_new();
+			unsigned at = 0;
+
+			generate_call(g, prog, &at, signature);
+			assert_sound(prog, true);
+		}
+	}
+}
+
+static void mutants_and_combinations_are_sound(void **state)
+{
+	g_autoptr(generator) g = generator_of(NULL);
+
+	for (int round = 0; round < 100; round++) {
+		g_autoptr(syz_prog) a = generate_program(g), b = generate_program(g);
+		struct call_ref first = { a, below(dice, a->calls->len) };
+		const struct syz_prog *other = round % 2 ? a : b;
+		struct call_ref second = { other, below(dice, other->calls->len) };
+		g_autoptr(syz_prog) pair = combine_calls(g, first, second);
+		g_autoptr(syz_prog) race = combine_race(pair, round % 3 == 0);
+		g_autoptr(syz_prog) duplicated = combine_duplicates(g, a);
+
+		assert_sound(race, true);
+		assert_true(syz_prog_call(race, race->calls->len - 2)->async);
+		assert_sound(duplicated, true);
+		assert_false(syz_prog_call(duplicated, duplicated->calls->len - 1)->async);
+		for (int i = 0; i < 4; i++) {
+			assert_true(mutate_program(g, NULL, a));
+			assert_sound(a, false);
+		}
+	}
+}
+
+static void calls_are_limited_by_name(void **state)
+{
+	g_autoptr(generator) keys = generator_of("keys"), timers = generator_of("timerfd_*"),
+			     none = NULL;
+	g_autoptr(syz_prog) prog = parse("r0 = socket(0x2, 0x1, 0x0)\nlisten(r0, 0x1)\nclose(r0)");
+
+	ptr_array_each(struct syz_signature, signature, keys->enabled)
+		assert_string_equal(signature->group, "keys");
+	assert_int_equal(timers->enabled->len, 4); // with close
+	assert_true(generator_allows(timers, syz_prog_call(prog, 0)));
+	assert_false(generator_allows(timers, syz_prog_call(prog, 1)));
+	assert_true(generator_allows(timers, syz_prog_call(prog, 2)));
+	assert_fails(generator_create(table, (char *[]){ "kees", NULL }, dice, &none), "\"kees\"");
+}
+
+static void calls_of_two_programs_get_one_object(void **state)
+{
+	g_autoptr(generator) g = generator_of(NULL);
+	g_autoptr(syz_prog) a = parse("r0 = eventfd(0x1)\nfsync(r0)");
+	g_autoptr(syz_prog) b = parse("r0 = eventfd(0x2)\nclose(r0)");
+	g_autoptr(syz_prog) pair =
+		combine_calls(g, (struct call_ref){ a, 1 }, (struct call_ref){ b, 1 });
+	unsigned object = syz_prog_call(pair, 0)->defines, n = pair->calls->len;
+
+	assert_true(call_uses(syz_prog_call(pair, n - 1), object));
+	assert_true(call_uses(syz_prog_call(pair, n - 2), object));
+}
+
+static void mutation_favours_the_slot_that_pays(void **state)
+{
+	g_autoptr(generator) g = generator_of(NULL);
+	g_autoptr(tally) learnt = tally_new();
+	uint64_t paying = 0;
+	unsigned chosen = 0;
+
+	for (int i = 0; i < 300; i++) {
+		g_autoptr(syz_prog) prog = parse("fallocate(0x3, 0x0, 0x0, 0x0)");
+		unsigned at = 0;
+		uint64_t slot = mutate_call(g, learnt, prog, &at);
+
+		paying = paying ?: slot;
+		mutate_reward(learnt, slot, slot == paying);
+		chosen += slot == paying;
+	}
+	assert_in_range(chosen, 220, 300); // by chance alone, 75
+}
+
+// Threads 1 and 2, and so many calls; call N is made by thread 1 + N % @threads.
+static struct run *run_of(const struct sect_event *events, size_t n, unsigned calls,
+			  unsigned threads)
+{
+	struct run *made = run_new();
+
+	made->events = g_memdup2(events, n * sizeof(*events));
+	made->n_events = n;
+	made->stacks = g_new0(struct sect_stack, made->n_stacks = 1);
+	made->threads = g_new0(struct sect_thread, made->n_threads = 3);
+	made->calls = g_new0(struct sect_call, made->n_calls = calls);
+	for (unsigned i = 0; i < made->n_threads; i++)
+		made->threads[i] =
+			(struct sect_thread){ .name = 100 + i, .parent = SECT_NO_THREAD };
+	for (unsigned i = 0; i < calls; i++)
+		made->calls[i].thread = 1 + i % threads;
+	for (size_t i = 0; i < n; i++) {
+		made->events[i].key = 1000 + i;
+		made->events[i].thread = made->calls[events[i].call].thread;
+		made->events[i].size = events[i].size ?: 4;
+		made->events[i].flags = SECT_PREEMPTIBLE | SECT_CONTENDED;
+	}
+	return made;
+}
+
+#define EVENT(call_, kind_, pc_, addr_) { .call = call_, .kind = kind_, .pc = pc_, .addr = addr_ }
+#define OBJECT(addr_) { .kind = SECT_ALLOC, .pc = 1, .addr = addr_, .size = 64 }
+
+static void a_field_pairs_calls_across_runs(void **state)
+{
+	const struct sect_event writes[] = { OBJECT(HEAP), EVENT(0, SECT_WRITE, 10, HEAP + 8),
+					     EVENT(1, SECT_WRITE, 11, HEAP + 8) };
+	const struct sect_event reads[] = { OBJECT(HEAP + 512), EVENT(1, SECT_READ, 20, HEAP + 520),
+					    EVENT(1, SECT_READ, 21, HEAP + 528) };
+	g_autoptr(syz_prog) a = parse("eventfd(0x0)\ngetpid()"),
+			    b = parse("eventfd(0x0)\ngetuid()");
+	g_autoptr(run) first = run_of(writes, 3, 2, 1), second = run_of(reads, 3, 2, 1);
+	g_autoptr(pairs) found = pairs_new(dice, false);
+	struct pair pair;
+
+	pairs_add(found, a, first, (unsigned[]){ 0, 1 });
+	pairs_add(found, b, second, (unsigned[]){ 0, 1 });
+	// The write with itself, and with the read of its field; not the write that initialises.
+	assert_int_equal(pairs_count(found), 2);
+	pairs_retire(found, 11, 11);
+	assert_true(pairs_take(found, NULL, NULL, &pair));
+	assert_true(pair.writer.prog == a && pair.writer.index == 1 && pair.other.prog == b);
+	assert_int_equal(pair.other_pc, 20);
+	pairs_retire(found, 20, 11);
+	assert_false(pairs_take(found, NULL, NULL, &pair));
+}
+
+static void gaps_and_orders(void **state)
+{
+	const struct sect_event check = EVENT(0, SECT_READ, 10, HEAP),
+				use = EVENT(0, SECT_READ, 12, HEAP);
+	const struct sect_event other = EVENT(0, SECT_READ, 11, HEAP + 64),
+				write = EVENT(1, SECT_WRITE, 20, HEAP);
+	g_autoptr(run) serial = run_of((struct sect_event[]){ check, other, use, write }, 4, 2, 2);
+	g_autoptr(run) raced = run_of((struct sect_event[]){ check, other, write, use }, 4, 2, 2);
+	g_autoptr(GArray) conflicts = feedback_conflicts(serial),
+			  reordered = feedback_conflicts(raced);
+	g_autoptr(GArray) gaps = gaps_find(serial, conflicts, 0);
+	g_autoptr(tally) orders = tally_new(), edges = tally_new();
+	unsigned points = 0;
+
+	array_each(struct gap, gap, gaps) {
+		assert_true(gap->rule.key == 1000 + gap->event && gap->rule.to == 102);
+		points |= 1 << gap->event;
+	}
+	assert_int_equal(points, 7);
+	assert_int_equal(feedback_orders(orders, serial, conflicts), 2);
+	assert_int_equal(feedback_orders(orders, serial, conflicts), 0);
+	assert_int_equal(feedback_orders(orders, raced, reordered), 1);
+	assert_int_equal(feedback_edges(edges, serial, NULL), 4);
+	assert_int_equal(feedback_edges(edges, raced, NULL), 0);
+}
+
+static void calls_of_a_run_are_matched_with_the_program(void **state)
+{
+	g_autoptr(syz_prog) prog = parse("close(0x3) (async)\nclose(0x4)");
+	g_autoptr(run) made = run_of(NULL, 0, 3, 2);
+	g_autoptr(program) lowered = NULL;
+
+	assert_ok(program_from_syz(table, prog, "a", &lowered));
+	for (int i = 0; i < 3; i++) {
+		made->calls[i].nr = SYS_close;
+		made->calls[i].args[0] = 5 - i;
+	}
+
+	g_autofree unsigned *indexes = feedback_match_calls(made, lowered);
+
+	assert_memory_equal(indexes, ((unsigned[]){ NOT_IN_PROGRAM, 1, 0 }), 3 * sizeof(unsigned));
+}
+
+static void the_predictor_learns_and_knows_its_recall(void **state)
+{
+	g_autoptr(tally) weights = tally_new();
+	struct predictor_counts counts = { 0 };
+	unsigned would = 0, caught = 0;
+
+	for (int i = 0; i < 20000; i++) {
+		bool good = percent(dice, 20), new = percent(dice, good ? 90 : 5);
+		struct features features = { 2, { KEY(good), KEY(2) } };
+		enum advice advice = predict_advise(weights, &features, dice, &counts);
+
+		would += new;
+		caught += new && advice == ADVICE_RUN;
+		if (advice != ADVICE_SKIP)
+			predict_learn(weights, &features, advice, new, &counts);
+	}
+	assert_true(predict_precision(&counts) > 0.8);
+	assert_true(fabs(predict_recall(&counts) - (double)caught / would) < 0.05);
+}
+
+static void collect(void *texts, const char *name, GBytes *text)
+{
+	g_string_append_len(texts, g_bytes_get_data(text, NULL), g_bytes_get_size(text));
+}
+
+static void a_database_gives_its_live_programs(void **state)
+{
+	g_autoptr(GString) texts = g_string_new(NULL);
+	g_autoptr(GBytes) whole = NULL;
+
+	assert_ok(file_read("tests/fuzz/corpus_db/small.db", 4096, &whole));
+	assert_ok(seeds_read_database("db", whole, collect, texts));
+	assert_string_equal(texts->str, "gettid()\ngetpid()\n");
+
+	g_autoptr(GBytes) cut = g_bytes_new_from_bytes(whole, 0, g_bytes_get_size(whole) - 1);
+
+	assert_fails(seeds_read_database("db", cut, collect, g_string_truncate(texts, 0)),
+		     "record 5 of db");
+	assert_string_equal(texts->str, "getuid()\ngettid()\n");
+}
+
+static void what_is_saved_comes_back(void **state)
+{
+	g_autoptr(tally) saved = tally_new(), loaded = tally_new();
+	g_autoptr(shelf) before = NULL, after = NULL;
+	g_autoptr(temp_dir) dir = NULL;
+	struct shelved *item;
+
+	assert_ok(temp_dir_create(NULL, &dir));
+
+	g_autofree char *path = g_build_filename(dir->path, "tally", NULL);
+
+	tally_add(saved, 7, -1.5);
+	assert_ok(tally_save(saved, 1, path));
+	assert_ok(tally_load(loaded, 2, path));
+	assert_int_equal(tally_size(loaded), 0);
+	assert_ok(tally_load(loaded, 1, path));
+	assert_true(tally_get(loaded, 7) == -1.5);
+
+	assert_ok(shelf_open(dir->path, &before));
+	for (unsigned i = 1; i <= 2; i++) {
+		assert_ok(shelf_add(before, "BUG in f", i, &item));
+		assert_ok(shelf_settle(before, item));
+	}
+	assert_ok(shelf_open(dir->path, &after));
+	assert_int_equal(after->items->len, 1);
+	item = after->items->pdata[0];
+	assert_true(item->run == 1 && !item->has_trace && item->reason);
+}
+
+static void a_long_history_stays_small(void **state)
+{
+	g_autoptr(GArray) history = g_array_new(false, false, sizeof(struct sample));
+	g_autoptr(GArray) reread = g_array_new(false, false, sizeof(struct sample));
+	struct stats figures = { .history = history }, resumed = { .history = reread };
+
+	for (; figures.edges < 100000; figures.edges++, figures.milliseconds += 5000)
+		stats_sample(&figures);
+	assert_in_range(history->len, 100, 512);
+	assert_int_equal(g_array_index(history, struct sample, history->len - 1).edges, 99999);
+
+	g_autoptr(json_t) json = stats_to_json(&figures);
+
+	stats_from_json(&resumed, json);
+
+	g_autofree char *plot = stats_plot(&figures), *same = stats_plot(&resumed);
+
+	assert_int_equal(resumed.edges, figures.edges);
+	assert_string_equal(plot, same);
+	assert_contains(plot, " 620,0'");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_described_call_can_be_made),
+		cmocka_unit_test(mutants_and_combinations_are_sound),
+		cmocka_unit_test(calls_are_limited_by_name),
+		cmocka_unit_test(calls_of_two_programs_get_one_object),
+		cmocka_unit_test(mutation_favours_the_slot_that_pays),
+		cmocka_unit_test(a_field_pairs_calls_across_runs),
+		cmocka_unit_test(gaps_and_orders),
+		cmocka_unit_test(calls_of_a_run_are_matched_with_the_program),
+		cmocka_unit_test(the_predictor_learns_and_knows_its_recall),
+		cmocka_unit_test(a_database_gives_its_live_programs),
+		cmocka_unit_test(what_is_saved_comes_back),
+		cmocka_unit_test(a_long_history_stays_small),
+	};
+	g_autoptr(sr_error) err = syz_table_load(NULL, &table);
+
+	if (err)
+		g_error("%s", err->message);
+	dice = g_rand_new_with_seed(1);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
