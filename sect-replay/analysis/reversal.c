@@ -5,8 +5,9 @@
 
 #define NS_A_MS 1000000
 #define IDLE_NS NS_A_MS // calls take less than this unless the guest has idled
-#define HOLD_MARGIN_MS 5
-#define MAX_TIMED_HOLD_MS 2000
+#define RCU_SOFTIRQ 9
+#define HOLD_MARGIN_MS 10
+#define LONGEST_HOLD_MS 2000
 
 enum state {
 	RUNNABLE,
@@ -22,6 +23,7 @@ struct sweep {
 	uint32_t *points; // each thread's last switchable event
 	size_t next_event, next_switch;
 	unsigned with_timeout, sleeping;
+	uint64_t held_ms; // in the whole run
 };
 
 static enum state state_in(const struct sect_call *call)
@@ -86,10 +88,9 @@ static void sweep_to(struct sweep *sweep, uint32_t index)
 	}
 }
 
-// The last time that the log gives before event @index.
-static uint64_t time_at(const struct run *run, uint32_t index)
+// How many switches precede event @index.
+static size_t switches_before(const struct run *run, uint32_t index)
 {
-	uint32_t call = run->events[index].call;
 	size_t low = 0, high = run->n_switches;
 
 	while (low < high) {
@@ -101,26 +102,53 @@ static uint64_t time_at(const struct run *run, uint32_t index)
 		else
 			high = middle;
 	}
-
-	uint64_t called_ns = call == SECT_NO_CALL ? 0 : run->calls[call].time_ns;
-
-	if (run->threads[run->events[index].thread].kind >= SECT_THREAD_SOFTIRQ)
-		return called_ns;
-	return MAX(low ? run->switches[low - 1].time_ns : 0, called_ns);
+	return low;
 }
 
-// Rounded up to a few sizes, so that the noise in times does not make schedules look different.
-static uint32_t hold_for(const struct run *run, const struct conflict *conflict)
+// The last time that the log gives before event @index.
+static uint64_t time_at(const struct run *run, uint32_t index)
 {
+	uint32_t call = run->events[index].call;
+	uint64_t called_ns = call == SECT_NO_CALL ? 0 : run->calls[call].time_ns;
+	size_t switches = switches_before(run, index);
+
+	if (!switches || run->threads[run->events[index].thread].kind >= SECT_THREAD_SOFTIRQ)
+		return called_ns;
+	return MAX(run->switches[switches - 1].time_ns, called_ns);
+}
+
+// There are few sizes, so that the noise in times does not make schedules look different.
+static uint32_t hold_for(const struct sweep *sweep, const struct conflict *conflict)
+{
+	const struct run *run = sweep->run;
 	uint64_t from_ns = time_at(run, conflict->first), to_ns = time_at(run, conflict->second);
-	uint32_t hold_ms = 25;
 
 	if (to_ns < from_ns + IDLE_NS)
 		return 0;
-	while (hold_ms < MAX_TIMED_HOLD_MS &&
-	       hold_ms < (to_ns - from_ns) / NS_A_MS + HOLD_MARGIN_MS)
-		hold_ms *= 2;
-	return hold_ms;
+	// Time that passed only because this run held a thread need not pass again.
+	return (to_ns - from_ns) / NS_A_MS + HOLD_MARGIN_MS <= HOLD_PAST_TIMEOUT_MS + sweep->held_ms
+		       ? HOLD_PAST_TIMEOUT_MS
+		       : LONGEST_HOLD_MS;
+}
+
+static bool is_quiet(const struct run *run, uint32_t call)
+{
+	return call == SECT_NO_CALL || run->calls[call].flags & SECT_CALL_QUIET;
+}
+
+// The log has no wake-ups. A thread that slept in the very call that conflicts is taken to be
+// awake whenever somebody is.
+static bool seems_runnable(const struct sweep *sweep, const struct sect_event *second,
+			   uint32_t point)
+{
+	const struct run *run = sweep->run;
+	const struct sect_thread *thread = &run->threads[second->thread];
+
+	if (!thread->task || thread->born > point)
+		return false;
+	return sweep->states[second->thread] == RUNNABLE ||
+	       (run->events[point].flags & SECT_CONTENDED && !is_quiet(run, second->call) &&
+		run->calls[second->call].begin < point);
 }
 
 static void judge(const struct sweep *sweep, struct reversal *reversal)
@@ -134,20 +162,24 @@ static void judge(const struct sweep *sweep, struct reversal *reversal)
 	if (point == NO_POINT || run->events[point].call != first->call)
 		return;
 
+	// An RCU callback waits for the very reader that would be parked.
+	if (run->events[point].flags & SECT_IN_RCU && second->call != SECT_NO_CALL &&
+	    run->calls[second->call].nr == SECT_CALL_SOFTIRQ &&
+	    run->calls[second->call].args[0] == RCU_SOFTIRQ)
+		return;
+
 	bool is_other = first->thread != second->thread;
-	uint32_t hold_ms = hold_for(run, &reversal->conflict);
+	uint32_t hold_ms = hold_for(sweep, &reversal->conflict);
 
 	reversal->point = point;
 	reversal->rule = (struct sect_rule){ .key = run->events[point].key, .hold_ms = hold_ms };
-	if (is_other && partner->task && partner->born <= point &&
-	    sweep->states[second->thread] == RUNNABLE) {
+	if (is_other && seems_runnable(sweep, second, point)) {
 		reversal->reach = REACH_READY;
 		reversal->rule.to = partner->name;
 	} else if (partner->kind != SECT_THREAD_TASK) {
 		reversal->reach = REACH_TIMED;
 	} else if (sweep->with_timeout) {
-		bool at_exit = second->call != SECT_NO_CALL &&
-			       run->calls[second->call].flags & SECT_CALL_QUIET;
+		bool at_exit = is_quiet(run, second->call);
 
 		reversal->reach = REACH_TIMED;
 		reversal->rule.hold_ms =
@@ -178,6 +210,8 @@ GArray *reversals_find(const struct run *run)
 
 	for (size_t i = 0; i < run->n_threads; i++)
 		points[i] = NO_POINT;
+	for (size_t i = 0; i < run->n_switches; i++)
+		sweep.held_ms += run->switches[i].hold_ms;
 	g_array_sort(conflicts, by_first);
 	array_each(struct conflict, conflict, conflicts) {
 		struct reversal reversal = { *conflict, REACH_NONE, NO_POINT };

@@ -6,25 +6,31 @@
 
 // What makes a schedule more or less promising than another with as many preemptions.
 #define COST_START_ORDER 12 // a switch that is no preemption
-#define COST_LOCK 14 // the two only ask for one lock
-#define COST_UNRELATED 16 // the parked thread has not touched this object before
+#define COST_LOCK 4 // the two only ask for one lock
+#define COST_COUNTER 14 // both write, as to a reference count
+#define COST_LOOSE_GUARD 10 // what the thread relies on, it read some conflicts ago
+#define COST_UNGUARDED 22 // it has read nothing that the other thread changes
 #define COST_SILENT 20 // the write changes nothing
-#define COST_KERNEL_PARTNER 10
 #define COST_TIMED 6
-#define COST_INTERRUPT_PARTNER 30
+#define COST_WORK_PARTNER 25
+#define COST_INTERRUPT_PARTNER 45
+#define COST_SET_UP 60 // the program's threads have yet to start, or have ended
+#define COST_KERNEL_ALONE 120 // neither side is the program's
 #define COST_COMMON_LOCK 130 // the other thread would only block at the lock's entry
 #define COST_UNSURE 90
 #define COST_LEADING 60 // the first conflict of a call: much like parking at its entry
 #define COST_NO_CONFLICT 135
 #define COST_FIRST (-1000)
 #define COST_AROUND (-200)
-#define GAIN_FREE 14
+#define GAIN_FREE 10
 #define GAIN_NEW_CODE 45 // the run that suggests it went where none had before
 #define GAIN_PAUSE 300
 #define AROUND_POINTS 48
 #define WIDE_VISITS 3
-#define OBJECT_BYTES 512 // accesses nearer than this are taken to be to one object
 #define RECENT_CONFLICTS 16
+// Each try in a call makes the next there dearer, so that no one call uses up the budget.
+#define CROWDING 1
+#define CROWDING_WITH_KERNEL 4
 
 struct plan {
 	struct plan_opts opts;
@@ -40,6 +46,7 @@ struct lesson {
 	GArray *rules; // of its decided switches
 	GArray *steps; // struct step, for each of those
 	bool new_code;
+	uint32_t threads_begin, threads_end; // the events of tasks other than main; 0 without any
 };
 
 struct step {
@@ -94,7 +101,10 @@ static void suggest(const struct lesson *lesson, uint32_t point, struct suggesti
 	array_each(struct step, step, lesson->steps) {
 		if (step->sw->index > point)
 			break;
-		if (step->sw->at.key == event->key)
+		// Switching straight back would undo the switch that led here.
+		if (step->sw->at.key == event->key ||
+		    (step->sw->index == point && step->sw->reason == SECT_SWITCH_PREEMPT &&
+		     suggestion.rule.to == lesson->run->threads[step->sw->at.thread].name))
 			return;
 		preemptions = step->preemptions;
 		n++;
@@ -106,6 +116,10 @@ static void suggest(const struct lesson *lesson, uint32_t point, struct suggesti
 	suggestion.n_prefix = n;
 	suggestion.rule.key = event->key;
 	suggestion.site = event_site(lesson->run, event);
+	suggestion.group = sect_mix(
+		sect_mix(event->call == SECT_NO_CALL ? 0 : lesson->run->calls[event->call].nr,
+			 lesson->run->threads[event->thread].name),
+		n << 8 | suggestion.crowding);
 	suggestion.essential &= preemptions <= 1;
 	suggestion.cost += (int)(preemptions * PLAN_PREEMPTION_COST +
 				 (n + 1 - preemptions) * COST_START_ORDER);
@@ -114,31 +128,66 @@ static void suggest(const struct lesson *lesson, uint32_t point, struct suggesti
 	queue_add(lesson->plan->queue, &suggestion);
 }
 
-// A window needs two ends. The likeliest are two accesses to one object, with the other thread's
-// between them: a check and its use, or two reads that should agree.
+// Whether the second side overwrites, or frees, what the first side read.
+static bool invalidates(const struct run *run, const struct conflict *conflict)
+{
+	const struct sect_event *a = &run->events[conflict->first],
+				*b = &run->events[conflict->second];
+	bool silent = a->flags & b->flags & SECT_HAS_VALUE && a->addr == b->addr &&
+		      a->size == b->size && a->value == b->value;
+
+	return a->kind == SECT_READ && !silent;
+}
+
+// A window needs two ends. The likeliest opens just after a read that the other thread makes
+// stale: a check before its use, or the first of two reads that should agree.
 static int window_cost(const struct run *run, const struct reversal *start,
 		       const struct reversal *reversal)
 {
 	const struct sect_event *first = &run->events[reversal->conflict.first];
 	const struct sect_event *second = &run->events[reversal->conflict.second];
-	bool leads = true;
-	int distinct = 0;
+	uint32_t point = reversal->point;
+	int points = 0;
 
 	for (const struct reversal *earlier = reversal;
-	     earlier-- > start && distinct < RECENT_CONFLICTS;) {
+	     earlier-- > start && points < RECENT_CONFLICTS;) {
 		const struct sect_event *event = &run->events[earlier->conflict.first];
 
-		distinct += earlier->conflict.first != earlier[1].conflict.first;
+		if (first->call == SECT_NO_CALL ||
+		    earlier->conflict.first < run->calls[first->call].begin)
+			break;
 		if (event->call != first->call || earlier->point == reversal->point ||
 		    run->events[earlier->conflict.second].thread != second->thread)
 			continue;
-		leads = false;
-		if (event->kind != SECT_LOCK &&
-		    event->addr - first->addr + OBJECT_BYTES < 2 * OBJECT_BYTES)
-			return 0;
+		points += earlier->point != point;
+		point = earlier->point;
+		if (invalidates(run, &earlier->conflict))
+			return points == 1 ? 0 : COST_LOOSE_GUARD;
 	}
-	return leads && distinct < RECENT_CONFLICTS && second->kind != SECT_FREE ? COST_LEADING
-										 : COST_UNRELATED;
+	return points || second->kind == SECT_FREE ? COST_UNGUARDED : COST_LEADING;
+}
+
+// Whether event @index is main()'s, before or after the threads that it is there to race.
+static bool is_set_up(const struct lesson *lesson, uint32_t index)
+{
+	return lesson->threads_end && !lesson->run->events[index].thread &&
+	       (index < lesson->threads_begin || index > lesson->threads_end);
+}
+
+static int kernel_cost(const struct lesson *lesson, const struct conflict *conflict)
+{
+	const struct run *run = lesson->run;
+	enum sect_thread_kind a = run->threads[run->events[conflict->first].thread].kind;
+	enum sect_thread_kind b = run->threads[run->events[conflict->second].thread].kind;
+
+	if (MAX(a, b) == SECT_THREAD_TASK)
+		return 0;
+	if (MIN(a, b) != SECT_THREAD_TASK)
+		return COST_KERNEL_ALONE;
+	return (MAX(a, b) == SECT_THREAD_WORK ? COST_WORK_PARTNER : COST_INTERRUPT_PARTNER) +
+	       (is_set_up(lesson, conflict->first) || is_set_up(lesson, conflict->second)
+			? COST_SET_UP
+			: 0);
 }
 
 static int conflict_cost(const struct lesson *lesson, const struct reversal *reversal)
@@ -146,26 +195,21 @@ static int conflict_cost(const struct lesson *lesson, const struct reversal *rev
 	const struct run *run = lesson->run;
 	const struct sect_event *a = &run->events[reversal->conflict.first],
 				*b = &run->events[reversal->conflict.second];
-	enum sect_thread_kind kind =
-		MAX(run->threads[a->thread].kind, run->threads[b->thread].kind);
-	int cost = reversal->reach == REACH_UNSURE  ? COST_UNSURE
-		   : reversal->reach == REACH_TIMED ? COST_TIMED
-						    : 0;
+	struct sights *sights = lesson->plan->opts.sights;
+	int cost = reversal->reach == REACH_UNSURE ? COST_UNSURE
+		   : reversal->rule.hold_ms        ? COST_TIMED
+						   : 0;
 
 	if (reversal->conflict.flags & CONFLICT_COMMON_LOCK)
 		cost += COST_COMMON_LOCK;
-	if (kind != SECT_THREAD_TASK)
-		cost += kind == SECT_THREAD_WORK ? COST_KERNEL_PARTNER : COST_INTERRUPT_PARTNER;
 	if (b->kind == SECT_FREE)
 		cost -= GAIN_FREE;
 	else if (a->kind == SECT_LOCK)
 		cost += COST_LOCK;
-	else if (a->flags & b->flags & SECT_HAS_VALUE && b->kind == SECT_WRITE &&
-		 a->addr == b->addr && a->kind == SECT_READ && a->value == b->value)
+	else if (a->kind == SECT_WRITE && b->kind == SECT_WRITE)
+		cost += COST_COUNTER;
+	else if (a->kind == SECT_READ && !invalidates(run, &reversal->conflict))
 		cost += COST_SILENT;
-
-	struct sights *sights = lesson->plan->opts.sights;
-
 	return cost - (int)(2 * sights_score(sights, run, a).nearness +
 			    sights_score(sights, run, b).nearness) /
 			      2;
@@ -176,23 +220,27 @@ static void suggest_reversals(const struct lesson *lesson, const GArray *reversa
 	const struct run *run = lesson->run;
 	const struct reversal *start = (const struct reversal *)(void *)reversals->data;
 
-	array_each(struct reversal, reversal, reversals) {
+	// Last first: a window that opens before a call's last check is closed by that check.
+	for (const struct reversal *reversal = start + reversals->len;
+	     reversals->len && reversal-- > start;) {
 		if (reversal->reach == REACH_NONE)
 			continue;
 
 		const struct sect_event *point = &run->events[reversal->point];
 		uint32_t entry =
 			point->call == SECT_NO_CALL ? NO_POINT : run->calls[point->call].begin;
+		int kernel = kernel_cost(lesson, &reversal->conflict);
 		struct suggestion suggestion = {
 			.rule = reversal->rule,
 			.pair = conflict_pair(run, &reversal->conflict),
-			.cost = conflict_cost(lesson, reversal),
+			.cost = conflict_cost(lesson, reversal) + kernel,
+			.crowding = kernel ? CROWDING_WITH_KERNEL : CROWDING,
 			.essential = reversal->reach != REACH_UNSURE,
 		};
 		int window = window_cost(run, start, reversal);
 
-		if (window == COST_LEADING && entry < run->n_events &&
-		    run->events[entry].kind == SECT_ENTER &&
+		if (window == COST_LEADING && !kernel && reversal->reach != REACH_UNSURE &&
+		    entry < run->n_events && run->events[entry].kind == SECT_ENTER &&
 		    event_is_switchable(&run->events[entry]))
 			suggest(lesson, entry, suggestion);
 		suggestion.cost += lesson->plan->opts.every_conflict ? 0 : window;
@@ -217,7 +265,8 @@ static void suggest_points(const struct lesson *lesson)
 
 		struct suggestion suggestion = { .rule.hold_ms = contended ? 0 : timed_hold_ms };
 
-		if (event->kind == SECT_ENTER && contended && is_task && !lesson->rules->len)
+		if (event->kind == SECT_ENTER && contended && is_task && !lesson->rules->len &&
+		    !opts->coverage->shared)
 			suggest(lesson, i, (struct suggestion){ .cost = COST_LEADING });
 		if (!opts->widen)
 			continue;
@@ -295,7 +344,7 @@ void plan_learn(struct plan *plan, const struct run *run, const GArray *reversal
 {
 	g_autoptr(GArray) made = run_schedule(run);
 	g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
-	const struct lesson lesson = { plan, run, made, steps, note_code(plan, run) };
+	struct lesson lesson = { plan, run, made, steps, note_code(plan, run) };
 	unsigned preemptions = 0;
 
 	for (const struct sect_switch *sw = run->switches; sw < run->switches + run->n_switches;
@@ -303,6 +352,17 @@ void plan_learn(struct plan *plan, const struct run *run, const GArray *reversal
 		preemptions += run_is_preemption(run, sw);
 		if (sw->decided)
 			g_array_append_vals(steps, &(struct step){ sw, preemptions }, 1);
+	}
+	for (uint32_t i = 0; i < run->n_events; i++) {
+		const struct sect_event *event = &run->events[i];
+
+		if (event->thread && event->kind == SECT_ENTER &&
+		    run->threads[event->thread].kind == SECT_THREAD_TASK) {
+			lesson.threads_begin = lesson.threads_end
+						       ? lesson.threads_begin
+						       : run->threads[event->thread].born;
+			lesson.threads_end = i;
+		}
 	}
 	// After its switch a thread may take another path, so the default order's is used as well.
 	if (plan->opts.around && plan->lessons++ < 2)

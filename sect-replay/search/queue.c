@@ -22,7 +22,7 @@ struct queue {
 	struct coverage *coverage;
 	GSequence *items;
 	GHashTable *known; // an identity, to its item while that waits and to NULL afterwards
-	GHashTable *tries; // by site
+	GHashTable *tries; // by site, and by group
 	unsigned serial, essentials;
 };
 
@@ -88,7 +88,13 @@ static int cost_now(const struct queue *queue, const struct suggestion *suggesti
 		cost += COST_SEEN_REVERSED;
 	if (suggestion->site)
 		cost += (int)MIN(tries_at(queue, suggestion->site) * COST_A_TRY, MAX_COST_OF_TRIES);
-	return cost;
+	return cost + (int)(tries_at(queue, suggestion->group) * suggestion->crowding);
+}
+
+static void count_try(struct queue *queue, uint64_t site)
+{
+	g_hash_table_insert(queue->tries, GSIZE_TO_POINTER(site),
+			    GUINT_TO_POINTER(tries_at(queue, site) + 1));
 }
 
 static void merge(struct queue *queue, struct item *item, const struct suggestion *suggestion)
@@ -107,6 +113,8 @@ static void merge(struct queue *queue, struct item *item, const struct suggestio
 	item->cost = cost;
 	item->suggestion.cost = suggestion->cost;
 	item->suggestion.pair = suggestion->pair;
+	item->suggestion.group = suggestion->group;
+	item->suggestion.crowding = suggestion->crowding;
 	g_sequence_sort_changed(item->place, cheaper_first, NULL);
 }
 
@@ -172,8 +180,8 @@ GArray *queue_take(struct queue *queue)
 	array_each(uint64_t, pair, item->pairs)
 		coverage_attempt(queue->coverage, *pair);
 	queue->essentials -= suggestion->essential;
-	g_hash_table_insert(queue->tries, GSIZE_TO_POINTER(suggestion->site),
-			    GUINT_TO_POINTER(tries_at(queue, suggestion->site) + 1));
+	count_try(queue, suggestion->site);
+	count_try(queue, suggestion->group);
 	g_hash_table_insert(queue->known, GSIZE_TO_POINTER(item->identity), NULL);
 	g_sequence_remove(item->place);
 	return rules;

@@ -5,8 +5,7 @@
 #include "search/plan.h"
 
 #define MAX_PREEMPTIONS 3
-// Without a budget from the user, the search ends short of three preemptions.
-#define DEFAULT_MAX_COST (3 * PLAN_PREEMPTION_COST - 1)
+#define DEFAULT_PREEMPTIONS 2 // so that a search without a budget ends
 #define COST_TWO_COPIES 170
 #define COST_WIDE 320
 // A change of scope starts the program, and so its set-up, again.
@@ -30,6 +29,11 @@ struct strategy {
 	bool has_baseline;
 };
 
+static bool has_budget(const struct search_opts *opts)
+{
+	return (opts->max_runs || opts->max_seconds) && !opts->conflicts_only;
+}
+
 static struct stage *add_stage(struct strategy *strategy, struct sect_scope scope, int cost)
 {
 	const struct search_opts *opts = strategy->opts;
@@ -37,8 +41,9 @@ static struct stage *add_stage(struct strategy *strategy, struct sect_scope scop
 		.coverage = strategy->coverage,
 		.sights = strategy->sights,
 		.around = strategy->n_stages ? NULL : opts->around,
-		.max_preemptions =
-			opts->limit_preemptions ? opts->max_preemptions : MAX_PREEMPTIONS,
+		.max_preemptions = opts->limit_preemptions ? opts->max_preemptions
+				   : has_budget(opts)      ? MAX_PREEMPTIONS
+							   : DEFAULT_PREEMPTIONS,
 		.widen = !opts->conflicts_only,
 		.every_conflict = opts->observe,
 	};
@@ -72,11 +77,6 @@ void strategy_destroy(struct strategy *strategy)
 	g_free(strategy);
 }
 
-static bool has_budget(const struct search_opts *opts)
-{
-	return (opts->max_runs || opts->max_seconds) && !opts->conflicts_only;
-}
-
 static int stage_cost(struct strategy *strategy, struct stage *stage)
 {
 	int cost = plan_next_cost(stage->plan), extra = stage->cost;
@@ -87,7 +87,7 @@ static int stage_cost(struct strategy *strategy, struct stage *stage)
 		// The aimed-at code may be in a page fault, a fork or an exit.
 		if (unreached)
 			extra = PLAN_PREEMPTION_COST;
-		else if (!strategy->coverage->shared)
+		else if (!strategy->coverage->shared || !has_budget(strategy->opts))
 			return PLAN_EXHAUSTED;
 	}
 	if (cost == PLAN_EXHAUSTED)
@@ -98,7 +98,7 @@ static int stage_cost(struct strategy *strategy, struct stage *stage)
 
 static struct stage *cheapest_stage(struct strategy *strategy, bool idle)
 {
-	int least = has_budget(strategy->opts) ? PLAN_EXHAUSTED : DEFAULT_MAX_COST;
+	int least = PLAN_EXHAUSTED;
 	struct stage *best = NULL;
 
 	// What is under way will have more to suggest.
@@ -113,8 +113,6 @@ static struct stage *cheapest_stage(struct strategy *strategy, bool idle)
 			best = stage;
 		}
 	}
-	if (!best && !plan_used_up_conflicts(strategy->stages[0].plan))
-		return strategy->stages;
 	return best;
 }
 
