@@ -140,32 +140,49 @@ static char *split_section_fact(const struct explanation *ex, const struct sect_
 			       describe_kind(other), thread, from, to);
 }
 
-// One side holds a lock that the other takes only later, or has dropped already.
+// Where the call of @own last dropped @lock, or else next takes it; or NULL.
+static const struct sect_event *section_near(const struct run *run, const struct sect_event *own,
+					     uint64_t lock)
+{
+	return lock_event_near(run, own, -1, SECT_UNLOCK, lock)
+		       ?: lock_event_near(run, own, 1, SECT_ACQUIRED, lock);
+}
+
+// The outermost lock of @holder that the call of @other holds too, then or at another time.
+static const struct sect_event *lock_of_both(const struct explanation *ex,
+					     const struct sect_event *holder,
+					     const struct sect_event *other)
+{
+	const struct sect_event *found = NULL;
+
+	for (const struct held_lock *lock = locks_at(ex, holder); lock; lock = lock->next) {
+		uint64_t address = lock->acquired->addr;
+
+		if (find_held(locks_at(ex, other), address) ||
+		    section_near(ex->run, other, address))
+			found = lock->acquired;
+	}
+	return found;
+}
+
+// With no lock in common: one side holds one that the other takes only later, or has dropped.
 static char *outside_section_fact(const struct explanation *ex, const struct sect_event *own,
 				  const struct sect_event *other)
 {
-	const struct run *run = ex->run;
+	const struct sect_event *lock = lock_of_both(ex, other, own);
+	const struct sect_event *near = lock ? section_near(ex->run, own, lock->addr) : NULL;
 
-	for (const struct held_lock *lock = locks_at(ex, other); lock; lock = lock->next) {
-		uint64_t address = lock->acquired->addr;
-		const struct sect_event *later =
-			lock_event_near(run, own, 1, SECT_ACQUIRED, address);
-		const struct sect_event *earlier =
-			lock_event_near(run, own, -1, SECT_UNLOCK, address);
+	if (!near)
+		return NULL;
 
-		if (find_held(locks_at(ex, own), address) || (!later && !earlier))
-			continue;
+	g_autofree char *name = describe_lock(ex->symtab, ex->run, lock);
+	g_autofree char *thread = describe_thread(ex->symtab, ex->run, own->thread);
+	g_autofree char *place = describe_place(ex->symtab, ex->run, near);
 
-		g_autofree char *name = describe_lock(ex->symtab, run, lock->acquired);
-		g_autofree char *thread = describe_thread(ex->symtab, run, own->thread);
-		g_autofree char *place = describe_place(ex->symtab, run, earlier ?: later);
-
-		return g_strdup_printf("The %s is made under %s, which %s %s its %s, in %s.",
-				       describe_kind(other), name, thread,
-				       earlier ? "drops before" : "takes only after",
-				       describe_kind(own), place);
-	}
-	return NULL;
+	return g_strdup_printf("The %s is made under %s, which %s %s its %s, in %s.",
+			       describe_kind(other), name, thread,
+			       near < own ? "drops before" : "takes only after", describe_kind(own),
+			       place);
 }
 
 static void add_fact(GPtrArray *facts, char *fact)
@@ -272,8 +289,10 @@ static void add_moment(const struct explanation *ex, GArray *moments, enum momen
 	if (!event || (kind != MOMENT_RACE && is_unreached(ex, event)))
 		return;
 	array_each(struct moment, other, moments) {
-		if (other->event == event && (other->kind == kind || other->kind == MOMENT_RACE))
+		if (other->event == event && (other->kind == kind || other->kind == MOMENT_RACE)) {
+			other->second_race = other->second_race ?: race;
 			return;
+		}
 	}
 
 	struct moment moment = { kind, event, event_position(ex->run, event), race };
@@ -281,29 +300,20 @@ static void add_moment(const struct explanation *ex, GArray *moments, enum momen
 	g_array_append_val(moments, moment);
 }
 
-// Only the locks that the other thread's call takes too have a part in the story.
+// Only a lock that both calls take has a part in the story.
 static void add_side(const struct explanation *ex, GArray *moments, const struct sect_event *own,
 		     const struct sect_event *other, unsigned race)
 {
-	const struct run *run = ex->run;
+	const struct sect_event *lock = lock_of_both(ex, own, other);
 
 	add_moment(ex, moments, MOMENT_RACE, own, race);
-	for (const struct held_lock *lock = locks_at(ex, own); lock; lock = lock->next) {
-		uint64_t address = lock->acquired->addr;
-		const struct sect_event *later =
-			lock_event_near(run, other, 1, SECT_ACQUIRED, address);
-		const struct sect_event *earlier =
-			lock_event_near(run, other, -1, SECT_UNLOCK, address);
-
-		if (lock != locks_at(ex, own) && !later && !earlier &&
-		    !find_held(locks_at(ex, other), address))
-			continue;
-		add_moment(ex, moments, MOMENT_LOCK, lock->acquired, 0);
-		add_moment(ex, moments, MOMENT_LOCK,
-			   lock_event_near(run, own, 1, SECT_UNLOCK, address), 0);
-		if (!find_held(locks_at(ex, other), address))
-			add_moment(ex, moments, MOMENT_LOCK, earlier ?: later, 0);
-	}
+	if (!lock)
+		return;
+	add_moment(ex, moments, MOMENT_LOCK, lock, 0);
+	add_moment(ex, moments, MOMENT_LOCK,
+		   lock_event_near(ex->run, own, 1, SECT_UNLOCK, lock->addr), 0);
+	if (!find_held(locks_at(ex, other), lock->addr))
+		add_moment(ex, moments, MOMENT_LOCK, section_near(ex->run, other, lock->addr), 0);
 }
 
 // Without a race, as in a deadlock, the locks held at each wait are the story.
@@ -341,10 +351,10 @@ GArray *explanation_moments(const struct explanation *ex)
 
 	if (!ex->title)
 		return moments;
-	for (unsigned i = 0; i < MIN(ex->races->len, MAX_RACES_DRAWN); i++) {
+	for (unsigned i = 0; i < MIN(ex->races->len, 2 * MAX(run_preemptions(run), 1)); i++) {
 		const struct race *race = &g_array_index(ex->races, struct race, i);
 
-		if (i && !race->confirmed)
+		if (i && (!race->confirmed || i >= MAX_RACES_DRAWN))
 			break;
 		add_side(ex, moments, race_first(ex, race), race_second(ex, race), i + 1);
 		add_side(ex, moments, race_second(ex, race), race_first(ex, race), i + 1);

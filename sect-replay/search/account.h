@@ -64,7 +64,7 @@ struct moment {
 	enum moment_kind kind;
 	const struct sect_event *event;
 	size_t position; // how many events preceded it
-	unsigned race; // from 1
+	unsigned race, second_race; // those that the access is part of, from 1
 };
 
 /** A new GArray of struct moment. */

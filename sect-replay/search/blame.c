@@ -1,194 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A preemption can move some way along its thread, and the failure still shows: that is its
-// window. Only passing an access that conflicts with what ran meanwhile can change anything, so
-// those accesses are the steps, and the step at which the failure goes is an edge of the window.
-// The accesses of that step and their partners are the race.
-//
-// Where no preemption has an edge, the failure needs only an order, and the switches that threads
-// made by themselves are moved earlier in the same way.
-//
-// Every experiment is a canonical run. In a guest that has run before, a failure can go missing
-// for reasons of its own, such as what an old stack holds, and that would confirm a bystander.
+// The accesses at the edges of each preemption's window (search/edge.h), and their partners, are
+// the races. Where no preemption has an edge, the failure needs only an order, and the switches
+// that threads made by themselves are moved earlier in the same way.
 #include "search/blame.h"
 
 #include "analysis/conflict.h"
 #include "analysis/marking.h"
 #include "search/data_race.h"
-#include "search/window.h"
-#include "util/interrupt.h"
+#include "search/edge.h"
 #include "util/term.h"
 
-// A minimal schedule needs a handful. This bounds the wait for one that is far from minimal.
-#define MAX_RUNS 48
 #define MAX_OWN_SWITCHES 4
+// How many steps beyond an edge an earlier check is looked for.
+#define MAX_EARLIER_CHECKS 2
 
-struct blame {
-	struct session *session;
-	const struct run *run;
-	const GArray *rules;
-	struct locksets *locks;
-	GArray *conflicts;
-	GArray *edges; // struct edge
-	unsigned runs;
+enum weight {
+	WEIGHT_EDGE = 1 << 0,
+	WEIGHT_BARE_WRITE = 1 << 1, // made with no lock at all
+	WEIGHT_UNMARKED = 1 << 2,
+	WEIGHT_UNLOCKED = 1 << 3, // no common lock
+	WEIGHT_CONFIRMED = 1 << 4,
 };
 
-struct edge {
+struct suspect {
 	struct race race;
 	unsigned weight;
 };
 
-// One place to move a switch to, and the pairs that change order there and not a step before.
-struct step {
-	uint32_t cut;
-	GArray *races;
-	struct run *outcome; // NULL until it has been tried
-};
-
-static void step_clear(void *data)
+static const char *function_of(struct symtab *st, const struct run *run, uint32_t index)
 {
-	struct step *step = data;
+	const struct source_frame *frame = describe_frame(st, run, &run->events[index]);
 
-	g_array_unref(step->races);
-	g_clear_pointer(&step->outcome, run_unref);
-}
-
-static struct step *step_at(GArray *steps, size_t index)
-{
-	return &g_array_index(steps, struct step, index);
-}
-
-static void add_step(GArray *steps, uint32_t cut, const struct race *race)
-{
-	array_each(struct step, step, steps) {
-		if (step->cut == cut) {
-			g_array_append_val(step->races, *race);
-			return;
-		}
-	}
-
-	struct step step = { cut, g_array_new(false, false, sizeof(struct race)) };
-
-	g_array_append_val(step.races, *race);
-	g_array_append_val(steps, step);
-}
-
-static int compare_steps(const void *pa, const void *pb, void *earlier)
-{
-	const struct step *a = pa, *b = pb;
-
-	return ((a->cut > b->cut) - (a->cut < b->cut)) * (earlier ? -1 : 1);
-}
-
-static bool crosses(const struct window *window, const struct conflict *conflict, bool earlier)
-{
-	uint32_t own = earlier ? conflict->first : conflict->second;
-	uint32_t other = earlier ? conflict->second : conflict->first;
-
-	return window->run->events[own].thread == window->sw->at.thread && own >= window->begin &&
-	       own < window->end && other >= window->sw->index && other < window->resumed &&
-	       other < window->run->failed_at;
-}
-
-// The steps on one side of the switch, the nearest first.
-static GArray *find_steps(const struct blame *blame, const struct window *window, bool earlier)
-{
-	GArray *steps = g_array_new(false, false, sizeof(struct step));
-
-	g_array_set_clear_func(steps, step_clear);
-	array_each(struct conflict, conflict, blame->conflicts) {
-		struct race race = { conflict->first, conflict->second };
-
-		if (!crosses(window, conflict, earlier) ||
-		    access_is_machinery(blame->session->symtab, &blame->run->events[race.second]))
-			continue;
-
-		uint32_t cut = window_cut(window, &race);
-
-		if (cut != NO_EVENT || !earlier)
-			add_step(steps, cut, &race);
-	}
-	g_array_sort_with_data(steps, compare_steps, GINT_TO_POINTER(earlier));
-	// Past the last pair the thread may do the same again, unseen because it crashed first.
-	if (!earlier && steps->len && step_at(steps, steps->len - 1)->cut != NO_EVENT) {
-		struct step drop = { NO_EVENT, g_array_ref(step_at(steps, steps->len - 1)->races) };
-
-		g_array_append_val(steps, drop);
-	}
-	return steps;
-}
-
-static struct sr_error *try_at(struct blame *blame, const struct window *window, struct step *step,
-			       const struct sect_event *at)
-{
-	g_autoptr(GArray) rules = window_rules(window, blame->rules, (void *)step->races->data, at);
-
-	SR_TRY(interrupt_check());
-	term_progress("moving the switches: run %u", ++blame->runs);
-	g_clear_pointer(&step->outcome, run_unref);
-	return session_confirm(blame->session, rules, &step->outcome);
-}
-
-// A read that now sees another value may lead its thread away from the place that was meant for
-// the switch. This is the first place after that read on the path that it took instead.
-static const struct sect_event *place_on_new_path(const struct window *window,
-						  const struct step *step)
-{
-	const struct run *outcome = step->outcome;
-	uint32_t last = g_array_index(step->races, struct race, step->races->len - 1).second;
-
-	if (step->cut == NO_EVENT || step->cut < window->resumed ||
-	    locksets_at(window->locks, last) != locksets_at(window->locks, step->cut) ||
-	    event_find_again(window->run, step->cut, outcome) != NO_EVENT)
-		return NULL;
-
-	uint32_t found = event_find_again(window->run, last, outcome);
-
-	for (size_t i = (size_t)found + 1; i < outcome->n_events; i++) {
-		if (outcome->events[i].thread == outcome->events[found].thread &&
-		    event_is_switchable(&outcome->events[i]))
-			return &outcome->events[i];
-	}
-	return NULL;
-}
-
-static struct sr_error *try_step(struct blame *blame, const struct window *window,
-				 struct step *step)
-{
-	SR_TRY(try_at(blame, window, step,
-		      step->cut == NO_EVENT ? NULL : &blame->run->events[step->cut]));
-
-	const struct sect_event *place =
-		step->outcome->title ? NULL : place_on_new_path(window, step);
-
-	if (!place)
-		return NULL;
-
-	struct sect_event at = *place;
-
-	return try_at(blame, window, step, &at);
-}
-
-// The nearest step at which the failure goes, or NULL. Most windows are narrow, so the stride
-// starts at one and doubles; then the last stride is halved down. One race has many titles, so any
-// failure counts as the same.
-static struct sr_error *find_edge(struct blame *blame, const struct window *window, GArray *steps,
-				  const struct step **ret)
-{
-	size_t low = 0, high = steps->len, stride = 1;
-
-	while (low < high && blame->runs < MAX_RUNS) {
-		size_t probe =
-			high < steps->len ? low + (high - low) / 2 : MIN(low + stride, high) - 1;
-
-		SR_TRY(try_step(blame, window, step_at(steps, probe)));
-		if (step_at(steps, probe)->outcome->title)
-			low = probe + 1;
-		else
-			high = probe;
-		stride = low;
-	}
-	*ret = low == high && high < steps->len ? step_at(steps, high) : NULL;
-	return NULL;
+	return frame ? frame->function : "?";
 }
 
 static bool reads_another_value(const struct run *run, uint32_t index, const struct run *outcome)
@@ -207,6 +50,22 @@ static bool shares_lock(const struct blame *blame, const struct race *race)
 			       locksets_at(blame->locks, race->second));
 }
 
+// A read does not race with a write that another has replaced by then.
+static bool is_overwritten(const struct run *run, const struct race *race)
+{
+	const struct sect_event *write = &run->events[race->first],
+				*read = &run->events[race->second];
+
+	for (const struct sect_event *other = write + 1;
+	     write->kind == SECT_WRITE && read->kind == SECT_READ && other < read; other++) {
+		// Not by its own thread: a bit operation is checked twice, and looks like two.
+		if (other->kind == SECT_WRITE && other->thread != write->thread &&
+		    events_conflict(other, read))
+			return true;
+	}
+	return false;
+}
+
 // How likely this pair, among those of one step, is the one that made the difference.
 static unsigned pair_score(const struct blame *blame, const struct step *step,
 			   const struct race *race)
@@ -220,6 +79,8 @@ static unsigned pair_score(const struct blame *blame, const struct step *step,
 		       reads_another_value(run, race->first, step->outcome) ||
 		       reads_another_value(run, race->second, step->outcome);
 
+	if (is_overwritten(run, race))
+		return 0;
 	return flipped << 4 | matters << 3 | (first->kind == SECT_FREE) << 2 |
 	       !shares_lock(blame, race) << 1 | (first->kind != second->kind);
 }
@@ -248,44 +109,135 @@ static bool is_unmarked(const struct blame *blame, uint32_t index)
 	       access_marking(blame->session->symtab, blame->run, index) == MARKING_PLAIN;
 }
 
-// Each edge is needed for the failure. But a pair that a lock or two marked accesses provide for
-// was foreseen by whoever wrote it, and the bug is more likely in a pair that was not.
-static void add_edge(struct blame *blame, const struct step *step)
+static bool is_bare_write(const struct blame *blame, uint32_t index)
 {
-	struct race race = best_pair(blame, step);
-	g_autofree char *trouble = run_trouble(step->outcome);
-
-	race.confirmed = !trouble && race_order(blame->run, race.first, race.second,
-						step->outcome) == RACE_ORDER_FLIPPED;
-
-	struct edge edge = { race, race.confirmed << 2 | !shares_lock(blame, &race) << 1 |
-					   (is_unmarked(blame, race.first) ||
-					    is_unmarked(blame, race.second)) };
-
-	g_array_append_val(blame->edges, edge);
+	return blame->run->events[index].kind == SECT_WRITE && !locksets_at(blame->locks, index);
 }
 
-static struct sr_error *slide(struct blame *blame, const struct window *window, bool earlier)
+static bool is_confirmed(const struct blame *blame, const struct race *race,
+			 const struct run *outcome)
 {
-	g_autoptr(GArray) steps = find_steps(blame, window, earlier);
-	const struct step *edge;
+	g_autofree char *trouble = run_trouble(outcome);
 
-	SR_TRY(find_edge(blame, window, steps, &edge));
-	if (edge)
-		add_edge(blame, edge);
+	return !outcome->title && !trouble &&
+	       race_order(blame->run, race->first, race->second, outcome) == RACE_ORDER_FLIPPED;
+}
+
+// Each edge is needed for the failure. But a pair that a lock or two marked accesses provide for
+// was foreseen by whoever wrote it, as is a use before a free, and the bug is more likely in a pair
+// that was not.
+static struct suspect weigh(const struct blame *blame, const struct step *step)
+{
+	struct race race = best_pair(blame, step);
+	bool unmarked = blame->run->events[race.second].kind != SECT_FREE &&
+			(is_unmarked(blame, race.first) || is_unmarked(blame, race.second));
+
+	race.confirmed = is_confirmed(blame, &race, step->outcome);
+	return (struct suspect){ race, WEIGHT_EDGE | (race.confirmed ? WEIGHT_CONFIRMED : 0) |
+					       (shares_lock(blame, &race) ? 0 : WEIGHT_UNLOCKED) |
+					       (unmarked ? WEIGHT_UNMARKED : 0) |
+					       (is_bare_write(blame, race.first) ||
+								is_bare_write(blame, race.second)
+							? WEIGHT_BARE_WRITE
+							: 0) };
+}
+
+// Whether @race is another read by the function that makes @edge's, of what is written sooner.
+static bool is_earlier_check(const struct blame *blame, const struct race *race,
+			     const struct race *edge)
+{
+	struct symtab *st = blame->session->symtab;
+	const struct sect_event *events = blame->run->events;
+	const struct sect_event *read = &events[race->first], *last = &events[edge->first];
+
+	return read->kind == SECT_READ && last->kind == SECT_READ && read->call == last->call &&
+	       read->stack == last->stack && read->addr != last->addr &&
+	       race->second < edge->second &&
+	       events[race->second].thread == events[edge->second].thread &&
+	       streq(function_of(st, blame->run, race->first),
+		     function_of(st, blame->run, edge->first));
+}
+
+// Let the other thread make just the write of @race before its read, and leave the rest as it is.
+static struct sr_error *flip_alone(struct blame *blame, const struct window *window,
+				   struct step *step, const struct race *race)
+{
+	const struct run *run = blame->run;
+	const struct sect_event *own = &run->events[step->cut], *other = &run->events[race->second];
+	g_autoptr(GArray) rules = g_array_copy((GArray *)blame->rules);
+	const struct sect_event *after = other + 1;
+
+	while (after < &run->events[window->resumed] &&
+	       (after->thread != other->thread || !event_is_switchable(after)))
+		after++;
+	if (after >= &run->events[window->resumed])
+		return NULL;
+
+	struct sect_rule detour[] = { { own->key, run->threads[other->thread].name },
+				      { after->key, run->threads[own->thread].name } };
+
+	g_array_append_vals(rules, detour, G_N_ELEMENTS(detour));
+	return step_run(blame, step, rules);
+}
+
+// A function may test several things, any one of which would have saved it. The edge is only the
+// last of them. An earlier one that saves it too, and that the other thread gets to sooner, is
+// where the two first cross, so it takes the edge's place in the order.
+static struct sr_error *add_earlier_check(struct blame *blame, const struct window *window,
+					  GArray *steps, struct step *edge, struct suspect *suspect,
+					  GArray *suspects)
+{
+	const struct step *end = &g_array_index(steps, struct step, steps->len);
+
+	for (struct step *step = edge + 1; step < end && step <= edge + MAX_EARLIER_CHECKS;
+	     step++) {
+		struct suspect check = { g_array_index(step->races, struct race, 0),
+					 suspect->weight };
+
+		if (!is_earlier_check(blame, &check.race, &suspect->race))
+			break;
+		g_clear_pointer(&step->outcome, run_unref);
+		SR_TRY(flip_alone(blame, window, step, &check.race));
+		check.race.confirmed =
+			step->outcome && is_confirmed(blame, &check.race, step->outcome) &&
+			reads_another_value(blame->run, check.race.first, step->outcome);
+		if (check.race.confirmed) {
+			suspect->weight = WEIGHT_CONFIRMED;
+			g_array_append_val(suspects, *suspect);
+			*suspect = check;
+		}
+	}
 	return NULL;
 }
 
-static bool has_confirmed(const struct blame *blame)
+static struct sr_error *slide(struct blame *blame, const struct window *window, bool earlier,
+			      GArray *suspects)
 {
-	array_each(struct edge, edge, blame->edges) {
-		if (edge->race.confirmed)
+	g_autoptr(GArray) steps = steps_find(blame, window, earlier);
+	struct step *edge;
+
+	SR_TRY(edge_find(blame, window, steps, &edge));
+	if (!edge)
+		return NULL;
+
+	struct suspect suspect = weigh(blame, edge);
+
+	if (earlier && window->rule && suspect.race.confirmed)
+		SR_TRY(add_earlier_check(blame, window, steps, edge, &suspect, suspects));
+	g_array_append_val(suspects, suspect);
+	return NULL;
+}
+
+static bool has_confirmed(const GArray *suspects)
+{
+	array_each(struct suspect, suspect, suspects) {
+		if (suspect->race.confirmed)
 			return true;
 	}
 	return false;
 }
 
-static struct sr_error *find_edges(struct blame *blame)
+static struct sr_error *find_suspects(struct blame *blame, GArray *suspects)
 {
 	const struct run *run = blame->run;
 	unsigned tried = 0;
@@ -296,17 +248,17 @@ static struct sr_error *find_edges(struct blame *blame)
 
 		if (!window.rule || !run_is_preemption(run, window.sw))
 			continue;
-		SR_TRY(slide(blame, &window, true));
-		SR_TRY(slide(blame, &window, false));
+		SR_TRY(slide(blame, &window, true, suspects));
+		SR_TRY(slide(blame, &window, false, suspects));
 	}
 	for (size_t i = run->n_switches;
-	     i-- && tried < MAX_OWN_SWITCHES && !has_confirmed(blame);) {
+	     i-- && tried < MAX_OWN_SWITCHES && !has_confirmed(suspects);) {
 		struct window window =
 			window_of(run, blame->locks, blame->rules, &run->switches[i]);
 		unsigned runs = blame->runs;
 
 		if (!window.rule)
-			SR_TRY(slide(blame, &window, true));
+			SR_TRY(slide(blame, &window, true, suspects));
 		tried += blame->runs > runs;
 	}
 	return NULL;
@@ -327,9 +279,10 @@ static void add_last_conflict(const struct blame *blame, GArray *races)
 		g_array_append_val(races, last);
 }
 
-static int compare_edges(const void *pa, const void *pb)
+static int compare_suspects(const void *pa, const void *pb)
 {
-	return (int)((const struct edge *)pb)->weight - (int)((const struct edge *)pa)->weight;
+	return (int)((const struct suspect *)pb)->weight -
+	       (int)((const struct suspect *)pa)->weight;
 }
 
 static bool is_listed(const GArray *races, const struct race *race)
@@ -346,37 +299,30 @@ struct sr_error *blame_races(struct session *session, const struct run *run, con
 {
 	g_autoptr(locksets) locks = locksets_create(run);
 	g_autoptr(GArray) conflicts = conflicts_find(run, &(struct conflict_opts){});
-	g_autoptr(GArray) edges = g_array_new(false, false, sizeof(struct edge));
-	struct blame blame = { session, run, rules, locks, conflicts, edges };
-	struct edge shown = {};
+	g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(struct suspect));
+	struct blame blame = { session, run, rules, locks, conflicts };
+	struct suspect shown = {};
 
 	// A data race as such is its own failure, and there is nothing to experiment on.
 	if (!run->report && run->title &&
 	    data_race_shows(session->symtab, run, run->title, &shown.race))
-		g_array_append_val(edges, shown);
+		g_array_append_val(suspects, shown);
 
-	struct sr_error *err = edges->len ? NULL : find_edges(&blame);
+	struct sr_error *err = suspects->len ? NULL : find_suspects(&blame, suspects);
 
 	term_progress_end();
 	*runs += blame.runs;
 	if (err)
 		return err;
 	*ret = g_array_new(false, false, sizeof(struct race));
-	g_array_sort(edges, compare_edges);
-	array_each(struct edge, edge, edges) {
-		if (!is_listed(*ret, &edge->race))
-			g_array_append_val(*ret, edge->race);
+	g_array_sort(suspects, compare_suspects);
+	array_each(struct suspect, suspect, suspects) {
+		if (!is_listed(*ret, &suspect->race))
+			g_array_append_val(*ret, suspect->race);
 	}
-	if (!edges->len)
+	if (!suspects->len)
 		add_last_conflict(&blame, *ret);
 	return NULL;
-}
-
-static const char *function_of(struct symtab *st, const struct run *run, uint32_t index)
-{
-	const struct source_frame *frame = describe_frame(st, run, &run->events[index]);
-
-	return frame ? frame->function : "?";
 }
 
 char *race_identity(struct symtab *st, const struct run *run, const struct race *race)

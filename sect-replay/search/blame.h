@@ -37,7 +37,7 @@ GArray *race_flip_rules(const struct run *run, const GArray *rules, uint32_t fir
 enum race_order {
 	RACE_ORDER_SAME,
 	RACE_ORDER_FLIPPED, // @second came first; @first followed, or never happened
-	RACE_ORDER_UNKNOWN, // @second did not happen
+	RACE_ORDER_UNKNOWN, // @second did not happen, or no longer touches the same memory
 };
 
 /** The order in which events @first and @second of @run happened in @other. */

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The picture that goes in a commit message. Time runs down, and each line belongs to one thread,
-// so with more than two threads the columns can overlap.
+// so a long line can reach into the next column.
 #include "search/account.h"
 #include "util/wrap.h"
 
 #define WIDTH 72
-#define GUTTER 2
-#define MIN_COLUMN_WIDTH 32
+#define WIDE_COLUMN 40 // for two threads
+#define NARROW_COLUMN 32
 #define MAX_INDENT 8
 
 struct column {
 	unsigned thread, start;
 	GHashTable *functions; // those that are worth a line of their own
 	uint32_t call;
+
 	GPtrArray *path; // the functions that are open on the page, outermost first
 };
 
@@ -21,6 +22,9 @@ struct diagram {
 	GString *out;
 	GArray *columns;
 	unsigned width; // of a column
+	// The last statement that was printed, and where. One may make several of the moments.
+	char *statement;
+	const struct column *speaker;
 };
 
 static void column_clear(void *data)
@@ -49,39 +53,41 @@ static void put(struct diagram *diagram, const struct column *column, unsigned d
 		const char *text)
 {
 	unsigned indent = MIN(2 * depth, MAX_INDENT);
+	bool is_remark = g_str_has_prefix(text, "//");
 	// A name is better whole, and nothing else is on its line.
-	unsigned room = strchr(text, ' ') ? diagram->width : WIDTH - column->start;
-	g_auto(GStrv) lines = text_wrap(text, room - indent, g_str_has_prefix(text, "//") ? 3 : 2);
+	unsigned room = is_remark || !strchr(text, ' ') ? WIDTH - column->start : diagram->width;
+	g_auto(GStrv) lines = text_wrap(text, room - indent, is_remark ? 3 : 2);
 
 	for (char **line = lines; *line; line++)
 		g_string_append_printf(diagram->out, "%*s%s\n", column->start + indent, "", *line);
 }
 
-// The function of each moment is shown, and for a racing access its caller too.
-static void keep_functions(struct diagram *diagram, const struct moment *moment)
+// A header's small functions say less than the line that calls them.
+static const struct source_frame *frame_to_draw(const struct account *about)
+{
+	array_each(struct source_frame, frame, about->stack) {
+		if (!frame_is_helper(frame) &&
+		    !(frame->inlined && g_str_has_suffix(frame->file ?: "", ".h")))
+			return frame;
+	}
+	return about->frame;
+}
+
+static void keep_function(struct diagram *diagram, const struct moment *moment)
 {
 	struct column *column = column_of(diagram, moment->event->thread);
-	g_autoptr(GArray) stack =
-		describe_stack(diagram->ex->symtab, diagram->ex->run, moment->event);
-	unsigned wanted = moment->kind == MOMENT_RACE ? 2 : 1;
+	g_auto(account) about = account_of(diagram->ex, moment->event);
+	const struct source_frame *frame = frame_to_draw(&about);
 
-	if (moment->kind == MOMENT_PREEMPTION || moment->event->kind == SECT_REPORT)
-		return;
-	array_each(struct source_frame, frame, stack) {
-		if (!wanted || frame_is_entry(frame))
-			break;
-		if (frame_is_helper(frame))
-			continue;
+	if (frame && moment->kind != MOMENT_PREEMPTION && moment->event->kind != SECT_REPORT)
 		g_hash_table_add(column->functions, (void *)frame->function);
-		wanted--;
-	}
 }
 
 static void lay_out(struct diagram *diagram)
 {
 	unsigned count = diagram->columns->len;
 
-	diagram->width = MAX((WIDTH + GUTTER) / count - GUTTER, MIN_COLUMN_WIDTH);
+	diagram->width = count == 2 ? WIDE_COLUMN : NARROW_COLUMN;
 	for (unsigned i = 1; i < count; i++)
 		g_array_index(diagram->columns, struct column, i).start =
 			i * (WIDTH - diagram->width) / (count - 1);
@@ -159,10 +165,13 @@ static char *remark_on(const struct explanation *ex, const struct moment *moment
 			moment->event->kind == SECT_FREE
 				? describe_object(ex->symtab, ex->run, moment->event)
 				: race_object(ex, race);
+		g_autofree char *tags = moment->second_race ? g_strdup_printf("%u,%u", moment->race,
+									      moment->second_race)
+							    : g_strdup_printf("%u", moment->race);
 
-		return g_strdup_printf(is_unreached(ex, moment->event) ? "// [%u] too late to %s %s"
-								       : "// [%u] %ss %s",
-				       moment->race, kind, object ? without_tag(object) : "it");
+		return g_strdup_printf(is_unreached(ex, moment->event) ? "// [%s] too late to %s %s"
+								       : "// [%s] %ss %s",
+				       tags, kind, object ? without_tag(object) : "it");
 	}
 	if (moment->kind == MOMENT_FREE)
 		return g_strdup("// frees it");
@@ -172,7 +181,9 @@ static char *remark_on(const struct explanation *ex, const struct moment *moment
 // A line that only starts a statement ends in "...", and a comment after it is left out.
 static char *statement_of(const struct explanation *ex, const struct account *about)
 {
-	if (!about->source) {
+	g_autofree char *source = describe_source(ex->symtab, frame_to_draw(about));
+
+	if (!source) {
 		g_autofree char *lock = event_is_access(about->event)
 						? NULL
 						: describe_lock(ex->symtab, ex->run, about->event);
@@ -184,7 +195,7 @@ static char *statement_of(const struct explanation *ex, const struct account *ab
 	}
 
 	g_autoptr(GRegex) comment = g_regex_new("\\s+(//|/\\*).*", G_REGEX_RAW, 0, NULL);
-	g_autofree char *text = g_regex_replace_literal(comment, about->source, -1, 0, "", 0, NULL);
+	g_autofree char *text = g_regex_replace_literal(comment, source, -1, 0, "", 0, NULL);
 	size_t length = strlen(text);
 
 	if (g_str_has_suffix(text, " {"))
@@ -212,10 +223,14 @@ static void put_moment(struct diagram *diagram, const struct moment *moment)
 		g_autofree char *statement = statement_of(ex, &about);
 		g_autofree char *remark = remark_on(ex, moment);
 
-		if (statement)
+		if (statement &&
+		    (column != diagram->speaker || !streq(statement, diagram->statement)))
 			put(diagram, column, depth, statement);
 		if (remark)
 			put(diagram, column, depth, remark);
+		g_free(diagram->statement);
+		diagram->statement = g_steal_pointer(&statement);
+		diagram->speaker = column;
 	}
 	if (moment->event == failure_event(ex))
 		put(diagram, column, depth, "<fails>");
@@ -229,7 +244,7 @@ char *explanation_diagram(const struct explanation *ex)
 
 	g_array_set_clear_func(columns, column_clear);
 	array_each(struct moment, moment, moments)
-		keep_functions(&diagram, moment);
+		keep_function(&diagram, moment);
 	if (columns->len < 2)
 		return g_string_free(diagram.out, false);
 	lay_out(&diagram);
@@ -239,6 +254,7 @@ char *explanation_diagram(const struct explanation *ex)
 
 	g_autofree char *outcome = g_strconcat("=> ", ex->title, NULL);
 
+	g_free(diagram.statement);
 	diagram.width = WIDTH;
 	put(&diagram, (void *)columns->data, 0, outcome);
 	return g_string_free(diagram.out, false);

@@ -82,12 +82,15 @@ static void add_lifetime_event(GString *out, const struct explanation *ex, const
 	add_paragraph(out, "  ", text);
 }
 
-static void add_lifetime(GString *out, const struct explanation *ex, const struct sect_event *event)
+// A free is worth a line if it came before @event, and is not @told already.
+static void add_lifetime(GString *out, const struct explanation *ex, const struct sect_event *event,
+			 const struct sect_event *told)
 {
 	const struct sect_event *freed = event_release(ex->run, event);
 
 	add_lifetime_event(out, ex, "was allocated", event_allocation(ex->run, event));
-	add_lifetime_event(out, ex, freed && freed < event ? "was freed" : "is later freed", freed);
+	if (freed && freed < event && freed != told)
+		add_lifetime_event(out, ex, "was freed", freed);
 }
 
 static void add_race(GString *out, const struct explanation *ex, const struct race *race,
@@ -105,7 +108,7 @@ static void add_race(GString *out, const struct explanation *ex, const struct ra
 	g_string_append_c(out, '\n');
 	ptr_array_each(const char, fact, facts)
 		add_paragraph(out, "  ", fact);
-	add_lifetime(out, ex, race_second(ex, race));
+	add_lifetime(out, ex, race_second(ex, race), race_first(ex, race));
 }
 
 static void add_failure(GString *out, const struct explanation *ex)
@@ -125,7 +128,7 @@ static void add_failure(GString *out, const struct explanation *ex)
 	g_string_append(out, "\nThe failure\n");
 	if (event_is_access(event)) {
 		add_access(out, ex, event);
-		add_lifetime(out, ex, event);
+		add_lifetime(out, ex, event, NULL);
 		return;
 	}
 

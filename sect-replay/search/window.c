@@ -80,20 +80,32 @@ static bool holds_up(const struct window *window, uint32_t at, uint32_t partner)
 	return false;
 }
 
-uint32_t window_cut(const struct window *window, const struct race *race)
+// The nearest place to park the thread, on one side of its access in @race.
+static uint32_t find_place(const struct window *window, const struct race *race, bool flips)
 {
 	const struct sect_event *events = window->run->events;
 	unsigned thread = window->sw->at.thread;
-	bool earlier = events[race->first].thread == thread;
-	uint32_t partner = earlier ? race->second : race->first;
+	bool own_is_first = events[race->first].thread == thread, before = own_is_first == flips;
+	uint32_t own = own_is_first ? race->first : race->second;
+	uint32_t partner = own_is_first ? race->second : race->first;
 
-	for (uint32_t at = earlier ? race->first : race->second + 1;
-	     at >= window->begin && at < window->end; at += earlier ? -1 : 1) {
+	for (uint32_t at = own + !before; at >= window->begin && at < window->end;
+	     at += before ? -1 : 1) {
 		if (events[at].thread == thread && event_is_switchable(&events[at]) &&
 		    !holds_up(window, at, partner))
 			return at;
 	}
 	return NO_EVENT;
+}
+
+uint32_t window_cut(const struct window *window, const struct race *race)
+{
+	return find_place(window, race, true);
+}
+
+uint32_t window_beside(const struct window *window, const struct race *race)
+{
+	return find_place(window, race, false);
 }
 
 static uint64_t time_of(const struct run *run, const struct sect_event *event)
@@ -187,10 +199,13 @@ GArray *race_flip_rules(const struct run *run, const GArray *rules, uint32_t fir
 enum race_order race_order(const struct run *run, uint32_t first, uint32_t second,
 			   const struct run *other)
 {
+	uint32_t first_at = event_find_again(run, first, other);
 	uint32_t second_at = event_find_again(run, second, other);
 
-	if (second_at == NO_EVENT)
+	// The same code at the same place may now be working on another object.
+	if (second_at == NO_EVENT ||
+	    (first_at != NO_EVENT && events_conflict(&run->events[first], &run->events[second]) &&
+	     !events_conflict(&other->events[first_at], &other->events[second_at])))
 		return RACE_ORDER_UNKNOWN;
-	return second_at < event_find_again(run, first, other) ? RACE_ORDER_FLIPPED
-							       : RACE_ORDER_SAME;
+	return second_at < first_at ? RACE_ORDER_FLIPPED : RACE_ORDER_SAME;
 }

@@ -48,6 +48,9 @@ struct window window_of(const struct run *run, const struct locksets *locks, con
  */
 uint32_t window_cut(const struct window *window, const struct race *race);
 
+/** Likewise on the other side of that access, where the two keep their order. */
+uint32_t window_beside(const struct window *window, const struct race *race);
+
 /** New @rules, with the switch moved to @at for the sake of @race, or dropped if @at is NULL. */
 GArray *window_rules(const struct window *window, const GArray *rules, const struct race *race,
 		     const struct sect_event *at);

@@ -329,6 +329,13 @@ struct inline_chain *debuginfo_locate(struct debuginfo *info, uint64_t address)
 	return chain;
 }
 
+const GPtrArray *debuginfo_files(struct debuginfo *info, uint64_t address)
+{
+	const struct function *function = function_at(info, address);
+
+	return function ? function->unit->files : NULL;
+}
+
 static GArray *locations_of(Dwarf_Die die, unsigned attribute)
 {
 	GArray *locations = new_array(sizeof(struct location), NULL);

@@ -12,6 +12,9 @@ void debuginfo_destroy(struct debuginfo *info);
 /** A new inline chain, or NULL if no function is known to hold @address. */
 struct inline_chain *debuginfo_locate(struct debuginfo *info, uint64_t address);
 
+/** The names of the files that went into the unit with the code at @address, or NULL. */
+const GPtrArray *debuginfo_files(struct debuginfo *info, uint64_t address);
+
 struct variable {
 	const char *name;
 	uint64_t type; // the offset of its DIE

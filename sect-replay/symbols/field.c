@@ -20,14 +20,60 @@ static bool source_disagrees(struct symtab *st, const struct access_site *site, 
 	       !text_mentions(name, member);
 }
 
-static struct known_field *name_claims(struct symtab *st, const GArray *claims,
-				       const struct access_site *site)
+// Append the definitions of the macro that is used at @address. A unit's list of files is long.
+static void add_macro(struct symtab *st, uint64_t address, GString *text)
+{
+	const struct source_frame *frame = symtab_locate(st, address)->frames;
+	const GPtrArray *files = debuginfo_files(symtab_debuginfo(st), address);
+	const char *line = symtab_source_line(st, frame->file, frame->line);
+
+	if (!files || !line || !frame->column || frame->column > strlen(line))
+		return;
+	line += frame->column - 1;
+
+	int length = word_length(line);
+	g_autofree char *head = g_strdup_printf("#define %.*s(", length, line);
+	bool inside = false;
+
+	for (unsigned i = 0; length && line[length] == '(' && i < files->len; i++) {
+		const char *at;
+
+		for (unsigned number = 1; (at = symtab_source_line(st, files->pdata[i], number));
+		     number++) {
+			inside |= g_str_has_prefix(at, head);
+			if (inside)
+				g_string_append_printf(text, "%s\n", at);
+			inside &= g_str_has_suffix(at, "\\");
+		}
+	}
+}
+
+static bool find_path(struct symtab *st, const GArray *claims, const struct access_site *site,
+		      struct path *ret)
 {
 	g_autofree char *source = site->pc && claims->len ? source_around(st, site->pc - 1) : NULL;
 	struct path_query query = { claims, site->size, .source = source };
+
+	if (!path_find(st->types, &query, ret))
+		return false;
+	if (ret->leaf || !source)
+		return true;
+
+	// Which member of a union is meant may be written in a macro.
+	g_autoptr(GString) expanded = g_string_new(source);
+
+	add_macro(st, site->pc - 1, expanded);
+	query.source = expanded->str;
+	path_clear(ret);
+	return path_find(st->types, &query, ret);
+}
+
+static struct known_field *name_claims(struct symtab *st, const GArray *claims,
+				       const struct access_site *site)
+{
 	g_auto(path) found = {};
 
-	if (!path_find(st->types, &query, &found))
+	if (!find_path(st, claims, site, &found))
 		return NULL;
 
 	const struct claim *outer = &found.outer;

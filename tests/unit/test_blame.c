@@ -150,6 +150,24 @@ static void test_two_preemptions(void **state)
 	assert_race(&at, 2, sim_pc(0, 2), sim_pc(1, 1));
 }
 
+// The other thread stops at the lock, and makes its side of the first race only later.
+static void test_preemption_inside_a_lock(void **state)
+{
+	static const struct sim_program program = { {
+		{ STEP(LOAD, NOISE, 0), STEP(CHECK, FLAG, 0), STEP(LOCK, MUTEX, 0),
+		  STEP(STORE, FLAG, 1), STEP(STORE, DATA, 1), STEP(UNLOCK, MUTEX, 0) },
+		{ STEP(STORE, NOISE, 1), STEP(CHECK, FLAG, 0), STEP(LOCK, MUTEX, 0),
+		  STEP(STORE, FLAG, 1), STEP(ASSERT, DATA, 0) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	preempt(&at, 0, 3);
+	assert_ok(explanation_create(at.session, at.run, at.rules, &at.ex));
+	assert_race(&at, 0, sim_pc(1, 1), sim_pc(0, 3));
+	array_each(struct race, race, at.ex->races)
+		assert_int_not_equal(at.ex->run->events[race->first].pc, sim_pc(0, 0));
+}
+
 static void test_bug_that_is_no_race(void **state)
 {
 	static const struct sim_program program = { {
@@ -213,6 +231,7 @@ int main(void)
 		cmocka_unit_test(test_access_that_the_failure_forestalls),
 		cmocka_unit_test(test_failure_with_no_preemption),
 		cmocka_unit_test(test_two_preemptions),
+		cmocka_unit_test(test_preemption_inside_a_lock),
 		cmocka_unit_test(test_bug_that_is_no_race),
 		cmocka_unit_test(test_bystanders_are_never_blamed),
 	};

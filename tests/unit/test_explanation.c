@@ -104,8 +104,8 @@ static void test_diagram(void **state)
 	g_auto(GStrv) lines = g_strsplit(diagram, "\n", 0);
 
 	assert_fits(lines, 72);
-	assert_string_equal(lines[0], "thread 1                             thread 2");
-	assert_contains(diagram, "<preempted>\n                                     ioctl()\n");
+	assert_string_equal(lines[0], "thread 1                        thread 2");
+	assert_contains(diagram, "<preempted>\n                                ioctl()\n");
 	assert_contains(diagram, "\n    return toy->state;\n    // [1] reads toy.state\n");
 }
 

@@ -35,6 +35,7 @@ static void test_fields(void **state)
 		{ "toy_of_list", "container", 8, false, "struct toy.flags" },
 		{ "toy_unlink", "inlined", 8, true, "struct toy.list.prev" },
 		{ "toy_label", "union", 8, false, "struct toy.label" },
+		{ "toy_serial", "in-macro", 8, false, "struct toy.serial" },
 		{ "toy_either", "ambiguous", 8, false, "struct toy.{label|serial}" },
 		{ "toy_broken", "bitfield", 1, false, "struct toy.broken" },
 		{ "toy_copy", "copy", 16, true, "struct toy.slots[2]" },

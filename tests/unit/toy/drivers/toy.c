@@ -103,9 +103,14 @@ char *toy_label(struct toy *toy)
 }
 
 #define either(toy) ((toy)->serial)
+long toy_serial(struct toy *toy)
+{
+	return either(toy); // @in-macro
+}
+
 long toy_either(struct toy *toy)
 {
-	return either(toy); // @ambiguous
+	return ((long *)toy)[22]; // @ambiguous
 }
 
 int toy_broken(struct toy *toy)
