@@ -20,6 +20,7 @@ SETTINGS = (
     "handle SIGSEGV SIGABRT stop print nopass",
     "set may-call-functions off",
     "set print thread-events off",
+    "set print entry-values no",  # most rest on registers that a parked thread has given up
     "skip -gfile include/linux/sect.h",
     "skip -gfile include/linux/instrumented.h",
     "define hook-quit\nset confirm off\nend",
