@@ -50,7 +50,7 @@ def main() -> None:
         session = json.load(file)
     for setting in SETTINGS:
         gdb.execute(setting, to_string=True)
-    gdb.set_parameter("directories", session["source_dir"])
+    gdb.set_parameter("directories", os.pathsep.join(session["source_dirs"]))
     sect_commands.register()
     sect_unwind.register()
     load_lx_commands(session["lx_script"])

@@ -70,12 +70,33 @@ static char *path_in(const struct debugger *d, const char *name)
 	return g_build_filename(d->dir->path, name, NULL);
 }
 
+static struct sr_error *write_bytes(const char *path, GBytes *bytes)
+{
+	return file_write(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+// The source gets a folder of its own: its name is a stranger's, and Python looks in the other.
+static struct sr_error *write_program(const struct program *program, const char *binary,
+				      const char *source_dir)
+{
+	SR_TRY(write_bytes(binary, program->binary));
+	SR_TRY(file_make_dir(source_dir));
+	if (program->kind != PROGRAM_C || !program->source ||
+	    !g_str_has_suffix(program->name, ".c"))
+		return NULL;
+
+	g_autofree char *name = g_path_get_basename(program->name);
+	g_autofree char *source = g_build_filename(source_dir, name, NULL);
+
+	return write_bytes(source, program->source);
+}
+
 static struct sr_error *write_scripts(const struct debugger *d)
 {
 	const struct session *session = d->stepper->session;
 	g_autofree char *program = path_in(d, "program");
 	g_autofree char *settings = path_in(d, "session.json");
-	GBytes *binary = session->program->binary;
+	g_autofree char *source_dir = path_in(d, "source");
 
 	for (const struct asset *asset = assets; asset->name; asset++) {
 		if (!g_str_has_prefix(asset->name, SCRIPTS))
@@ -85,11 +106,12 @@ static struct sr_error *write_scripts(const struct debugger *d)
 
 		SR_TRY(file_write(path, asset->data, asset->size));
 	}
-	SR_TRY(file_write(program, g_bytes_get_data(binary, NULL), g_bytes_get_size(binary)));
+	SR_TRY(write_program(session->program, program, source_dir));
 
 	g_autoptr(json_t) values = json_pack(
-		"{s:o, s:o, s:o}", "source_dir", json_text(session->kernel->source_dir),
-		"lx_script", json_text(session->kernel->gdb_script), "program", json_text(program));
+		"{s:[o, o], s:o, s:o}", "source_dirs", json_text(session->kernel->source_dir),
+		json_text(source_dir), "lx_script", json_text(session->kernel->gdb_script),
+		"program", json_text(program));
 
 	return json_save(settings, values);
 }

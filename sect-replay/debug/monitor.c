@@ -49,6 +49,8 @@ char *monitor_describe_stop(struct stepper *stepper, struct timeline *tl, const 
 		step_print(stepper, "\nThe watched memory at %#" PRIx64 " is freed here:\n",
 			   stop->trap.address);
 		step_print_event(stepper, stepper->at);
+	} else if (stop->reason == STOP_BEGINNING && !timeline_status(tl).icount) {
+		step_print(stepper, "\nThis is the snapshot, before the program started.\n");
 	} else if (stop->reason == STOP_END) {
 		if (stepper->title && !timeline_status(tl).has_failure)
 			step_print(stepper, "\n%s\n", stepper->title);

@@ -134,8 +134,8 @@ struct sr_error *prompt_run(struct stepper *stepper)
 	stifle_history(HISTORY_LINES);
 	// The history is a convenience: the prompt works where it cannot be read or written.
 	read_history(history);
-	term_print("%s: %zu events. 'help' lists the commands.\n",
-		   stepper->title ?: "No failure", stepper->run->n_events);
+	term_print("%s: %zu events. 'help' lists the commands.\n", stepper->title ?: "No failure",
+		   stepper->run->n_events);
 	SR_TRY(perform(stepper, "where"));
 	run_terminal(stepper);
 	write_history(history);

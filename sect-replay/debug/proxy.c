@@ -62,8 +62,8 @@ static enum gdb_signal signal_of(const struct proxy *proxy, const struct motion 
 	switch (stop->reason) {
 	case STOP_FAILURE:
 		if (!proxy->stepper->run->title) // a data race
-return GDB_NO_SIGNAL;
-return proxy->stepper->run->report ? GDB_SIGSEGV : GDB_SIGABRT;
+			return GDB_NO_SIGNAL;
+		return proxy->stepper->run->report ? GDB_SIGSEGV : GDB_SIGABRT;
 	case STOP_INTERRUPTED:
 		return GDB_SIGINT;
 	case STOP_FREE:

@@ -8,8 +8,6 @@
 #define TRAIL_EVENTS 8 // a trail starts this many of its thread's events back
 #define TRAIL_STEPS 600 // unless those are further apart than this
 #define TRAIL_INSTRUCTIONS 200 // and then this far back, wherever that is
-#define CALL_BYTES 5
-#define OP_CALL 0xe8
 
 struct footprint {
 	struct moment moment;
@@ -136,12 +134,10 @@ static struct sr_error *last_visit(struct timeline *tl, uint64_t pc, uint64_t sp
 static struct sr_error *last_call(struct timeline *tl, uint64_t pc, uint64_t sp,
 				  struct moment *moment, bool *found)
 {
-	uint8_t opcode = 0;
+	uint64_t call = unwind_call_site(&tl->unwinder, pc);
 
 	*found = false;
-	if (!tl->unwinder.read(tl, pc - CALL_BYTES, &opcode, 1) || opcode != OP_CALL)
-		return NULL;
-	return last_visit(tl, pc - CALL_BYTES, sp, moment, found);
+	return call ? last_visit(tl, call, sp, moment, found) : NULL;
 }
 
 static bool leaves_instrumentation(struct timeline *tl, const struct moment *from,

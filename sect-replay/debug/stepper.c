@@ -214,9 +214,9 @@ struct sr_error *stepper_create(struct session *session, struct run *run, GArray
 	stepper->session = session;
 	stepper->symtab = session->symtab;
 	stepper->run = run_ref(run);
-stepper->blamed = run_ref(run);
-stepper->title = g_strdup(run->title);
-stepper->failed_at = run->failed_at;
+	stepper->blamed = run_ref(run);
+	stepper->title = g_strdup(run->title);
+	stepper->failed_at = run->failed_at;
 	stepper->rules = g_array_ref(rules);
 	stepper->at = landmark_start(run);
 	stepper->out = g_string_new(NULL);
@@ -245,7 +245,7 @@ void stepper_destroy(struct stepper *stepper)
 	g_string_free(stepper->out, TRUE);
 	g_array_unref(stepper->rules);
 	run_unref(stepper->run);
-run_unref(stepper->blamed);
-g_free(stepper->title);
+	run_unref(stepper->blamed);
+	g_free(stepper->title);
 	g_free(stepper);
 }

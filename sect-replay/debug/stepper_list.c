@@ -230,7 +230,7 @@ struct sr_error *step_report(struct stepper *stepper, char **args)
 	const struct run *run = stepper->run;
 
 	if (!stepper->title)
-return sr_error_new(SR_ERR_INPUT, "the run did not fail");
+		return sr_error_new(SR_ERR_INPUT, "the run did not fail");
 	step_print(stepper, "%s\n%s", stepper->title,
 		   (run->report ? run->report->text : run->output) ?: "");
 	return NULL;

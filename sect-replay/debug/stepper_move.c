@@ -220,11 +220,13 @@ struct sr_error *step_race(struct stepper *stepper, char **args)
 		SR_TRY(stepper_parse_number(*args, "the race", 1, races->len, &number));
 
 	const struct race *race = &g_array_index(races, struct race, number - 1);
-	g_autofree char *object =
-		describe_object(stepper->symtab, stepper->blamed, &stepper->blamed->events[race->first]);
+	g_autofree char *object = describe_object(stepper->symtab, stepper->blamed,
+						  &stepper->blamed->events[race->first]);
 
 	if (second && race->second >= stepper->run->n_events)
-		return sr_error_new(SR_ERR_INPUT, "the second access never happens: its thread is still parked at the failure");
+		return sr_error_new(
+			SR_ERR_INPUT,
+			"the second access never happens: its thread is still parked at the failure");
 
 	step_print(stepper, "Race %" PRIu64 " of %u%s%s, %s:\n", number, races->len,
 		   object ? ", on " : "", object ?: "",

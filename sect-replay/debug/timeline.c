@@ -64,7 +64,8 @@ struct sr_error *timeline_settle(struct timeline *tl)
 {
 	if (!tl->live->spent && cpu_state_same(&tl->live->cpu, &tl->cursor.cpu))
 		return NULL;
-	return seek(tl, tl->cursor.cpu.icount, moment_pc(&tl->cursor), timeline_stop_event(tl, &tl->cursor));
+	return seek(tl, tl->cursor.cpu.icount, moment_pc(&tl->cursor),
+		    timeline_stop_event(tl, &tl->cursor));
 }
 
 static struct sr_error *check_events(struct timeline *tl, size_t n_events)
@@ -371,7 +372,8 @@ static struct sr_error *explore(struct timeline *tl)
 	return NULL;
 }
 
-struct sr_error *timeline_create(const struct recording *recording, struct symtab *st, size_t failed_at, struct timeline **ret)
+struct sr_error *timeline_create(const struct recording *recording, struct symtab *st,
+				 size_t failed_at, struct timeline **ret)
 {
 	g_autoptr(timeline) tl = g_new0(struct timeline, 1);
 
@@ -382,7 +384,7 @@ struct sr_error *timeline_create(const struct recording *recording, struct symta
 	tl->surveys = g_ptr_array_new_with_free_func(survey_free);
 	tl->spares = spares_create(recording);
 	SR_TRY(explore(tl));
-SR_TRY(find_failure(tl, failed_at));
+	SR_TRY(find_failure(tl, failed_at));
 	*ret = g_steal_pointer(&tl);
 	return NULL;
 }

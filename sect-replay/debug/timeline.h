@@ -15,8 +15,8 @@ typedef struct timeline timeline;
  * The cursor starts at the snapshot. @failed_at is the event of the failure, or else the number of
  * events. The other arguments must outlive the result.
  */
-struct sr_error *timeline_create(const struct recording *recording, struct symtab *st, size_t failed_at,
-				 struct timeline **ret);
+struct sr_error *timeline_create(const struct recording *recording, struct symtab *st,
+				 size_t failed_at, struct timeline **ret);
 void timeline_destroy(struct timeline *tl);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(timeline, timeline_destroy)
 

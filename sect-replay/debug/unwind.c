@@ -7,6 +7,8 @@
 #define PROLOGUE_BYTES 1024 // shrink-wrapping puts a fast path ahead of the prologue
 #define OP_PUSH 0x50 // plus the register's number
 #define OP_REX_B 0x41
+#define OP_CALL 0xe8
+#define CALL_BYTES 5
 #define CALLEE_SAVED                                                                               \
 	(1U << REG_BX | 1U << REG_BP | 1U << REG_SP | 1U << REG_12 | 1U << REG_13 | 1U << REG_14 | \
 	 1U << REG_15 | 1U << REG_PC)
@@ -54,6 +56,15 @@ static bool load(const struct unwinder *u, uint64_t address, const enum reg *ord
 		if (order[i] != REGS)
 			regs->value[order[i]] = words[i];
 	return true;
+}
+
+uint64_t unwind_call_site(const struct unwinder *u, uint64_t pc)
+{
+	uint8_t opcode;
+
+	return u->read(u->context, pc - CALL_BYTES, &opcode, 1) && opcode == OP_CALL
+		       ? pc - CALL_BYTES
+		       : 0;
 }
 
 bool unwind_entry(const struct unwinder *u, struct regs *regs)

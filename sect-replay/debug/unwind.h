@@ -64,6 +64,8 @@ struct unwound {
 	bool interrupted;
 };
 
+/** The direct call that returns to @pc, or 0. */
+uint64_t unwind_call_site(const struct unwinder *u, uint64_t pc);
 /** From the first instruction of a function to its caller. */
 bool unwind_entry(const struct unwinder *u, struct regs *regs);
 /** The registers of a task that is off the CPU, from its saved stack pointer. */

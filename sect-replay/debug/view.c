@@ -263,6 +263,14 @@ struct sr_error *timeline_registers(struct timeline *tl, unsigned thread, GStrin
 		rsp_append_hex(out, cpu->bytes, cpu->size);
 		return NULL;
 	}
+	// The failed check never returns, and what follows it can be on another line than the
+	// report's.
+	if (kind == VIEW_UNWOUND && !view.interrupted && thread == tl->cursor.thread &&
+	    timeline_status(tl).at_failure) {
+		uint64_t *pc = &view.regs.value[REG_PC];
+
+		*pc = unwind_call_site(&tl->unwinder, *pc) ?: *pc;
+	}
 	for (enum reg reg = 0; reg < REGS; reg++) {
 		if (kind == VIEW_UNWOUND && view.regs.known & 1U << reg)
 			rsp_append_hex(out, &view.regs.value[reg], sizeof(uint64_t));
