@@ -21,7 +21,7 @@ debug() {
 # Walk at random, and then require the same crash and, at the end, the canonical run's hash.
 assert_walk_is_harmless() {
 	local title hash
-	sect_json 1 replay "$(trace_of "$1")"
+	sect_json 0 show "$(trace_of "$1")"
 	title=$(jq -r .title <<<"$output")
 	hash=$(jq -r .hash <<<"$output")
 	WALK_MOVES=$2 debug "$1" "source $TOP/tests/tools/gdb_walk.py" "sect status" \

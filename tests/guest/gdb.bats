@@ -5,6 +5,11 @@
 load helpers
 load debug
 
+teardown() {
+	[[ ! $session ]] || kill "$session" 2>/dev/null || true
+	guest_teardown
+}
+
 # Start a session in the background, as $session, and wait until its gdb is connected.
 start_idle_session() {
 	mkdir "tmp dir"
@@ -22,6 +27,7 @@ start_idle_session() {
 assert_session_ends_with() {
 	local status=0
 	wait "$session" || status=$?
+	session=
 	((status == 128))
 	assert_has "$(<log)" "$1"
 	[[ ! -e /proc/$gdb_pid && ! $(ls -A "tmp dir") ]]
@@ -60,8 +66,8 @@ assert_session_ends_with() {
 	# shellcheck disable=SC2016 # gdb's variables
 	local show='printf "REGS %lx %lx %lx %lx %lx %lx %lx %lx\n", $pc, $sp, $rbp, $rbx, $r12, $r13, $r14, $r15'
 	# shellcheck disable=SC2016
-	debug keys-read-revoke --at switch:1 "thread 2" "$show" 'tbreak *$pc thread 2' continue "$show" \
-		"sect prev-switch" "sect prev-switch" "thread 2" "echo BACK\n" reverse-stepi 'x/i $pc' \
+	debug keys-read-revoke "sect next-switch" "thread 2" "$show" 'tbreak *$pc thread 2' continue "$show" \
+		"sect prev-switch" "thread 2" "echo BACK\n" reverse-stepi 'x/i $pc' \
 		"sect schedule" "echo OVER\n" stepi "$show" \
 		"echo STOPPED\n" reverse-stepi "tbreak key_revoke" 'break *$pc' next
 	[[ $(grep -c '^REGS' <<<"$output") == 3 && $(grep '^REGS' <<<"$output" | uniq | wc -l) == 1 ]]
@@ -72,7 +78,7 @@ assert_session_ends_with() {
 
 @test "gdb: writes are refused, the other commands work, and the crash still comes" {
 	# shellcheck disable=SC2016 # gdb's variables
-	debug keys-read-revoke "set var jiffies_64 = 1" 'set $rax = 1' "jump *0" "print jiffies_64 == 1" \
+	debug keys-read-revoke "set var jiffies_64 = 1" 'set $rax = 1' return "print jiffies_64 == 1" \
 		"sect next-switch" "sect goto 99999999" "sect race second" reverse-finish lx-ps \
 		'print $lx_current().comm' "help sect accesses" "sect crash" reverse-next reverse-step \
 		"tbreak user_read" reverse-continue continue
@@ -94,7 +100,7 @@ assert_session_ends_with() {
 	local command port
 	"$SECT" gdb --json --listen "$(trace_of keys-read-revoke)" >where 3>&- &
 	session=$!
-	until port=$(jq -e .port where 2>/dev/null); do
+	until port=$(jq .port where 2>/dev/null) && [[ $port ]]; do
 		kill -0 "$session"
 		sleep 0.1
 	done
@@ -103,6 +109,7 @@ assert_session_ends_with() {
 	run -0 "${command[@]}" -nx -batch -ex continue -ex "sect status"
 	assert_has "$output" "in user_read (here)"
 	wait "$session"
+	session=
 }
 
 @test "gdb: the socket is private, and when gdb dies the rest is cleaned up" {
