@@ -174,38 +174,66 @@ static const struct inline_chain *chain_at(struct symtab *st, const struct run *
 	const struct sect_stack *stack =
 		event->stack < run->n_stacks ? &run->stacks[event->stack] : NULL;
 
+	// The hook's own stack ends at the exception that a warning or an oops comes through.
+	if (st && run->report && event->kind == SECT_REPORT &&
+	    event_position(run, event) == run->failed_at)
+		return report_chain_at(st, run->report, depth);
 	if (!event->pc || depth > (stack ? stack->depth : 0))
 		return NULL;
 	return symtab_locate_call(st, text_address(depth ? stack->frames[depth - 1] : event->pc));
+}
+
+// Judged by the real function, since anything may be inlined into it.
+static bool is_plumbing(const struct inline_chain *chain)
+{
+	return matches_any(chain->frames[chain->n_frames - 1].file, plumbing_files);
+}
+
+// The depth of the first real frame that is worth showing.
+static size_t first_depth(struct symtab *st, const struct run *run, const struct sect_event *event)
+{
+	const struct inline_chain *chain;
+	size_t depth = 0;
+
+	while ((chain = chain_at(st, run, event, depth)) && is_plumbing(chain))
+		depth++;
+	return chain ? depth : 0;
 }
 
 GArray *describe_stack(struct symtab *st, const struct run *run, const struct sect_event *event)
 {
 	GArray *frames = g_array_new(false, false, sizeof(struct source_frame));
 	const struct inline_chain *chain;
-	unsigned first = 0;
 
-	for (size_t depth = 0; (chain = chain_at(st, run, event, depth)); depth++)
-		g_array_append_vals(frames, chain->frames, chain->n_frames);
-	while (first < frames->len &&
-	       matches_any(g_array_index(frames, struct source_frame, first).file, plumbing_files))
-		first++;
-	return first && first < frames->len ? g_array_remove_range(frames, 0, first) : frames;
+	for (size_t depth = first_depth(st, run, event); (chain = chain_at(st, run, event, depth));
+	     depth++) {
+		for (size_t i = 0; i < chain->n_frames; i++) {
+			const struct source_frame *frame = &chain->frames[i];
+
+			if (frames->len || !frame->inlined ||
+			    !matches_any(frame->file, plumbing_files))
+				g_array_append_vals(frames, frame, 1);
+		}
+	}
+	return frames;
 }
 
 const struct source_frame *describe_frame(struct symtab *st, const struct run *run,
 					  const struct sect_event *event)
 {
+	size_t first = first_depth(st, run, event);
 	const struct inline_chain *chain;
 
-	for (size_t depth = 0; (chain = chain_at(st, run, event, depth)); depth++) {
+	for (size_t depth = first; (chain = chain_at(st, run, event, depth)); depth++) {
+		if (frame_is_helper(&chain->frames[chain->n_frames - 1]))
+			continue;
 		for (size_t i = 0; i < chain->n_frames; i++) {
 			if (!frame_is_helper(&chain->frames[i]))
 				return &chain->frames[i];
 		}
 	}
-	chain = chain_at(st, run, event, 0);
-	return chain ? chain->frames : NULL;
+	chain = chain_at(st, run, event, first);
+	return chain ? &chain->frames[chain->n_frames - 1] : NULL;
 }
 
 char *describe_location(const struct source_frame *frame)

@@ -84,5 +84,9 @@ char *describe_lock(struct symtab *st, const struct run *run, const struct sect_
 /** The text of @report, with a file and a line after each frame. */
 char *describe_report(struct symtab *st, const struct report *report);
 
+/** The @depth-th real frame of the crash in @report, below those that print it; or NULL. */
+const struct inline_chain *report_chain_at(struct symtab *st, const struct report *report,
+					   size_t depth);
+
 /** The access that the kernel's report is about, or NULL if it names none that was logged. */
 const struct sect_event *run_faulting_access(const struct run *run);

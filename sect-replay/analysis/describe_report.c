@@ -22,17 +22,37 @@ static const struct symbol *symbol_of(struct symtab *st, const struct report_fra
 	return found && frame->size && frame->offset <= found->size ? found : NULL;
 }
 
-static void locate_frame(void *st, const struct report_frame *frame, GArray *sources)
+static const struct inline_chain *chain_of(struct symtab *st, const struct report_frame *frame)
 {
 	const struct symbol *symbol = symbol_of(st, frame);
 
-	if (!symbol)
-		return;
+	return symbol ? symtab_locate(st, symbol->address + frame->offset - !frame->exact) : NULL;
+}
 
-	const struct inline_chain *chain =
-		symtab_locate(st, symbol->address + frame->offset - !frame->exact);
+const struct inline_chain *report_chain_at(struct symtab *st, const struct report *report,
+					   size_t depth)
+{
+	const struct report_stack *stack = report_find_stack(report, STACK_CRASH);
+	bool started = false;
 
-	for (size_t i = 0; i < chain->n_frames && chain->frames[0].file; i++) {
+	if (!stack)
+		return NULL;
+	array_each(struct report_frame, frame, stack->frames) {
+		started |= frame->exact || !report_is_helper(frame->function);
+
+		const struct inline_chain *chain = started ? chain_of(st, frame) : NULL;
+
+		if (chain && !depth--)
+			return chain;
+	}
+	return NULL;
+}
+
+static void locate_frame(void *st, const struct report_frame *frame, GArray *sources)
+{
+	const struct inline_chain *chain = chain_of(st, frame);
+
+	for (size_t i = 0; chain && i < chain->n_frames && chain->frames[0].file; i++) {
 		const struct source_frame *at = &chain->frames[i];
 		struct report_source source = { at->function, at->file ?: "?", at->line };
 

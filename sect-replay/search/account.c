@@ -32,7 +32,7 @@ struct account account_of(const struct explanation *ex, const struct sect_event 
 		.frame = describe_frame(st, ex->run, event),
 		.place = describe_place(st, ex->run, event),
 		.stack = describe_stack(st, ex->run, event),
-		.instruction = describe_instruction(st, event),
+		.instruction = event->kind == SECT_REPORT ? NULL : describe_instruction(st, event),
 		.locks = g_ptr_array_new_with_free_func(g_free),
 		.unreached = is_unreached(ex, event),
 	};
@@ -200,10 +200,7 @@ static void add_lock_facts(const struct explanation *ex, const struct race *race
 		g_autofree char *name = race_common_lock(ex, race);
 		uint64_t lock = common->acquired->addr;
 
-		add_fact(facts,
-			 g_strdup_printf("Both sides hold %s, so the race is on the order of "
-					 "their critical sections.",
-					 name));
+		add_fact(facts, g_strdup_printf("Both sides hold %s.", name));
 		add_fact(facts, split_section_fact(ex, first, second, lock)
 					?: split_section_fact(ex, second, first, lock));
 		return;
@@ -242,6 +239,8 @@ GPtrArray *race_facts(const struct explanation *ex, const struct race *race)
 
 const char *race_standing(const struct explanation *ex, const struct race *race)
 {
+	if (race->confirmed && common_lock(ex, race))
+		return "Confirmed: with their critical sections in the other order, the failure goes.";
 	if (race->confirmed)
 		return "Confirmed: with these two in the other order, the failure goes.";
 	if (!ex->run->report && g_str_has_prefix(ex->title, DATA_RACE_TITLE))

@@ -66,9 +66,19 @@ static bool is_overwritten(const struct run *run, const struct race *race)
 	return false;
 }
 
+// Memory that decides the other edge of the window is likely to decide this one too.
+static bool is_suspected(const struct run *run, const struct race *race, const GArray *suspects)
+{
+	array_each(struct suspect, suspect, suspects) {
+		if (run->events[suspect->race.second].addr == run->events[race->first].addr)
+			return true;
+	}
+	return false;
+}
+
 // How likely this pair, among those of one step, is the one that made the difference.
 static unsigned pair_score(const struct blame *blame, const struct step *step,
-			   const struct race *race)
+			   const struct race *race, const GArray *suspects)
 {
 	const struct run *run = blame->run;
 	const struct sect_event *first = &run->events[race->first];
@@ -81,18 +91,20 @@ static unsigned pair_score(const struct blame *blame, const struct step *step,
 
 	if (is_overwritten(run, race))
 		return 0;
-	return flipped << 4 | matters << 3 | (first->kind == SECT_FREE) << 2 |
-	       !shares_lock(blame, race) << 1 | (first->kind != second->kind);
+	return flipped << 5 | is_suspected(run, race, suspects) << 4 | matters << 3 |
+	       (first->kind == SECT_FREE) << 2 | !shares_lock(blame, race) << 1 |
+	       (first->kind != second->kind);
 }
 
 // Of two pairs that score alike, the one whose accesses are nearer shares the fewest others.
-static struct race best_pair(const struct blame *blame, const struct step *step)
+static struct race best_pair(const struct blame *blame, const struct step *step,
+			     const GArray *suspects)
 {
 	struct race best = g_array_index(step->races, struct race, 0);
-	unsigned best_score = pair_score(blame, step, &best);
+	unsigned best_score = pair_score(blame, step, &best, suspects);
 
 	array_each(struct race, race, step->races) {
-		unsigned score = pair_score(blame, step, race);
+		unsigned score = pair_score(blame, step, race, suspects);
 
 		if (score > best_score || (score == best_score &&
 					   race->second - race->first < best.second - best.first)) {
@@ -126,9 +138,10 @@ static bool is_confirmed(const struct blame *blame, const struct race *race,
 // Each edge is needed for the failure. But a pair that a lock or two marked accesses provide for
 // was foreseen by whoever wrote it, as is a use before a free, and the bug is more likely in a pair
 // that was not.
-static struct suspect weigh(const struct blame *blame, const struct step *step)
+static struct suspect weigh(const struct blame *blame, const struct step *step,
+			    const GArray *suspects)
 {
-	struct race race = best_pair(blame, step);
+	struct race race = best_pair(blame, step, suspects);
 	bool unmarked = blame->run->events[race.second].kind != SECT_FREE &&
 			(is_unmarked(blame, race.first) || is_unmarked(blame, race.second));
 
@@ -220,7 +233,7 @@ static struct sr_error *slide(struct blame *blame, const struct window *window, 
 	if (!edge)
 		return NULL;
 
-	struct suspect suspect = weigh(blame, edge);
+	struct suspect suspect = weigh(blame, edge, suspects);
 
 	if (earlier && window->rule && suspect.race.confirmed)
 		SR_TRY(add_earlier_check(blame, window, steps, edge, &suspect, suspects));
@@ -248,8 +261,8 @@ static struct sr_error *find_suspects(struct blame *blame, GArray *suspects)
 
 		if (!window.rule || !run_is_preemption(run, window.sw))
 			continue;
-		SR_TRY(slide(blame, &window, true, suspects));
 		SR_TRY(slide(blame, &window, false, suspects));
+		SR_TRY(slide(blame, &window, true, suspects));
 	}
 	for (size_t i = run->n_switches;
 	     i-- && tried < MAX_OWN_SWITCHES && !has_confirmed(suspects);) {
@@ -279,10 +292,13 @@ static void add_last_conflict(const struct blame *blame, GArray *races)
 		g_array_append_val(races, last);
 }
 
+// Of two that weigh the same, the one that began first: a cause comes before its effect.
 static int compare_suspects(const void *pa, const void *pb)
 {
-	return (int)((const struct suspect *)pb)->weight -
-	       (int)((const struct suspect *)pa)->weight;
+	const struct suspect *a = pa, *b = pb;
+
+	return (int)b->weight - (int)a->weight
+		       ?: (a->race.first > b->race.first) - (a->race.first < b->race.first);
 }
 
 static bool is_listed(const GArray *races, const struct race *race)

@@ -65,8 +65,11 @@ static void put(struct diagram *diagram, const struct column *column, unsigned d
 // A header's small functions say less than the line that calls them.
 static const struct source_frame *frame_to_draw(const struct account *about)
 {
+	bool reached = false;
+
 	array_each(struct source_frame, frame, about->stack) {
-		if (!frame_is_helper(frame) &&
+		reached |= frame->address == about->frame->address;
+		if (reached && !frame_is_helper(frame) &&
 		    !(frame->inlined && g_str_has_suffix(frame->file ?: "", ".h")))
 			return frame;
 	}
@@ -79,7 +82,7 @@ static void keep_function(struct diagram *diagram, const struct moment *moment)
 	g_auto(account) about = account_of(diagram->ex, moment->event);
 	const struct source_frame *frame = frame_to_draw(&about);
 
-	if (frame && moment->kind != MOMENT_PREEMPTION && moment->event->kind != SECT_REPORT)
+	if (frame && moment->kind != MOMENT_PREEMPTION)
 		g_hash_table_add(column->functions, (void *)frame->function);
 }
 
@@ -184,9 +187,10 @@ static char *statement_of(const struct explanation *ex, const struct account *ab
 	g_autofree char *source = describe_source(ex->symtab, frame_to_draw(about));
 
 	if (!source) {
-		g_autofree char *lock = event_is_access(about->event)
-						? NULL
-						: describe_lock(ex->symtab, ex->run, about->event);
+		g_autofree char *lock =
+			event_is_access(about->event) || about->event->kind == SECT_REPORT
+				? NULL
+				: describe_lock(ex->symtab, ex->run, about->event);
 
 		return lock ? g_strdup_printf("%s %s",
 					      about->event->kind == SECT_UNLOCK ? "unlock" : "lock",
@@ -219,7 +223,7 @@ static void put_moment(struct diagram *diagram, const struct moment *moment)
 		put(diagram, column, moment->event->pc ? depth : 0, "<preempted>");
 		return;
 	}
-	if (moment->event->kind != SECT_REPORT) {
+	if (moment->event->kind != SECT_REPORT || about.source) {
 		g_autofree char *statement = statement_of(ex, &about);
 		g_autofree char *remark = remark_on(ex, moment);
 

@@ -126,16 +126,9 @@ static void add_failure(GString *out, const struct explanation *ex)
 	if (!event)
 		return;
 	g_string_append(out, "\nThe failure\n");
-	if (event_is_access(event)) {
-		add_access(out, ex, event);
+	add_access(out, ex, event);
+	if (event_is_access(event))
 		add_lifetime(out, ex, event, NULL);
-		return;
-	}
-
-	g_auto(account) about = account_of(ex, event);
-
-	g_string_append_printf(out, "  The kernel noticed it in %s, in %s.\n", about.thread,
-			       about.call ?: "no call");
 }
 
 static void add_schedule(GString *out, const struct explanation *ex)

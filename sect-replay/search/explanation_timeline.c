@@ -101,14 +101,13 @@ static char *moment_name(const struct explanation *ex, const struct moment *mome
 	}
 }
 
-static void add_moments(const struct explanation *ex, json_t *records)
+static void add_moments(const struct explanation *ex, const GArray *moments, json_t *records)
 {
 	static const char *const categories[] = {
 		[MOMENT_RACE] = "race",     [MOMENT_LOCK] = "lock",
 		[MOMENT_FREE] = "free",     [MOMENT_PREEMPTION] = "preemption",
 		[MOMENT_FAULT] = "failure",
 	};
-	g_autoptr(GArray) moments = explanation_moments(ex);
 
 	array_each(struct moment, moment, moments) {
 		g_autofree char *name = moment_name(ex, moment);
@@ -118,9 +117,13 @@ static void add_moments(const struct explanation *ex, json_t *records)
 	}
 }
 
-static void add_arrows(const struct explanation *ex, json_t *records)
+static void add_arrows(const struct explanation *ex, const GArray *moments, json_t *records)
 {
-	for (unsigned i = 0; ex->title && i < ex->races->len; i++) {
+	unsigned drawn = 0;
+
+	array_each(struct moment, moment, moments)
+		drawn = MAX(drawn, MAX(moment->race, moment->second_race));
+	for (unsigned i = 0; i < drawn; i++) {
 		const struct race *race = &g_array_index(ex->races, struct race, i);
 		const struct sect_event *sides[] = { race_first(ex, race), race_second(ex, race) };
 		g_autofree char *object = race_object(ex, race);
@@ -138,12 +141,13 @@ static void add_arrows(const struct explanation *ex, json_t *records)
 
 json_t *explanation_perfetto(const struct explanation *ex)
 {
+	g_autoptr(GArray) moments = explanation_moments(ex);
 	json_t *records = json_array();
 
 	add_stretches(ex, records);
 	add_switches(ex, records);
-	add_moments(ex, records);
-	add_arrows(ex, records);
+	add_moments(ex, moments, records);
+	add_arrows(ex, moments, records);
 	return json_pack("{so s{so ss}}", "traceEvents", records, "otherData", "title",
 			 json_text(ex->title), "time",
 			 "one microsecond stands for one logged event");

@@ -4,6 +4,7 @@
 #include "search/minimize.h"
 
 #include "search/data_race.h"
+#include "search/first_use.h"
 #include "search/search.h"
 #include "util/interrupt.h"
 #include "util/term.h"
@@ -118,6 +119,16 @@ static struct sr_error *drop_holds(struct minimizer *m)
 	return NULL;
 }
 
+static struct sr_error *park_at_first_use(struct minimizer *m)
+{
+	g_autoptr(GPtrArray) earlier = first_use_schedules(*m->run, *m->rules);
+	bool kept = false;
+
+	for (unsigned i = 0; i < earlier->len && !kept; i++)
+		SR_TRY(attempt(m, earlier->pdata[i], &kept));
+	return NULL;
+}
+
 static struct sr_error *search_for_fewer(struct minimizer *m, bool *found)
 {
 	unsigned limit = MIN(run_preemptions(*m->run) - 1, MAX_SEARCHED_PREEMPTIONS);
@@ -160,5 +171,6 @@ struct sr_error *minimize_schedule(struct session *session, struct run **run, GA
 			SR_TRY(search_for_fewer(&m, &found));
 		m.budget = MAX_DROP_RUNS;
 	}
-	return drop_holds(&m);
+	SR_TRY(drop_holds(&m));
+	return park_at_first_use(&m);
 }

@@ -315,6 +315,9 @@ struct inline_chain *debuginfo_locate(struct debuginfo *info, uint64_t address)
 	for (size_t i = 0; i < count; i++) {
 		g_auto(Dwarf_Die) origin = die_at(info->dwarf, body->origin);
 
+		// Code that the compiler merged has no line, and whichever file came before it.
+		if (!place.line)
+			place.file = die_number(origin, DW_AT_decl_file, UINT32_MAX);
 		chain->frames[i] = (struct source_frame){
 			.function = die_name(origin) ?: "?",
 			.file = place.file < files->len ? files->pdata[place.file] : NULL,

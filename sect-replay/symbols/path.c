@@ -272,6 +272,16 @@ static int compare_claims(const void *pa, const void *pb)
 									 a->indexed - b->indexed;
 }
 
+// List code casts a head to an entry. A type that has no lock at the address is not the lock's.
+static bool has_lock_there(struct types *types, const struct claim *claim)
+{
+	g_autoptr(GArray) alone = g_array_new(false, false, sizeof(struct claim));
+	g_auto(path) found = {};
+
+	g_array_append_val(alone, *claim);
+	return path_find(types, &(struct path_query){ alone }, &found);
+}
+
 static GArray *covering_claims(struct types *types, const struct path_query *query)
 {
 	GArray *claims = g_array_new(false, false, sizeof(struct claim));
@@ -279,6 +289,8 @@ static GArray *covering_claims(struct types *types, const struct path_query *que
 	array_each(struct claim, claim, query->claims) {
 		const struct type *type = claim->type;
 
+		if (!query->size && query->claims->len > 1 && !has_lock_there(types, claim))
+			continue;
 		if ((claim->global || (type->kind == TYPE_RECORD && type->name)) &&
 		    (holds(type, claim->offset, query->size) ||
 		     (claim->indexed && claim->offset - type->size < MIN_BASE_BYTES &&
