@@ -7,7 +7,7 @@
 #include "analysis/missing.h"
 
 #define MAX_LISTED 200
-#define MAX_UNREACHABLE 16
+#define MAX_UNREACHABLE 64
 
 enum pair_state {
 	PAIR_LOW_FIRST = 1 << 0, // seen with the lower address first
@@ -241,9 +241,16 @@ void coverage_add(struct coverage *coverage, struct run *run, const GArray *reve
 	}
 }
 
+// RCU and the scheduler link objects into per-CPU lists, which only look shared.
 static bool is_plain(const struct coverage *coverage, const struct run *run, uint32_t index)
 {
-	return run->events[index].kind == SECT_FREE ||
+	const struct sect_event *event = &run->events[index];
+	const struct source_frame *frame = describe_frame(coverage->symtab, run, event);
+
+	if (access_is_machinery(coverage->symtab, event) ||
+	    (frame && frame->file && g_str_has_prefix(frame->file, "kernel/rcu/")))
+		return false;
+	return event->kind == SECT_FREE ||
 	       access_marking(coverage->symtab, run, index) == MARKING_PLAIN;
 }
 

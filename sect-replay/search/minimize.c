@@ -10,7 +10,7 @@
 #include "util/term.h"
 
 #define MAX_DROP_RUNS 600
-#define SEARCH_RUNS_A_PREEMPTION 400
+#define SEARCH_RUNS_A_PREEMPTION 100
 #define MAX_SEARCHED_PREEMPTIONS 2
 
 struct minimizer {

@@ -88,7 +88,7 @@ static int cost_now(const struct queue *queue, const struct suggestion *suggesti
 		cost += COST_SEEN_REVERSED;
 	if (suggestion->site)
 		cost += (int)MIN(tries_at(queue, suggestion->site) * COST_A_TRY, MAX_COST_OF_TRIES);
-	return cost + (int)(tries_at(queue, suggestion->group) * suggestion->crowding);
+	return cost + (suggestion->group ? (int)tries_at(queue, suggestion->group) : 0);
 }
 
 static void count_try(struct queue *queue, uint64_t site)
@@ -114,7 +114,6 @@ static void merge(struct queue *queue, struct item *item, const struct suggestio
 	item->suggestion.cost = suggestion->cost;
 	item->suggestion.pair = suggestion->pair;
 	item->suggestion.group = suggestion->group;
-	item->suggestion.crowding = suggestion->crowding;
 	g_sequence_sort_changed(item->place, cheaper_first, NULL);
 }
 

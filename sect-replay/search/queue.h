@@ -12,8 +12,7 @@ struct suggestion {
 	int cost;
 	uint64_t site; // where @rule parks. Each try there makes the next dearer. Or 0
 	uint64_t pair; // the conflict that it reverses, which is dearer once seen reversed. Or 0
-	uint64_t group; // each try in it makes the next dearer by @crowding
-	unsigned crowding;
+	uint64_t group; // each try in it makes the next a little dearer. Or 0
 	bool essential;
 };
 
