@@ -26,15 +26,17 @@ void finding_free(struct finding *finding)
 /** With @given, the first race is the failure itself, and needs no experiment. */
 static char **name_races(const struct explanation *ex, bool given)
 {
-	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+	GPtrArray *names = g_ptr_array_new();
 
 	array_each(const struct race, race, ex->races) {
 		g_autofree char *name = race_identity(ex->symtab, ex->run, race);
 
-		if (race->confirmed || given)
-			g_strv_builder_add(names, name);
+		if ((race->confirmed || given) &&
+		    !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+			g_ptr_array_add(names, g_steal_pointer(&name));
 	}
-	return g_strv_builder_end(names);
+	g_ptr_array_add(names, NULL);
+	return (char **)g_ptr_array_free(names, false);
 }
 
 static char *write_mail(const struct session *session, const struct finding *finding,

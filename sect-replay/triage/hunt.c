@@ -11,8 +11,8 @@
 #include "triage/screen.h"
 #include "util/interrupt.h"
 
-/** Most races that need one preemption show within this many runs. */
-#define FIRST_EFFORT 160
+/** Aimed by their reports, the examples that need one preemption show within this many runs. */
+#define FIRST_EFFORT 48
 #define EFFORT_GROWTH 4
 #define MAX_ROUNDS 12
 /** Candidates in the first round. Each later round doubles their number. */
@@ -178,7 +178,7 @@ static struct sr_error *search_once(struct state *state, const struct candidate 
 	SR_TRY(search_schedules(hunt->session, &opts, &found));
 	attempt->runs += found->runs;
 	ptr_array_each(const char, title, found->other_titles)
-		result_note(hunt->result, "%s also fails with \"%s\"", candidate->label, title);
+		result_note(hunt->result, "another failure showed: %s", title);
 
 	bool failed = found->verdict == VERDICT_FAILURE;
 
@@ -240,7 +240,7 @@ static unsigned effort_for(const struct candidate *candidate, unsigned index, un
 		return 0;
 	// A reproducer is known to be able to fail.
 	if (candidate->given && !candidate->changed)
-		effort *= EFFORT_GROWTH;
+		effort *= EFFORT_GROWTH * EFFORT_GROWTH;
 	for (; round > first_round && effort < G_MAXINT / EFFORT_GROWTH; round--)
 		effort *= EFFORT_GROWTH;
 	return effort;

@@ -60,7 +60,8 @@ static bool check_clues(const struct triage_opts *opts, struct clues *clues, str
 	return clues->suspects->len;
 }
 
-static char *describe_miss(const struct result *result)
+/** With @explain, add why the likeliest program proved nothing, if that is known. */
+static char *describe_miss(const struct result *result, bool explain)
 {
 	const struct attempt *first = result->attempts->len ? result->attempts->pdata[0] : NULL;
 	unsigned runs = 0, programs = 0;
@@ -79,7 +80,7 @@ static char *describe_miss(const struct result *result)
 	else
 		g_string_assign(reason, result->out_of_time ? "the time ran out before any search"
 							    : "no program could be run");
-	if (first && first->note)
+	if (explain && first && first->note)
 		g_string_append_printf(reason, "; %s: %s", first->label, first->note);
 	return g_string_free(reason, false);
 }
@@ -150,7 +151,7 @@ static struct sr_error *work_up(const struct hunt *hunt, struct hit *hit)
 		return NULL;
 	}
 
-	g_autofree char *miss = describe_miss(result);
+	g_autofree char *miss = describe_miss(result, false);
 	g_autofree char *reason = g_strdup_printf("%s; %s fails in another way, with \"%s\"", miss,
 						  hit->label, hit->found->run->title);
 
@@ -189,7 +190,7 @@ struct sr_error *triage_one(const struct triage_opts *opts, const struct crash *
 	if (best)
 		return work_up(&hunt, best);
 
-	g_autofree char *reason = describe_miss(result);
+	g_autofree char *reason = describe_miss(result, true);
 
 	result_finish(result, RESULT_NOT_REPRODUCED, reason);
 	return NULL;

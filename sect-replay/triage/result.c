@@ -191,5 +191,19 @@ struct sr_error *results_list(const char *out_dir, char ***ret)
 
 	if (!g_file_test(path, G_FILE_TEST_IS_DIR))
 		return sr_error_new(SR_ERR_INPUT, "%s is not an output folder of triage", out_dir);
-	return folder_list(path, ret);
+	SR_TRY(folder_list(path, ret));
+
+	char **kept = *ret;
+
+	// Another shard may have only just made a folder.
+	for (char **name = *ret; *name; name++) {
+		g_autofree char *file = g_build_filename(path, *name, RESULT_FILE, NULL);
+
+		if (g_file_test(file, G_FILE_TEST_EXISTS))
+			*kept++ = *name;
+		else
+			g_free(*name);
+	}
+	*kept = NULL;
+	return NULL;
 }

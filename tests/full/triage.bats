@@ -22,3 +22,28 @@ load ../guest/triage
 	assert_right_findings
 	assert_traces_replay
 }
+
+@test "a race between two of a log's programs is found by pairing them" {
+	make_work keys-pair
+	set_triage_arguments
+	sect_json 0 "${TRIAGE[@]}" -o out
+	assert_right_findings
+	assert_json '.findings[0].crashes[0].program | contains(" beside log0:")'
+	assert_traces_replay
+}
+
+@test "a KCSAN report is reproduced as a data race, and joins the crash that it causes" {
+	make_work timerfd timerfd-kcsan
+	set_triage_arguments
+	sect_json 0 "${TRIAGE[@]}" -o out
+	assert_right_findings
+	assert_traces_replay
+}
+
+@test "an unrelated failure in a log is a finding, and does not pass for the crash" {
+	make_work unrelated
+	set_triage_arguments
+	sect_json 0 "${TRIAGE[@]}" --time 20 -o out
+	assert_json '[.findings[].kind] == ["no-preemption", "not-reproduced"]'
+	assert_json '.findings[1] | .trace == null and (.title | endswith("box_peek"))'
+}

@@ -4,7 +4,7 @@
 
 Usage: make_workdir.py DIR [CRASH...]
 
-Without names, all twelve crashes are written. DIR/expected.json maps each folder to its bug. The
+Without names, twelve crashes are written. DIR/expected.json maps each folder to its bug. The
 reports are invented, in the manner of another kernel build than ours.
 """
 
@@ -49,6 +49,15 @@ TIMER_CULPRIT = (
     "r0 = socket$inet(0x2, 0x2, 0x0)\nr1 = timerfd_create(0x0, 0x0)\ngetpid()\n"
     "timerfd_settime(r1, 0x3, &(0x7f0000000000), 0x0)\nshutdown(r0, 0x0)"
 )
+# These two meet only from different processes, on a key in the user's keyring.
+ADD_USER_KEY = (
+    "r0 = add_key(&(0x7f0000000000)='user\\x00', &(0x7f0000000040)=ANY=[@ANYBLOB='k\\x00'], "
+    "&(0x7f0000000080)='data', 0x4, 0xfffffffffffffffc)\n"
+)
+KEY_PAIR = [
+    ADD_USER_KEY + "keyctl$revoke(0x3, r0)",
+    ADD_USER_KEY + 'keyctl$read(0xb, r0, &(0x7f00000000c0)=""/16, 0x10)',
+]
 # Root can make sendmsg() ask the page allocator for more than it has in one piece.
 OVERSIZED_CONTROL = (
     "r0 = openat(0xffffffffffffff9c, &(0x7f0000000000)='/proc/sys/net/core/optmem_max\\x00', "
@@ -101,13 +110,15 @@ def twin(example: str, name: str = "repro.syz") -> str:
     return (EXAMPLES / example / name).read_text()
 
 
-def log_programs(culprit: str, position: int) -> list[str]:
+def log_programs(culprits: list[str], position: int) -> list[str]:
+    """The last of the culprits ends up at the position, and any other a little before it."""
     programs = [
         BYSTANDERS[i % len(BYSTANDERS)].replace("%", str(1 + i // len(BYSTANDERS)))
-        for i in range(PROGRAMS_IN_LOG - 1)
+        for i in range(PROGRAMS_IN_LOG - len(culprits))
     ]
     random.Random(position).shuffle(programs)
-    programs.insert(position, culprit)
+    for i, culprit in enumerate(culprits):
+        programs.insert(position - 5 * (len(culprits) - 1 - i), culprit)
     return programs
 
 
@@ -115,19 +126,19 @@ def console(report: list[str]) -> str:
     return "".join(f"[  201.{i:06}][ T5311] {line}\n" for i, line in enumerate(report))
 
 
-def new_log(culprit: str, report: list[str]) -> str:
+def new_log(culprits: list[str], report: list[str]) -> str:
     """The form since May 2024. The Comm in the report is that of program 17."""
     text = "last executing test programs:\n\n"
-    for i, program in enumerate(log_programs(culprit, 17)):
+    for i, program in enumerate(log_programs(culprits, 17)):
         text += f"{PROGRAMS_IN_LOG - i}.5s ago: executing program {i % 4} (id={900 + i}):\n"
         text += program + "\n\n"
     return text + "kernel console output (not intermixed with test programs):\n\n" + console(report)
 
 
-def old_log(culprit: str, report: list[str]) -> str:
+def old_log(culprits: list[str], report: list[str]) -> str:
     """The form of 2018 to 2024, with kernel lines among the programs."""
     text = ""
-    for i, program in enumerate(log_programs(culprit, 11)):
+    for i, program in enumerate(log_programs(culprits, 11)):
         text += f"10:11:{i:02} executing program {i % 4}:\n{program}\n\n"
         if i % 5 == 0:
             text += f"[  200.{i:06}][ T5200] netlink: 8 bytes leftover after parsing attributes\n"
@@ -142,7 +153,7 @@ class Crash:
     files: dict[str, str] = field(default_factory=dict)
 
 
-def all_crashes() -> dict[str, Crash]:
+def twelve_crashes() -> dict[str, Crash]:
     list_bug = double_add("kernel BUG at lib/list_debug.c:35!", "syz-executor.3")
     list_warning = double_add(
         "WARNING: CPU: 1 PID: 5311 at lib/list_debug.c:35 __list_add_valid_or_report+0x9c/0x130",
@@ -160,7 +171,7 @@ def all_crashes() -> dict[str, Crash]:
             "keys-read-revoke",
             "general protection fault in user_read",
             key_fault("syz.1.917"),
-            {"log0": new_log(KEY_CULPRIT, key_fault("syz.1.917"))},
+            {"log0": new_log([KEY_CULPRIT], key_fault("syz.1.917"))},
         ),
         "netlink": Crash(
             "netlink-dump",
@@ -184,7 +195,7 @@ def all_crashes() -> dict[str, Crash]:
             "timerfd-cancel",
             "BUG: corrupted list in do_timerfd_settime",
             list_bug,
-            {"log0": old_log(TIMER_CULPRIT, list_bug)},
+            {"log0": old_log([TIMER_CULPRIT], list_bug)},
         ),
         "epoll": Crash(
             "epoll-depth-free",
@@ -224,11 +235,44 @@ def all_crashes() -> dict[str, Crash]:
     }
 
 
+def further_crashes() -> dict[str, Crash]:
+    side = [*frames("do_timerfd_settime", "__x64_sys_timerfd_settime", *ENTRY), ""]
+    kcsan = [
+        "BUG: KCSAN: data-race in do_timerfd_settime / do_timerfd_settime",
+        "",
+        "write to 0xffff888100aa00d4 of 1 bytes by task 5311 on cpu 1:",
+        *side,
+        "read to 0xffff888100aa00d4 of 1 bytes by task 5312 on cpu 0:",
+        *side,
+    ]
+    elsewhere = kasan("slab-out-of-bounds", "Read", ["box_peek", "__x64_sys_ioctl"], [])
+    return {
+        "keys-pair": Crash(
+            "keys-read-revoke",
+            "general protection fault in user_read (2)",
+            [],
+            {"log0": new_log(KEY_PAIR, key_fault("syz.1.917"))},
+        ),
+        "timerfd-kcsan": Crash(
+            "timerfd-cancel",
+            kcsan[0].removeprefix("BUG: "),
+            [],
+            {"log0": old_log([TIMER_CULPRIT], kcsan)},
+        ),
+        "unrelated": Crash(
+            "unrelated",
+            "KASAN: slab-out-of-bounds Read in box_peek",
+            [],
+            {"log0": "executing program 0:\n" + OVERSIZED_CONTROL + console(elsewhere)},
+        ),
+    }
+
+
 def main() -> None:
     work, names = Path(sys.argv[1]), sys.argv[2:]
-    crashes = all_crashes()
+    crashes = twelve_crashes() | further_crashes()
     expected = {}
-    for name in names or crashes:
+    for name in names or twelve_crashes():
         crash = crashes[name]
         folder = work / "crashes" / hashlib.sha1(crash.title.encode()).hexdigest()
         folder.mkdir(parents=True)
