@@ -4,6 +4,7 @@
 #include "cli/trace_print.h"
 #include "cli/verdict.h"
 #include "search/verify.h"
+#include "search/verify_window.h"
 #include "util/file.h"
 #include "util/term.h"
 
@@ -153,6 +154,23 @@ static void print_text(const struct verification *v, const char *mail)
 	term_print("\n%s", mail);
 }
 
+static json_t *edge_json(const struct window_edge *edge)
+{
+	return json_pack("{s:o, s:o}", "access", anchor_json(&edge->access), "partner",
+			 anchor_json(&edge->partner));
+}
+
+static json_t *windows_json(const GArray *windows)
+{
+	json_t *json = json_array();
+
+	array_each(const struct race_window, window, windows)
+		json_array_append_new(json, json_pack("{s:o, s:o}", "open",
+						      edge_json(&window->edges[EDGE_OPEN]), "close",
+						      edge_json(&window->edges[EDGE_CLOSE])));
+	return json;
+}
+
 static void print_json(const struct verification *v, const char *mail)
 {
 	const struct verify_result *result = v->result;
@@ -165,6 +183,7 @@ static void print_json(const struct verification *v, const char *mail)
 		"summary", json_text(mail));
 
 	json_object_update_new(json, replay_json(result->replay, v->control->trace));
+	json_object_set_new(json, "windows", windows_json(v->control->windows));
 	json_print(json);
 }
 

@@ -136,11 +136,9 @@ static char *lock_text(const struct race_window *window, const struct window_evi
 	g_autofree char *own = anchor_format_call(&edge->access);
 	g_autofree char *other = anchor_format_call(&edge->partner);
 
-	if (seen->waited_for)
-		return g_strdup_printf("%s now blocks on %s, which %s holds over the race window",
-				       other, seen->waited_for, own);
-	return g_strdup_printf("%s now holds %s over the race window, and %s takes that lock too",
-			       own, seen->lock, other);
+	return g_strdup_printf("%s now holds %s over the race window, and %s %s", own,
+			       seen->waited_for ?: seen->lock, other,
+			       seen->waited_for ? "blocks on it" : "takes that lock too");
 }
 
 static char *atomic_text(const struct race_window *window)

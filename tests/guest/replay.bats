@@ -71,7 +71,7 @@ edit() {
 	sect_json 0 replay "$trace" --kernel "$(base_kernel)"
 	assert_json '.verdict == "clean" and .fidelity == "anchored"'
 	sect_json 0 verify "$trace" --kernel "$(base_kernel)" --runs 20
-	assert_json '.outcome == "fixed" and (.reason | test("blocks on struct key.sem"))'
+	assert_json '.outcome == "fixed" and (.reason | test("holds struct key.sem.* blocks on it"))'
 	assert_json '.summary | split("\n") | all(length <= 72)'
 }
 
