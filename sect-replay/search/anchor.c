@@ -425,6 +425,7 @@ const struct sect_event *anchor_find_access(struct anchor_index *index,
 		const struct sect_event *event = &run->events[i];
 
 		if (event->call == call - run->calls && event_is_access(event) &&
+		    (event->kind == SECT_READ) == (anchor->point == TRACE_READ) &&
 		    overlaps(event, addr, size))
 			return event;
 	}

@@ -35,7 +35,9 @@ struct trace_anchor anchor_of_switch(struct anchor_index *index, const struct se
 const char *anchor_thread_label(struct anchor_index *index, unsigned thread);
 const struct sect_thread *anchor_find_thread(struct anchor_index *index, const char *label);
 
-/** The first access to @size bytes at @addr from event @from on, in the call of @anchor; or NULL.
+/**
+ * The first access to @size bytes at @addr from event @from on, that is in the call of @anchor, and
+ * reads if that does and writes if not; or NULL.
  */
 const struct sect_event *anchor_find_access(struct anchor_index *index,
 					    const struct trace_anchor *anchor, size_t from,

@@ -104,13 +104,6 @@ static struct delay delay_between(const struct planner *plan, const struct sect_
 	return delay;
 }
 
-static void move_rule(GArray *rules, uint64_t from, uint64_t to)
-{
-	array_each(struct sect_rule, rule, rules)
-		if (rule->key == from)
-			rule->key = to;
-}
-
 // The points of the call of @sw, and in *@at which of them it is.
 static GPtrArray *call_points(const struct run *run, const struct sect_switch *sw, unsigned *at)
 {
@@ -155,7 +148,7 @@ static struct sr_error *slide(struct planner *plan, const struct sect_switch *sw
 		if (!delay.line || (file && !streq(delay.file, file)))
 			continue;
 		term_progress("looking for a statement in the race window: %u runs", ++tries);
-		move_rule(plan->rules, sw->at.key, event->key);
+		rules_move(plan->rules, sw->at.key, event->key);
 		SR_TRY(session_try(plan->session, plan->rules, &tried));
 
 		g_autofree char *title = failure_test_title(plan->test, tried);
@@ -164,7 +157,7 @@ static struct sr_error *slide(struct planner *plan, const struct sect_switch *sw
 			*ret = delay;
 			return NULL;
 		}
-		move_rule(plan->rules, event->key, sw->at.key);
+		rules_move(plan->rules, event->key, sw->at.key);
 	}
 	return NULL;
 }

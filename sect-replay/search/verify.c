@@ -72,10 +72,11 @@ struct sr_error *verify_control_run(struct session *session, const struct trace 
 		trace_set_race(control->trace, session, control->run, race->first, race->second,
 			       race->confirmed);
 	}
-	control->windows = race_windows_find(session->symtab, control->run, races, control->trace);
+	control->windows = g_array_new(FALSE, FALSE, sizeof(struct race_window));
 	// A data race is one whichever way the threads were switched.
-	if (trace->outcome.flags & TRACE_DATA_RACE)
-		g_array_set_size(control->windows, 0);
+	if (!(trace->outcome.flags & TRACE_DATA_RACE))
+		SR_TRY(race_windows_find(session, control->run, races, control->trace,
+					 control->windows, &control->runs));
 	*ret = g_steal_pointer(&control);
 	return NULL;
 }

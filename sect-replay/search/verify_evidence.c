@@ -87,6 +87,7 @@ static char *access_text(const struct trace_anchor *anchor)
 	struct trace_anchor bare = *anchor;
 
 	bare.file = NULL;
+	bare.nth = 0;
 	return anchor_format_place(&bare);
 }
 
@@ -159,6 +160,15 @@ static const char *weigh_entry(const struct race_window *window, const struct wi
 				   "recorded order now does no harm");
 		return "harmless";
 	}
+	if (seen->apart) {
+		g_autofree char *own = access_text(&seen->apart->access);
+		g_autofree char *other = access_text(&seen->apart->partner);
+
+		*reason = g_strdup_printf(
+			"with the other thread let into the race window, the %s and the %s no longer touch the same memory",
+			own, other);
+		return "gone";
+	}
 	if (seen->absent) {
 		*reason =
 			gone_text(seen->absent, "with the other thread let into the race window, ");
@@ -196,7 +206,9 @@ const char *evidence_weigh(const struct evidence *evidence, const struct replay 
 			return "lock";
 		}
 	for (unsigned i = 0; i < count; i++)
-		if (seen[i].atomic) {
+		if (seen[i].atomic ||
+		    g_array_index(replay->switches, struct replay_switch, windows[i].switch_index)
+			    .atomic) {
 			*reason = atomic_text(&windows[i]);
 			return NULL;
 		}

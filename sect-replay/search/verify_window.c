@@ -1,101 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "search/verify_window.h"
 
-#include "analysis/conflict.h"
 #include "analysis/describe.h"
 #include "analysis/lockset.h"
-#include "search/window.h"
 
 static size_t position(const struct run *run, const struct sect_event *event)
 {
 	return (size_t)(event - run->events);
-}
-
-struct pair {
-	uint32_t own, partner;
-	bool known;
-};
-
-// Keep the pair nearest to @sw on each side, of those whose other access came while it was parked.
-static void offer(const struct run *run, const struct sect_switch *sw, size_t resumed,
-		  uint32_t first, uint32_t second, struct pair nearest[EDGES])
-{
-	bool opens = run->events[first].thread == sw->at.thread;
-	struct pair pair = { opens ? first : second, opens ? second : first, true };
-	struct pair *best = &nearest[opens ? EDGE_OPEN : EDGE_CLOSE];
-
-	if (run->events[pair.own].thread != sw->at.thread ||
-	    run->events[pair.own].call != sw->at.call || pair.partner < sw->index ||
-	    pair.partner >= resumed)
-		return;
-	if (!best->known || (opens ? pair.own > best->own : pair.own < best->own))
-		*best = pair;
-}
-
-// Blame knows the true edges. Where it names none, the nearest conflict lies inside the window,
-// which asks no less of a fix.
-static void find_edges(const struct run *run, const struct sect_switch *sw, const GArray *races,
-		       const GArray *conflicts, struct pair ret[EDGES])
-{
-	struct pair nearest[EDGES] = { 0 };
-	size_t resumed = thread_next_event(run, sw->at.thread, sw->index);
-
-	array_each(const struct race, race, races)
-		if (race->confirmed)
-			offer(run, sw, resumed, race->first, race->second, ret);
-	array_each(const struct conflict, conflict, conflicts)
-		offer(run, sw, resumed, conflict->first, conflict->second, nearest);
-	for (int side = 0; side < EDGES; side++)
-		if (!ret[side].known)
-			ret[side] = nearest[side];
-}
-
-static struct trace_anchor keep_anchor(struct anchor_index *index, size_t event,
-				       struct trace *trace)
-{
-	struct trace_anchor anchor = anchor_of_event(index, event);
-
-	return anchor_copy(&anchor, trace->strings);
-}
-
-const struct sect_switch *switch_with_key(const struct run *run, uint64_t key)
-{
-	for (size_t i = 0; i < run->n_switches; i++)
-		if (run->switches[i].at.key == key)
-			return &run->switches[i];
-	return NULL;
-}
-
-GArray *race_windows_find(struct symtab *st, const struct run *run, const GArray *races,
-			  struct trace *trace)
-{
-	g_autoptr(anchor_index) index = anchor_index_new(st, run);
-	g_autoptr(GArray) conflicts = conflicts_find(run, &(struct conflict_opts){ 0 });
-	GArray *windows = g_array_new(FALSE, TRUE, sizeof(struct race_window));
-
-	for (unsigned i = 0; i < trace->switches->len; i++) {
-		const struct trace_switch *sw =
-			&g_array_index(trace->switches, struct trace_switch, i);
-		struct race_window window = { .switch_index = i };
-		struct pair pairs[EDGES] = { 0 };
-
-		if (!sw->preemption)
-			continue;
-		find_edges(run, switch_with_key(run, sw->key), races, conflicts, pairs);
-		for (int side = 0; side < EDGES; side++)
-			if (pairs[side].known)
-				window.edges[side] = (struct window_edge){
-					keep_anchor(index, pairs[side].own, trace),
-					keep_anchor(index, pairs[side].partner, trace),
-					event_is_switchable(&run->events[pairs[side].own]),
-				};
-		// The other thread may have crashed before this one could go on.
-		if (!pairs[EDGE_CLOSE].known)
-			window.edges[EDGE_CLOSE] =
-				(struct window_edge){ sw->at, .preemptible = true };
-		g_array_append_val(windows, window);
-	}
-	return windows;
 }
 
 static const struct sect_event *find_event(struct anchor_index *index,
@@ -104,25 +15,62 @@ static const struct sect_event *find_event(struct anchor_index *index,
 	return anchor->thread ? anchor_find_event(index, anchor, from) : NULL;
 }
 
+// Where to look for the closing edge. One statement can be several points, as a test_bit() is.
+static size_t after_open(const struct race_window *window, struct anchor_index *index,
+			 const struct run *run, const struct sect_event *open)
+{
+	size_t from = position(run, open) + 1;
+	uint32_t line = anchor_of_event(index, from - 1).line;
+
+	if (window->edges[EDGE_OPEN].access.line == window->edges[EDGE_CLOSE].access.line)
+		return from;
+	for (size_t i = from; i < run->n_events; i++) {
+		if (run->events[i].thread != open->thread)
+			continue;
+		if (run->events[i].addr != open->addr || anchor_of_event(index, i).line != line)
+			break;
+		from = i + 1;
+	}
+	return from;
+}
+
+static bool same_bytes(const struct sect_event *a, const struct sect_event *b)
+{
+	return a->addr - b->addr < b->size || b->addr - a->addr < a->size;
+}
+
+static void locate_edge(const struct window_edge *edge, struct anchor_index *index,
+			const struct run *run, size_t from, struct window_place *place, int side)
+{
+	const struct sect_event *own = find_event(index, &edge->access, from);
+	const struct sect_event *partner = find_event(index, &edge->partner, 0);
+
+	// The partner's statement may run for several objects.
+	for (const struct sect_event *next = partner; own && next && !same_bytes(own, partner);) {
+		next = find_event(index, &edge->partner, position(run, next) + 1);
+		if (next && same_bytes(own, next))
+			partner = next;
+	}
+	// However the code was rewritten, it may still touch the same bytes.
+	if (partner && (!own || !same_bytes(own, partner)))
+		own = anchor_find_access(index, &edge->access, from, partner->addr, partner->size)
+			      ?: own;
+	place->edges[side] = own;
+	place->apart[side] = own && partner && !same_bytes(own, partner);
+	place->partners[side] = place->apart[side] ? NULL : partner;
+}
+
 struct window_place race_window_locate(const struct race_window *window, struct anchor_index *index,
 				       const struct run *run)
 {
 	struct window_place place = { 0 };
-	size_t from = 0;
 
-	for (int side = 0; side < EDGES; side++) {
-		const struct window_edge *edge = &window->edges[side];
-		const struct sect_event *partner = find_event(index, &edge->partner, 0);
-		const struct sect_event *own = find_event(index, &edge->access, from);
+	locate_edge(&window->edges[EDGE_OPEN], index, run, 0, &place, EDGE_OPEN);
 
-		// However the code was rewritten, it still touches the same bytes.
-		if (!own && partner)
-			own = anchor_find_access(index, &edge->access, from, partner->addr,
-						 partner->size);
-		place.edges[side] = own;
-		place.partners[side] = partner;
-		from = own ? position(run, own) + 1 : 0;
-	}
+	const struct sect_event *open = place.edges[EDGE_OPEN];
+
+	locate_edge(&window->edges[EDGE_CLOSE], index, run,
+		    open ? after_open(window, index, run, open) : 0, &place, EDGE_CLOSE);
 	return place;
 }
 
@@ -179,11 +127,14 @@ static const struct sect_event *common_lock(const struct sighting *seen)
 
 static bool is_atomic(const struct sighting *seen)
 {
-	if (seen->first == seen->last) {
-		int side = seen->place.edges[EDGE_OPEN] ? EDGE_OPEN : EDGE_CLOSE;
+	const struct sect_event *close = seen->place.edges[EDGE_CLOSE];
 
-		return seen->window->edges[side].preemptible && !event_is_switchable(seen->first);
-	}
+	// The point just before the closing access was inside the window.
+	if (close && seen->window->edges[EDGE_CLOSE].preemptible && !event_is_switchable(close))
+		return true;
+	if (seen->first == seen->last)
+		return !close && seen->window->edges[EDGE_OPEN].preemptible &&
+		       !event_is_switchable(seen->first);
 	for (const struct sect_event *event = seen->first + 1; event <= seen->last; event++)
 		if (event->thread == seen->first->thread && event_is_switchable(event))
 			return false;
@@ -222,17 +173,22 @@ static const struct sect_event *lock_waited_for(const struct sighting *seen,
 	return NULL;
 }
 
-static const struct trace_anchor *first_absent(const struct sighting *seen)
+static void note_outcome(const struct sighting *seen, struct window_evidence *evidence)
 {
 	for (int side = 0; side < EDGES; side++) {
 		const struct window_edge *edge = &seen->window->edges[side];
 
-		if (edge->access.thread && !seen->place.edges[side])
-			return &edge->access;
-		if (edge->partner.thread && !seen->place.partners[side])
-			return &edge->partner;
+		if (seen->place.apart[side])
+			evidence->apart = edge;
+		else if (edge->access.thread && !seen->place.edges[side])
+			evidence->absent = &edge->access;
+		else if (edge->partner.thread && !seen->place.partners[side])
+			evidence->absent = &edge->partner;
+		else
+			continue;
+		return;
 	}
-	return NULL;
+	evidence->raced = true;
 }
 
 static bool partners_inside(const struct sighting *seen, const struct sect_call *own)
@@ -261,7 +217,6 @@ static void observe_entry(const struct sighting *seen, struct symtab *st,
 
 	const struct sect_call *own = &run->calls[seen->first->call];
 	const struct sect_event *lock = lock_waited_for(seen, own, other);
-	const struct trace_anchor *absent = first_absent(seen);
 	// An access that is absent says something only if its whole call had the chance to make it.
 	bool whole_call = other->flags & SECT_CALL_DONE && other->end &&
 			  is_inside(seen, own, other->begin) &&
@@ -270,12 +225,8 @@ static void observe_entry(const struct sighting *seen, struct symtab *st,
 
 	if (lock && !evidence->waited_for)
 		evidence->waited_for = describe_lock(st, run, lock);
-	if (!partners_inside(seen, own) || !(has_partner || whole_call))
-		return;
-	if (absent)
-		evidence->absent = absent;
-	else
-		evidence->raced = true;
+	if (partners_inside(seen, own) && (has_partner || whole_call))
+		note_outcome(seen, evidence);
 }
 
 void race_window_observe(const struct race_window *window, struct symtab *st,

@@ -8,9 +8,12 @@
 #pragma once
 
 #include "search/anchor.h"
+#include "search/session.h"
 
 /** The switch that @run made at the place with @key, or NULL. */
 const struct sect_switch *switch_with_key(const struct run *run, uint64_t key);
+/** Give the rule with the key @from the key @to. */
+void rules_move(GArray *rules, uint64_t from, uint64_t to);
 
 enum {
 	EDGE_OPEN,
@@ -30,16 +33,18 @@ struct race_window {
 };
 
 /**
- * A GArray of struct race_window, one for each preemption of @trace, which was captured from @run.
- * @races is blame's GArray of struct race. The strings belong to @trace.
+ * Append to @windows a struct race_window for each preemption of @trace, which was captured from
+ * @run. @races is blame's GArray of struct race. The strings belong to @trace. Adds to *@runs.
  */
-GArray *race_windows_find(struct symtab *st, const struct run *run, const GArray *races,
-			  struct trace *trace);
+struct sr_error *race_windows_find(struct session *session, const struct run *run,
+				   const GArray *races, struct trace *trace, GArray *windows,
+				   unsigned *runs);
 
 /** Where a window lies in one run. Each is NULL if it did not happen. */
 struct window_place {
 	const struct sect_event *edges[EDGES];
 	const struct sect_event *partners[EDGES];
+	bool apart[EDGES]; // the partner's statement ran, but on other memory than the edge's
 };
 
 struct window_place race_window_locate(const struct race_window *window, struct anchor_index *index,
@@ -52,6 +57,7 @@ typedef struct window_evidence {
 	bool atomic; // nothing can preempt the window, and there is no such lock
 	bool raced; // the other thread was let in, and all accesses came in the order of the race
 	const struct trace_anchor *absent; // it was let in, and this access was not made
+	const struct window_edge *apart; // it was let in, and these two touched different memory
 	bool untouched; // the other thread made its access, and the parked one has neither edge
 	bool touched; // some run had an edge
 } window_evidence;
