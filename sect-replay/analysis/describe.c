@@ -228,7 +228,10 @@ const struct source_frame *describe_frame(struct symtab *st, const struct run *r
 		if (frame_is_helper(&chain->frames[chain->n_frames - 1]))
 			continue;
 		for (size_t i = 0; i < chain->n_frames; i++) {
-			if (!frame_is_helper(&chain->frames[i]))
+			// An inlined function whose line was lost is better shown where it is
+			// called.
+			if (!frame_is_helper(&chain->frames[i]) &&
+			    (chain->frames[i].line || !chain->frames[i].inlined))
 				return &chain->frames[i];
 		}
 	}

@@ -76,6 +76,19 @@ static bool is_suspected(const struct run *run, const struct race *race, const G
 	return false;
 }
 
+// Threads that share an object nearly always meet at its reference count, whatever the bug.
+static bool is_counting(const struct blame *blame, const struct sect_event *event)
+{
+	const struct inline_chain *chain =
+		symtab_locate_call(blame->session->symtab, text_address(event->pc));
+
+	for (size_t i = 0; i < chain->n_frames; i++) {
+		if (g_str_has_prefix(chain->frames[i].function, "atomic"))
+			return true;
+	}
+	return false;
+}
+
 // How likely this pair, among those of one step, is the one that made the difference.
 static unsigned pair_score(const struct blame *blame, const struct step *step,
 			   const struct race *race, const GArray *suspects)
@@ -91,9 +104,22 @@ static unsigned pair_score(const struct blame *blame, const struct step *step,
 
 	if (is_overwritten(run, race))
 		return 0;
-	return flipped << 5 | is_suspected(run, race, suspects) << 4 | matters << 3 |
-	       (first->kind == SECT_FREE) << 2 | !shares_lock(blame, race) << 1 |
-	       (first->kind != second->kind);
+
+	// The most telling first.
+	const bool signs[] = {
+		flipped,
+		is_suspected(run, race, suspects),
+		matters,
+		first->kind == SECT_FREE,
+		!is_counting(blame, second),
+		!shares_lock(blame, race),
+		first->kind != second->kind,
+	};
+	unsigned score = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
+		score = score << 1 | signs[i];
+	return score;
 }
 
 // Of two pairs that score alike, the one whose accesses are nearer shares the fewest others.

@@ -57,6 +57,16 @@ blames() {
 		"write packet_setsockopt"
 }
 
+@test "keys-put-collect: the other side is a kworker" {
+	blames keys-put-collect "struct key.flags" "read key_put" "free key_gc_unused_keys"
+	assert_json '.races[0].first.thread | startswith("kworker:key_garbage_collector")'
+}
+
+@test "inotify-rename: the struct is known only to the other side" {
+	blames inotify-rename "struct dentry.d_name.len" "read inotify_handle_inode_event" \
+		"write copy_name"
+}
+
 @test "the text ends with the diagram; the page and the timeline hold the pair" {
 	run -0 --separate-stderr "$SECT" explain "$(trace_of keys-read-revoke)" \
 		--html "a page.html" --perfetto timeline.json
