@@ -14,14 +14,21 @@ bool run_is_hopeless(const struct run *run)
 		run->end == SECT_END_NOT_STARTED || run->end == SECT_END_GARBLED);
 }
 
+// A loop's own set-up meets what its last iteration left, with us as without us.
+static bool is_repeated_set_up(const struct session *session, const struct sect_call *call)
+{
+	return session->scope.loops[0] && call->flags & SECT_CALL_QUIET;
+}
+
 // Zero if the program ended well and none of its calls failed; else a hash of what did.
-static uint64_t mishaps(const struct run *run)
+static uint64_t mishaps(const struct session *session, const struct run *run)
 {
 	uint64_t hash = MAX(run->wait_status, 0);
 
 	for (const struct sect_call *call = run->calls; call < run->calls + run->n_calls; call++)
 		if (call_errno(call) && call->nr != SYS_futex && call->nr != SYS_rseq &&
-		    call->nr != SYS_wait4 && call->nr != SYS_sched_setscheduler)
+		    call->nr != SYS_wait4 && call->nr != SYS_sched_setscheduler &&
+		    !is_repeated_set_up(session, call))
 			hash += sect_mix(call->nr, call_errno(call));
 	return hash;
 }
@@ -37,13 +44,13 @@ static struct sr_error *check_state(struct session *session, struct run **baseli
 		g_clear_pointer(&used, run_unref);
 		SR_TRY(session_try(session, NULL, &used));
 	}
-	if (!mishaps(used))
+	if (!mishaps(session, used))
 		return NULL;
 	if ((*baseline)->clean)
 		clean = run_ref(*baseline);
 	else
 		SR_TRY(session_confirm(session, NULL, &clean));
-	session->stateful = mishaps(clean) != mishaps(used);
+	session->stateful = mishaps(session, clean) != mishaps(session, used);
 	run_unref(*baseline);
 	*baseline = g_steal_pointer(&clean);
 	return NULL;

@@ -96,14 +96,20 @@ static int first_iteration(const struct run *run, unsigned looper)
 	return count - first >= 2 ? first : -1;
 }
 
+// mkdtemp() draws again now and then, so copies differ in that.
+static bool is_step_of(const struct sect_call *call, unsigned thread)
+{
+	return call->thread == thread && call->nr != SYS_getrandom;
+}
+
 static bool start_alike(const struct run *run, unsigned a, unsigned b)
 {
 	const struct sect_call *x = run->calls, *y = run->calls, *end = run->calls + run->n_calls;
 
 	for (int i = 0; i < COPY_PREFIX_CALLS; i++, x++, y++) {
-		while (x < end && x->thread != a)
+		while (x < end && !is_step_of(x, a))
 			x++;
-		while (y < end && y->thread != b)
+		while (y < end && !is_step_of(y, b))
 			y++;
 		if (x == end || y == end)
 			return true;
@@ -180,6 +186,14 @@ static unsigned find_looper(const struct run *run)
 	return SECT_NO_THREAD;
 }
 
+// Whether @child starts a thread before it starts any process.
+static bool is_threaded(const struct run *run, unsigned child)
+{
+	unsigned first = child_of(run, child, 0);
+
+	return first != SECT_NO_THREAD && run->threads[first].process == child;
+}
+
 static bool find_loops(const struct run *run, struct scopes *scopes)
 {
 	unsigned looper = find_looper(run);
@@ -191,6 +205,11 @@ static bool find_loops(const struct run *run, struct scopes *scopes)
 	if (has_bystanders(run, looper, spawner,
 			   run->threads[child_of(run, looper, first)].born_calls))
 		return false;
+	unsigned flags = scopes->one.flags;
+
+	// Until its first thread an iteration is alone, unless there is a second copy.
+	if (is_threaded(run, child_of(run, looper, first)))
+		scopes->one.flags |= SECT_SCOPE_FROM_THREAD;
 	scopes->one.first_iteration = first;
 	scopes->one.loops[0] = run->threads[looper].name;
 	if (spawner == SECT_NO_THREAD)
@@ -204,6 +223,7 @@ static bool find_loops(const struct run *run, struct scopes *scopes)
 	scopes->one.loops[0] = name_in_copy(run, looper, spawner, copy);
 	scopes->one.copies = copy + 1;
 	scopes->two = scopes->one;
+	scopes->two.flags = flags;
 	scopes->two.loops[1] = name_in_copy(run, looper, spawner, copy + 1);
 	scopes->two.copies++;
 	return true;
