@@ -173,7 +173,7 @@ static const struct named_feature key_types[] = {
 };
 
 static const struct named_feature system_calls[] = {
-	{ "rseq", "RSEQ", NEED_IF_RELIED_ON },
+	{ "rseq", "RSEQ" },
 	{ "clone3", NULL, NEED_NEVER },
 	{ "set_robust_list", "FUTEX", NEED_NEVER },
 	{ "futex*", "FUTEX" },

@@ -117,6 +117,8 @@ static const struct call_feature calls[] = {
 	{ KEYCTL(23, 23), "Diffie-Hellman on keys", "KEY_DH_OPERATIONS" },
 	{ KEYCTL(24, 28), "public key operations", "ASYMMETRIC_KEY_TYPE" },
 	{ KEYCTL(32, 32), "key notifications", "KEY_NOTIFICATIONS" },
+	// With this signature it is the C library that registers, and it does without.
+	{ SYS_rseq, ENOSYS, { ARG_IS(3, 0x53053053) }, "rseq", NULL, NEED_NEVER },
 	{ SYS_pipe2, ENOPKG, { { 0 } }, "notification pipes", "WATCH_QUEUE" },
 	{ SYS_prctl, EINVAL, { ARG_IS(0, 22) }, "seccomp", "SECCOMP" },
 	{ SYS_mmap, ENOSYS, { ARG_HAS(3, 0x40000) }, "huge pages", "HUGETLBFS" },

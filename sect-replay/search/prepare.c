@@ -5,6 +5,7 @@
 
 #include "abi/point.h"
 #include "analysis/missing.h"
+#include "search/doubt.h"
 
 bool run_is_hopeless(const struct run *run)
 {
@@ -56,8 +57,10 @@ static struct sr_error *check_state(struct session *session, struct run **baseli
 	return NULL;
 }
 
-struct sr_error *prepare_search(struct session *session, const struct search_opts *opts,
-				struct scopes *scopes, struct run **baseline)
+// A loop's set-up precedes its runs, so only the survey shows what that could not find.
+static struct sr_error *find_baseline(struct session *session, const struct search_opts *opts,
+				      struct scopes *scopes, struct run **baseline,
+				      char **missing_in_set_up)
 {
 	*scopes = (struct scopes){ session->scope };
 	if (opts->keep_scope)
@@ -68,6 +71,8 @@ struct sr_error *prepare_search(struct session *session, const struct search_opt
 	*scopes = scopes_from_survey(*baseline, session->program, opts->scope_flags);
 	if (run_is_hopeless(*baseline))
 		return NULL;
+	if (scopes->one.loops[0])
+		*missing_in_set_up = doubt_missing(session, *baseline);
 	do {
 		session->scope = scopes->one;
 		g_clear_pointer(baseline, run_unref);
@@ -78,4 +83,14 @@ struct sr_error *prepare_search(struct session *session, const struct search_opt
 	if ((*baseline)->title || run_is_hopeless(*baseline))
 		return NULL;
 	return check_state(session, baseline);
+}
+
+struct sr_error *prepare_search(struct session *session, const struct search_opts *opts,
+				struct scopes *scopes, struct run **baseline, char **missing)
+{
+	g_autofree char *missing_in_set_up = NULL;
+
+	SR_TRY(find_baseline(session, opts, scopes, baseline, &missing_in_set_up));
+	*missing = doubt_missing(session, *baseline) ?: g_steal_pointer(&missing_in_set_up);
+	return NULL;
 }

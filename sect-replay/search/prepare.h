@@ -7,10 +7,11 @@
 
 /**
  * Sets the session's scope and whether it is stateful. *@baseline is the run of the default order
- * in that scope; or the survey, if that shows that no search can work.
+ * in that scope; or the survey, if that shows that no search can work. *@missing is what
+ * either shows that the guest lacks, or NULL.
  */
 struct sr_error *prepare_search(struct session *session, const struct search_opts *opts,
-				struct scopes *scopes, struct run **baseline);
+				struct scopes *scopes, struct run **baseline, char **missing);
 
 /** Whether @run ended in a way that other schedules will not mend, and that is slow to repeat. */
 bool run_is_hopeless(const struct run *run);

@@ -234,10 +234,9 @@ static struct sr_error *begin(struct search *search)
 	g_autoptr(run) baseline = NULL;
 	struct scopes scopes;
 
-	SR_TRY(prepare_search(session, opts, &scopes, &baseline));
+	SR_TRY(prepare_search(session, opts, &scopes, &baseline, &search->doubts.missing));
 	search->strategy =
 		strategy_create(session, opts, &scopes, search->result->coverage, search->sights);
-	search->doubts.missing = doubt_missing(session, baseline);
 	if (opts->policy == SECT_POLICY_NONE && !run_is_hopeless(baseline)) {
 		g_autoptr(GArray) reversals = reversals_find(baseline);
 
