@@ -75,8 +75,16 @@ struct sr_error *config_merge(struct config *config, const char *text, size_t le
 		return sr_error_new(SR_ERR_INPUT,
 				    "it is not plain text (unpack it, if it is compressed)");
 
-	g_autofree char *copy = g_strndup(text, len);
-	char *rest = copy + (g_str_has_prefix(copy, byte_order_mark) ? strlen(byte_order_mark) : 0);
+	g_autoptr(GString) copy = g_string_new_len(text, (gssize)len);
+
+	// Pasted from a web page, "is not set" may have no-break spaces, and be taken for a
+	// comment.
+	g_string_replace(copy, "\xc2\xa0", " ", 0);
+
+	char *rest = copy->str;
+
+	if (g_str_has_prefix(rest, byte_order_mark))
+		rest += strlen(byte_order_mark);
 
 	for (unsigned number = 1; rest; number++) {
 		char *line = strsep(&rest, "\n");

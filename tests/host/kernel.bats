@@ -142,6 +142,12 @@ start_held_build() {
 	[ ! -e "$LINUX.log" ]
 }
 
+@test "a kernel that does not boot is inconclusive" {
+	echo 'int main(void) { return 0; }' >nothing.c
+	run -125 "$SECT" record nothing.c --source "$LINUX" -j 1
+	[[ $output == *boot* ]]
+}
+
 @test "a full disk is named as such, and is no verdict on the kernel" {
 	printf 'vmlinux: full\nfull:\n\t@LC_ALL=C cp Makefile /dev/full\n' >>"$LINUX/Makefile"
 	run -128 build

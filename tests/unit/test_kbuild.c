@@ -20,7 +20,7 @@ static void later_settings_win_and_move_last(void **state)
 {
 	g_autoptr(config) merged = parse("\xef\xbb\xbf"
 					 "CONFIG_A=y\r\n# a comment\n\nCONFIG_B=m\n"
-					 "CONFIG_C=\"x=1 y\"\n # CONFIG_A is not set");
+					 "CONFIG_C=\"x=1 y\"\n # CONFIG_A\xc2\xa0is not set");
 	g_autofree char *text = config_format(merged);
 
 	assert_string_equal(text, "CONFIG_B=y\nCONFIG_C=\"x=1 y\"\n# CONFIG_A is not set\n");
