@@ -218,9 +218,16 @@ static bool has_race(const struct finding *finding, const char *race)
 
 bool finding_same(const struct finding *a, const struct finding *b)
 {
+	bool titled = report_titles_meet(a->title, a->alternates, b->title, b->alternates);
+
+	if (!a->races[0] || !b->races[0])
+		return titled && !a->preemptions == !b->preemptions;
 	// A window has two edges, and which of them is more to blame may depend on the schedule.
-	if (a->races[0] && b->races[0])
-		return has_race(a, b->races[0]) || has_race(b, a->races[0]);
-	return !a->preemptions == !b->preemptions &&
-	       report_titles_meet(a->title, a->alternates, b->title, b->alternates);
+	if (has_race(a, b->races[0]) || has_race(b, a->races[0]))
+		return true;
+	// A lesser race alone is too little: many bugs need a lookup to beat a close().
+	for (char **race = a->races; titled && *race; race++)
+		if (has_race(b, *race))
+			return true;
+	return false;
 }

@@ -47,7 +47,8 @@ struct sr_error *finding_load(const char *dir, struct finding **ret);
 json_t *finding_json(const struct finding *finding);
 
 /**
- * Whether the two are one bug. Where both have a confirmed race, the races decide, whatever the
- * titles. Otherwise their titles or alternates must meet, and both or neither need a preemption.
+ * Whether the two are one bug. Where both have a confirmed race they must share one: the race most
+ * to blame of either, whatever the titles, or any if their titles or alternates meet. Otherwise
+ * those must meet, and both or neither need a preemption.
  */
 bool finding_same(const struct finding *a, const struct finding *b);

@@ -244,6 +244,19 @@ static void test_races_group_and_titles_do_not(void **state)
 	assert_contains(page, "log0:1: 7 runs");
 }
 
+static void test_a_lesser_race_needs_the_title_too(void **state)
+{
+	char *none[] = { NULL };
+	const struct finding a = { "title 1", none, (char *[]){ "race 1", "edge", NULL }, 1 };
+	const struct finding b = { "title 1", none, (char *[]){ "race 2", "edge", NULL }, 1 };
+	const struct finding c = { "title 2", none, (char *[]){ "race 3", "edge", NULL }, 1 };
+	const struct finding d = { "title 2", none, (char *[]){ "edge", NULL }, 1 };
+
+	assert_true(finding_same(&a, &b));
+	assert_false(finding_same(&a, &c));
+	assert_true(finding_same(&a, &d) && finding_same(&d, &a));
+}
+
 static void test_merge_keeps_the_better_result(void **state)
 {
 	g_autofree char *one = path_of(state, "one"), *two = path_of(state, "two");
@@ -268,6 +281,7 @@ int main(void)
 		TEST(test_candidates),
 		TEST(test_likeness),
 		TEST(test_races_group_and_titles_do_not),
+		TEST(test_a_lesser_race_needs_the_title_too),
 		TEST(test_merge_keeps_the_better_result),
 	};
 
