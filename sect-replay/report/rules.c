@@ -199,7 +199,8 @@ static const struct report_family families[] = {
 	{ "WARNING:", warning_rules,
 	  "EXT4-[fF][sS]|XFS \\(\\w+\\): WARNING|WARNING: (?:[tT]he mand mount|/etc/ssh/moduli|"
 	  "workqueue cpumask|fbcon: Driver|Unsupported flag value|Unprivileged eBPF|See https|"
-	  "kernel not compiled with|(?i).* uses (?:deprecated|wireless extensions))" },
+	  "kernel not compiled with|Spectre v2 mitigation|polling idle|'bootconfig' found|"
+	  "(?i).* uses (?:deprecated|wireless extensions))" },
 	{ "INFO:", info_rules,
 	  "[_:]INFO:|took too long|INFO: (?:lockdep is turned off|NMI handler|Stall ended|"
 	  "recovery required|no syscalls can create|sys_\\S* is not present)" },

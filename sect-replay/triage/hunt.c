@@ -25,6 +25,7 @@ struct state {
 	const struct hunt *hunt;
 	int64_t counted_until, deadline; // of g_get_monotonic_time()
 	struct hit *best;
+	bool searched; // however small the budget, one search is made
 };
 
 void hit_free(struct hit *hit)
@@ -96,7 +97,7 @@ struct search_opts hunt_search_opts(const struct hunt *hunt, const struct report
 static bool is_over(const struct state *state)
 {
 	return (state->best && state->best->likeness != LIKENESS_NONE) ||
-	       g_get_monotonic_time() >= state->deadline;
+	       (state->searched && g_get_monotonic_time() >= state->deadline);
 }
 
 static struct sr_error *checkpoint(struct state *state)
@@ -176,6 +177,7 @@ static struct sr_error *search_once(struct state *state, const struct candidate 
 	// Any failure is better than none, but one that is unlike the crash is enough.
 	opts.accept = state->best ? is_like_crash : NULL;
 	SR_TRY(search_schedules(hunt->session, &opts, &found));
+	state->searched = true;
 	attempt->runs += found->runs;
 	ptr_array_each(const char, title, found->other_titles)
 		result_note(hunt->result, "another failure showed: %s", title);

@@ -78,8 +78,7 @@ static char *describe_miss(const struct result *result, bool explain)
 				plural(runs), programs, plural(programs),
 				result->out_of_time ? ", and the time ran out" : "");
 	else
-		g_string_assign(reason, result->out_of_time ? "the time ran out before any search"
-							    : "no program could be run");
+		g_string_assign(reason, "no program could be run");
 	if (explain && first && first->note)
 		g_string_append_printf(reason, "; %s: %s", first->label, first->note);
 	return g_string_free(reason, false);

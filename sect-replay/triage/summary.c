@@ -165,11 +165,12 @@ char *member_describe(const struct member *member)
 	return g_string_free(out, false);
 }
 
-char *attempt_describe(const struct attempt *attempt)
+char *attempt_describe(const struct result *result, const struct attempt *attempt)
 {
+	bool news = attempt->note && !g_str_has_suffix(result->reason ?: "", attempt->note);
+
 	return g_strdup_printf("%s: %u run%s%s%s", attempt->label, attempt->runs,
-			       plural(attempt->runs), attempt->note ? "; " : "",
-			       attempt->note ?: "");
+			       plural(attempt->runs), news ? "; " : "", news ? attempt->note : "");
 }
 
 /** The absolute path of a file of @member's finding, or null if it has no such file. */

@@ -54,8 +54,8 @@ static inline bool group_has_finding(const struct group *group)
 const char *group_title(const struct group *group);
 /** A sentence on how @member's crash relates to its finding. */
 char *member_describe(const struct member *member);
-/** A line on what was tried with one program. */
-char *attempt_describe(const struct attempt *attempt);
+/** What was tried with one program, less what the reason of its @result says already. */
+char *attempt_describe(const struct result *result, const struct attempt *attempt);
 
 json_t *summary_json(const struct summary *summary);
 /** Not yet escaped for a terminal. */

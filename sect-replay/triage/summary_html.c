@@ -77,7 +77,7 @@ static void add_crash(GString *out, const struct result *result)
 		return;
 	g_string_append(out, "<details><summary>What was tried</summary><ul>\n");
 	ptr_array_each(const struct attempt, attempt, result->attempts) {
-		g_autofree char *text = attempt_describe(attempt);
+		g_autofree char *text = attempt_describe(result, attempt);
 
 		add_element(out, "li", text);
 	}

@@ -46,7 +46,7 @@ static void add_crash(GString *out, const struct group *group)
 		add_detail(out, "why", result->reason);
 	for (unsigned i = 0; i < attempts->len && i <= MAX_ATTEMPTS_SHOWN; i++) {
 		g_autofree char *text = i < MAX_ATTEMPTS_SHOWN
-						? attempt_describe(attempts->pdata[i])
+						? attempt_describe(result, attempts->pdata[i])
 						: g_strdup_printf("and %u more", attempts->len - i);
 
 		add_detail(out, i ? "" : "tried", text);

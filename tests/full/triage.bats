@@ -40,6 +40,15 @@ load ../guest/triage
 	assert_traces_replay
 }
 
+@test "a data race that crashes nothing is a finding too" {
+	mkdir work
+	cp "$EXAMPLES/keys-read-revoke/repro.syz" work
+	echo 'BUG: KCSAN: data-race in key_revoke / key_validate' >work/report.txt
+	sect_json 0 triage work --kernel "$(base_kernel)" -j 1 -o out
+	assert_json '[.findings[].title] == ["KCSAN: data-race in key_revoke / key_validate"]'
+	assert_traces_replay
+}
+
 @test "an unrelated failure in a log is a finding, and does not pass for the crash" {
 	make_work unrelated
 	set_triage_arguments

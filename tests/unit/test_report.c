@@ -136,6 +136,7 @@ static void test_harmless_lines(void **state)
 		"[  T12] ODEBUG: Out of memory. ODEBUG disabled\n"
 		"[  T12] INFO: lockdep is turned off.\n"
 		"[   C0] INFO: NMI handler (perf_event_nmi_handler) took too long to run: 1.2 msecs\n"
+		"[  T12] RETBleed: WARNING: Spectre v2 mitigation leaves CPU vulnerable\n"
 		"[  T12] WARNING: The mand mount option has been deprecated and\n"
 		"[  T12] traps: a[12] general protection fault ip:401000 sp:7ffc error:0 in a[401000+1]\n"
 		"[  T12] traps: a[12] general protection fault ip:401000 sp:7ffc error:1a\n"
