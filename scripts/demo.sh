@@ -6,13 +6,13 @@ cd "$(dirname "$0")/.."
 example=examples/keys-read-revoke
 trace=build/keys-read-revoke.sect
 
-# step STATUS ARGUMENT...: STATUS is a pattern. sect-replay exits with 1 when the failure shows.
+# step STATUS ARGUMENT...: sect-replay exits with 1 when the failure shows.
 step() {
 	local expected=$1 status=0
 	shift
 	printf '\n$ build/sect-replay %s\n' "$*"
 	build/sect-replay "$@" || status=$?
-	[[ $status =~ ^$expected$ ]] && return
+	((status == expected)) && return
 	echo "demo: '$1' ended with the unexpected exit status $status" >&2
 	exit 1
 }
@@ -20,4 +20,4 @@ step() {
 step 0 kernel build --patch "$example/undo.patch"
 step 1 record "$example/repro.c" --patch "$example/undo.patch" -o "$trace"
 step 1 replay "$trace"
-step '[01]' explain "$trace"
+step 0 explain "$trace"

@@ -76,7 +76,7 @@ static struct sr_error *run_make(const struct tree *tree, const char *target, co
 		.argv = STRV("make", llvm, ("KCFLAGS=" TOOLCHAIN_KCFLAGS), jobs, target, second),
 		.package = "make",
 		.cwd = tree->dir,
-		// The same recipe gives the same bytes, whoever builds it and whenever.
+		// Who builds it, and when, must not show in the kernel.
 		.env = STRV("KBUILD_BUILD_TIMESTAMP=Thu Jan  1 00:00:00 UTC 2026",
 			    "KBUILD_BUILD_USER=sect", "KBUILD_BUILD_HOST=sect",
 			    "KBUILD_BUILD_VERSION=1", home),

@@ -98,6 +98,25 @@ static void sweep_store(void)
 	}
 }
 
+// Each update of the distribution's package leaves another unpacked tarball.
+static struct sr_error *sweep_sources(void)
+{
+	g_autofree char *home = file_cache_path(CACHE_SOURCES);
+	g_autoptr(GPtrArray) sources = cache_list_folder(home);
+	g_autoptr(GPtrArray) kernels = kernel_list();
+
+	ptr_array_each(char, dir, sources) {
+		bool used = false;
+
+		ptr_array_each(struct listed_kernel, listed, kernels)
+			used |= listed->kernel &&
+				g_str_has_suffix(dir, listed->kernel->spec->source_digest);
+		if (!used)
+			SR_TRY(file_remove_tree(dir));
+	}
+	return NULL;
+}
+
 static struct sr_error *remove_build_state(void)
 {
 	g_autofree char *sources = file_cache_path(CACHE_SOURCES), *trees = NULL;
@@ -127,7 +146,7 @@ struct sr_error *kernel_prune(const struct prune_opts *opts, GPtrArray *removed)
 			term_note("kernel %s stays: a command is using it", id);
 	}
 	sweep_store();
-	return opts->all ? remove_build_state() : NULL;
+	return opts->all ? remove_build_state() : sweep_sources();
 }
 
 struct sr_error *kernel_remove(const char *id)

@@ -254,7 +254,9 @@ static struct sr_error *unpack(struct source *source, const char *tarball)
 	g_autoptr(temp_dir) work = NULL;
 
 	if (access(tarball, R_OK))
-		return sr_error_new(SR_ERR_INPUT, "%s", g_strerror(errno));
+		return sr_error_new(SR_ERR_INPUT,
+				    "%s\nhint: --source names a tree or tarball on this machine",
+				    g_strerror(errno));
 	if (!memo)
 		return sr_error_new(SR_ERR_INPUT, "it is neither a folder nor a tarball");
 	SR_TRY(cache_temp_dir(&work));

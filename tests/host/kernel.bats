@@ -196,10 +196,13 @@ start_held_build() {
 
 @test "prune removes what is named or old, but not what is in use" {
 	base=$(build)
-	old=$(build --patch a.patch)
+	sed -i 's/10/30/' "$LINUX/fs/b.c"
+	tar -czf linux.tar.gz "my linux"
+	old=$("$SECT" kernel build --source linux.tar.gz --patch a.patch)
 	touch -d '40 days ago' "$CACHE/kernels/$old"
 	[ "$("$SECT" kernel prune --json | jq -c .removed)" = "[\"$old\"]" ]
 	run -1 grep -r 'return 2;' "$CACHE/store"
+	[ -z "$(ls "$CACHE/sources")" ]
 	run -0 flock -s "$CACHE/kernels/$base" "$SECT" kernel prune "$base"
 	[[ $output == *"a command is using it"* ]]
 	[ "$("$SECT" kernel list --json | jq -r '.kernels[].id')" = "$base" ]
