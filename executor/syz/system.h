@@ -117,12 +117,13 @@ static void set_signal(int signal, void *handler)
 	sys(rt_sigaction, signal, &action, 0, sizeof(action.sa_mask));
 }
 
+// The signal goes to this very thread, which thus gets no further.
 static void abort_process(void)
 {
-	long self = sys(getpid);
+	long self = sys(gettid);
 
 	set_signal(SIGABRT, SIG_DFL);
-	sys(kill, self, SIGABRT);
+	sys(tkill, self, SIGABRT);
 	sys(exit_group, 128 + SIGABRT); // the first process of a PID namespace ignores the signal
 }
 
