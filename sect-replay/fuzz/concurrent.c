@@ -66,7 +66,7 @@ static double priority(const struct test *t, const struct plan *plan)
 		      (plan->gap.pc == t->hint->writer_pc || plan->gap.pc == t->hint->other_pc);
 
 	return chance * g_rand_double_range(c->dice, 0.5, 1) * interest(c, plan->gap.pc) *
-	       (hinted ? 4 : 1) / (plan->depth * plan->depth);
+	       (hinted ? 4 : 1) * (plan->gap.locked ? 0.25 : 1) / (plan->depth * plan->depth);
 }
 
 static int compare_plans(const void *a, const void *b)
@@ -213,6 +213,13 @@ static struct sr_error *test_program(struct campaign *c, struct syz_prog *made,
 {
 	g_autoptr(syz_prog) prog = made;
 	g_autoptr(GArray) plans = g_array_new(false, false, sizeof(struct plan));
+	g_autofree char *text = syz_prog_print(prog);
+
+	// As when a call races with its own copy, whichever leads.
+	if (tally_add(c->tallies[TALLY_LEARNT], KEY('r', key_of_text(text)), 1) &&
+	    !percent(c->dice, 5))
+		return NULL;
+
 	struct features features = program_features(c, prog, hint);
 	enum advice advice = advise(c, &features);
 	g_autoptr(program) lowered = NULL;

@@ -63,7 +63,8 @@ GArray *gaps_find(const struct run *run, const GArray *conflicts, size_t from)
 
 			struct gap *gap = &g_array_index(gaps, struct gap, at_event[point] - 1);
 
-			gap->locked &= !!(conflict->flags & CONFLICT_COMMON_LOCK);
+			gap->locked &=
+				conflict->flags & CONFLICT_COMMON_LOCK || !event_is_access(first);
 			add_partner(gap, second->pc);
 		}
 	}

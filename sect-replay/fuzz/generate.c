@@ -31,6 +31,12 @@ static bool is_descriptor(const struct syz_type *type)
 	return type && streq(type->resource, "fd");
 }
 
+// Such as AT_FDCWD, and unlike the -1 that is no descriptor.
+static bool has_specials(const struct syz_type *type)
+{
+	return type->choices && (type->parent || type->choices->len > 1);
+}
+
 static struct sr_error *check_pattern(const struct syz_table *table, const char *pattern)
 {
 	ptr_array_each(struct syz_signature, signature, syz_table_signatures(table))
@@ -106,20 +112,24 @@ static bool makes(const struct syz_signature *signature, const struct syz_type *
 	       holds(signature->args, false, true, wanted);
 }
 
+// One that needs a resource itself, as accept() does, less often gives a live one.
+static double maker_weight(const struct syz_signature *signature)
+{
+	array_each(struct syz_field, field, signature->args->fields)
+		if (is_descriptor(field->type) && !has_specials(field->type))
+			return 0.05;
+	return 1;
+}
+
 static const struct syz_signature *pick_maker(struct generator *g, const GPtrArray *among,
 					      const struct syz_type *wanted)
 {
 	const struct syz_signature *chosen = NULL;
 	double total = 0;
 
-	// One that needs what it makes, as accept() does, seldom gives a live one.
 	ptr_array_each(struct syz_signature, signature, among)
 		if (!signature->manual && makes(signature, wanted) &&
-		    pick_weighted(g->dice,
-				  holds(signature->args, false, false, signature->result ?: wanted)
-					  ? 0.1
-					  : 1,
-				  &total))
+		    pick_weighted(g->dice, maker_weight(signature), &total))
 			chosen = signature;
 	return chosen;
 }
@@ -181,6 +191,15 @@ static uint64_t pick_number(GRand *dice, const struct syz_type *type)
 	return flags;
 }
 
+static bool is_closed(const struct site *s, unsigned result)
+{
+	for (unsigned i = 0; i < *s->at; i++)
+		if (streq(syz_prog_call(s->prog, i)->name, "close") &&
+		    call_uses(syz_prog_call(s->prog, i), result))
+			return true;
+	return false;
+}
+
 static unsigned pick_result(struct site *s, const struct syz_type *wanted)
 {
 	g_autoptr(GArray) results = results_before(s->g->table, s->prog, *s->at);
@@ -188,7 +207,8 @@ static unsigned pick_result(struct site *s, const struct syz_type *wanted)
 	double total = 0;
 
 	array_each(struct result, result, results)
-		if (syz_resource_is(result->type, wanted) && pick_weighted(s->g->dice, 1, &total))
+		if (syz_resource_is(result->type, wanted) && !is_closed(s, result->number) &&
+		    pick_weighted(s->g->dice, 1, &total))
 			chosen = result->number;
 	return chosen;
 }
@@ -213,10 +233,8 @@ static unsigned make_resource(struct site *s, const struct syz_type *wanted)
 static struct syz_value *new_resource(struct site *s, const struct syz_type *type)
 {
 	GRand *dice = s->g->dice;
-	// Such as AT_FDCWD, and unlike the -1 that is no descriptor.
-	bool has_specials = type->choices && (type->parent || type->choices->len > 1);
 	unsigned result = pick_result(s, type);
-	bool special = percent(dice, !has_specials ? 1 : result ? 40 : 80);
+	bool special = percent(dice, !has_specials(type) ? 1 : result ? 40 : 80);
 
 	if (!special && (!result || percent(dice, 12)))
 		result = make_resource(s, type) ?: result;

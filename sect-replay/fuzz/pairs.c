@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/lockset.h"
 #include "fuzz/dice.h"
 #include "fuzz/feedback.h"
 #include "fuzz/pairs.h"
@@ -7,12 +8,15 @@
 #define MAX_SITES_PER_LOCATION 32
 #define MAX_TRIES 3 // of a cluster whose instructions do not meet
 #define EXAMPLES 4
+// Where both sides hold locks, one of them is nearly always the same lock.
+#define LOCKED_COST 16
 #define WHOLE_OBJECT UINT64_MAX // the offset at which a free meets any use
 
 // An instruction that touches one location.
 struct site {
 	uint32_t pc;
 	bool writes;
+	bool bare; // it has been seen with no lock held
 	unsigned seen; // in so many calls
 	struct call_ref examples[EXAMPLES]; // a fair sample of those
 	struct call_ref last;
@@ -114,12 +118,21 @@ static struct site *find_site(struct pairs *pairs, uint64_t location, uint32_t p
 	return new;
 }
 
-static void touch(struct pairs *pairs, uint64_t location, uint32_t pc, bool writes,
-		  struct call_ref call)
-{
-	struct site *site = find_site(pairs, location, pc, writes);
+struct access {
+	const struct sect_event *event;
+	struct call_ref call;
+	bool bare;
+};
 
-	if (!site || (site->last.prog == call.prog && site->last.index == call.index))
+static void touch(struct pairs *pairs, uint64_t location, bool writes, const struct access *access)
+{
+	struct site *site = find_site(pairs, location, access->event->pc, writes);
+	struct call_ref call = access->call;
+
+	if (!site)
+		return;
+	site->bare |= access->bare;
+	if (site->last.prog == call.prog && site->last.index == call.index)
 		return;
 
 	unsigned slot = site->seen < EXAMPLES ? site->seen : below(pairs->dice, site->seen + 1);
@@ -144,18 +157,18 @@ static struct object *object_at(GTree *objects, uint64_t address)
 	return object && address - object->start < object->size ? object : NULL;
 }
 
-static void add_access(struct pairs *pairs, GTree *objects, const struct sect_event *e,
-		       struct call_ref call)
+static void add_access(struct pairs *pairs, GTree *objects, const struct access *access)
 {
+	const struct sect_event *e = access->event;
 	const struct object *object = pairs->globals_only ? NULL : object_at(objects, e->addr);
 
 	if (e->addr >= SECT_TEXT_BASE) {
-		touch(pairs, e->addr, e->pc, e->kind != SECT_READ, call);
+		touch(pairs, e->addr, e->kind != SECT_READ, access);
 	} else if (object && object->call != e->call) { // nothing else can see an object being made
-		touch(pairs, KEY(object->kind, WHOLE_OBJECT), e->pc, e->kind == SECT_FREE, call);
+		touch(pairs, KEY(object->kind, WHOLE_OBJECT), e->kind == SECT_FREE, access);
 		if (e->kind != SECT_FREE)
-			touch(pairs, KEY(object->kind, e->addr - object->start), e->pc,
-			      e->kind == SECT_WRITE, call);
+			touch(pairs, KEY(object->kind, e->addr - object->start),
+			      e->kind == SECT_WRITE, access);
 	}
 }
 
@@ -163,6 +176,7 @@ void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct ru
 	       const unsigned *indexes)
 {
 	g_autoptr(GTree) objects = g_tree_new_full(compare_addresses, NULL, NULL, g_free);
+	g_autoptr(locksets) locks = locksets_create(run);
 
 	// With a last node above all, every address has an upper bound.
 	g_tree_insert(objects, GSIZE_TO_POINTER(UINT64_MAX), g_new0(struct object, 1));
@@ -179,7 +193,11 @@ void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct ru
 				      g_memdup2(&object, sizeof(object)));
 		} else if (event_is_access(e) && !(e->flags & (SECT_OWN_STACK | SECT_PER_CPU)) &&
 			   e->call != SECT_NO_CALL && indexes[e->call] != NOT_IN_PROGRAM) {
-			add_access(pairs, objects, e, (struct call_ref){ prog, indexes[e->call] });
+			struct access access = { e,
+						 { prog, indexes[e->call] },
+						 !locksets_at(locks, e - run->events) };
+
+			add_access(pairs, objects, &access);
 		}
 	}
 }
@@ -215,6 +233,8 @@ bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t 
 		double turns = 1 + tally_get(pairs->taken, names_key(&pair)) + cluster->tries;
 		double cost = (writer->seen + other->seen) * turns * turns;
 
+		if (!writer->bare && !other->bare)
+			cost *= LOCKED_COST;
 		if (interest)
 			cost /= MAX(interest(context, writer->pc), interest(context, other->pc));
 		if (!best || cost < best_cost) {
