@@ -66,6 +66,7 @@ void campaign_close(struct campaign *c)
 {
 	if (!c)
 		return;
+	noise_free(c->noise);
 	target_destroy(c->target);
 	session_destroy(c->session);
 	shelf_close(c->shelf);
@@ -215,8 +216,10 @@ static struct sr_error *judge(struct campaign *c, struct trial *trial)
 	c->stats.failures += !!made->title;
 	if (made->title)
 		return examine_failure(c, trial, made);
-	if (!trouble)
-		trial->run = g_steal_pointer(&made);
+	if (trouble)
+		return NULL;
+	noise_mask(c->noise, made);
+	trial->run = g_steal_pointer(&made);
 	return NULL;
 }
 
@@ -263,6 +266,7 @@ static struct sr_error *start(struct campaign *c, struct kernel *kernel,
 
 		SR_TRY(tally_load(c->tallies[i], stamp(c), path));
 	}
+	c->noise = noise_new(c->session->symtab, c->target);
 	c->at_start = c->stats;
 	c->traces_at_start = shelf_traces(c->shelf);
 	c->started_us = c->saved_us = g_get_monotonic_time();

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "fuzz/fuzz.h"
+#include "fuzz/noise.h"
 #include "fuzz/pairs.h"
-#include "fuzz/target.h"
 #include "util/file.h"
 
 /** A sequential program that reached new code. */
@@ -36,6 +36,7 @@ struct campaign {
 	struct generator *generator;
 	struct session *session;
 	struct target *target; // or NULL
+	struct noise *noise;
 	struct tally *tallies[TALLIES];
 	struct pairs *pairs;
 	struct shelf *shelf;

@@ -94,7 +94,7 @@ static void keep_needed(struct syz_prog *prog, unsigned first)
 
 struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struct call_ref second)
 {
-	if (first.prog == second.prog) {
+	if (first.prog == second.prog && first.object == second.object) {
 		struct syz_prog *prog = combine_prefix(first.index > second.index ? first : second);
 
 		move_before_last(g, prog, MIN(first.index, second.index));

@@ -8,14 +8,15 @@
 struct call_ref {
 	const struct syz_prog *prog;
 	unsigned index;
+	uint64_t object; // the address of one that it touched in that program's run, or 0
 };
 
 /** SECT's way: async duplicates of one or two of the calls, put where their results exist. */
 struct syz_prog *combine_duplicates(struct generator *g, const struct syz_prog *prog);
 
 /**
- * A program that sets up for both calls, and ends with @first and then @second. Where they are
- * from different programs, @second is made to work on an object of @first's program.
+ * A program that sets up for both calls, and ends with @first and then @second. Unless they
+ * touched one object in one program, @second is made to work on an object of @first's program.
  */
 struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struct call_ref second);
 

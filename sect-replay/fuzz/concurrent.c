@@ -65,6 +65,9 @@ static double priority(const struct test *t, const struct plan *plan)
 	bool hinted = t->hint &&
 		      (plan->gap.pc == t->hint->writer_pc || plan->gap.pc == t->hint->other_pc);
 
+	// Parking just before the next conflicting access mostly does what parking after this one
+	// does.
+	chance *= plan->gap.after ? 0.25 : 1;
 	return chance * g_rand_double_range(c->dice, 0.5, 1) * interest(c, plan->gap.pc) *
 	       (hinted ? 4 : 1) * (plan->gap.locked ? 0.25 : 1) / (plan->depth * plan->depth);
 }

@@ -55,7 +55,7 @@ unsigned feedback_edges(struct tally *edges, const struct run *run, unsigned *by
 
 	for (const struct sect_event *e = run->events; e < run->events + run->n_events; e++) {
 		if (e->call == SECT_NO_CALL || !is_program_call(run, &run->calls[e->call]) ||
-		    (e->kind > SECT_LOCK && e->kind != SECT_LEAVE))
+		    e->flags & SECT_PER_CPU || (e->kind > SECT_LOCK && e->kind != SECT_LEAVE))
 			continue;
 
 		uint64_t to =

@@ -157,11 +157,12 @@ static struct object *object_at(GTree *objects, uint64_t address)
 	return object && address - object->start < object->size ? object : NULL;
 }
 
-static void add_access(struct pairs *pairs, GTree *objects, const struct access *access)
+static void add_access(struct pairs *pairs, GTree *objects, struct access *access)
 {
 	const struct sect_event *e = access->event;
 	const struct object *object = pairs->globals_only ? NULL : object_at(objects, e->addr);
 
+	access->call.object = object ? object->start : 0;
 	if (e->addr >= SECT_TEXT_BASE) {
 		touch(pairs, e->addr, e->kind != SECT_READ, access);
 	} else if (object && object->call != e->call) { // nothing else can see an object being made
