@@ -7,7 +7,8 @@
 #include "fuzz/gaps.h"
 #include "fuzz/mutate.h"
 
-#define MAX_RUNS_PER_PROGRAM 24
+// Few runs of many programs find more than the reverse, since the best gaps come first.
+#define MAX_RUNS_PER_PROGRAM 6
 #define MAX_DEPTH 2
 #define PAIRED_PERCENT 75
 
@@ -65,11 +66,8 @@ static double priority(const struct test *t, const struct plan *plan)
 	bool hinted = t->hint &&
 		      (plan->gap.pc == t->hint->writer_pc || plan->gap.pc == t->hint->other_pc);
 
-	// Parking just before the next conflicting access mostly does what parking after this one
-	// does.
-	chance *= plan->gap.after ? 0.25 : 1;
 	return chance * g_rand_double_range(c->dice, 0.5, 1) * interest(c, plan->gap.pc) *
-	       (hinted ? 4 : 1) * (plan->gap.locked ? 0.25 : 1) / (plan->depth * plan->depth);
+	       (hinted ? 3 : 1) * plan->gap.suspicion / (plan->depth > 1 ? 8 : 1);
 }
 
 static int compare_plans(const void *a, const void *b)

@@ -71,11 +71,9 @@ unsigned feedback_edges(struct tally *edges, const struct run *run, unsigned *by
 	return new;
 }
 
-static bool can_take_turns(const struct run *run, const struct sect_event *event)
+static bool in_program_call(const struct run *run, const struct sect_event *event)
 {
-	return event->call != SECT_NO_CALL &&
-	       (is_program_call(run, &run->calls[event->call]) ||
-		run->threads[event->thread].kind == SECT_THREAD_WORK);
+	return event->call != SECT_NO_CALL && is_program_call(run, &run->calls[event->call]);
 }
 
 GArray *feedback_conflicts(const struct run *run)
@@ -87,7 +85,10 @@ GArray *feedback_conflicts(const struct run *run)
 		const struct sect_event *first = &run->events[conflict->first];
 		const struct sect_event *second = &run->events[conflict->second];
 
-		if (can_take_turns(run, first) && can_take_turns(run, second))
+		if (in_program_call(run, first) &&
+		    (in_program_call(run, second) ||
+		     (second->call != SECT_NO_CALL &&
+		      run->threads[second->thread].kind == SECT_THREAD_WORK)))
 			g_array_append_val(kept, *conflict);
 	}
 	return kept;

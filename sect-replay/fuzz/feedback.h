@@ -20,7 +20,7 @@ unsigned *feedback_match_calls(const struct run *run, const struct program *prog
  */
 unsigned feedback_edges(struct tally *edges, const struct run *run, unsigned *by_call);
 
-/** The conflicts of @run in which both sides are system calls or work items. */
+/** The conflicts of @run of a system call with a later system call or work item. */
 GArray *feedback_conflicts(const struct run *run);
 
 /**

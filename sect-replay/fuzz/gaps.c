@@ -35,6 +35,25 @@ static void add_partner(struct gap *gap, uint32_t pc)
 		gap->partners[gap->n_partners++] = pc;
 }
 
+// Most races free an object that is about to be used, or change a value between two uses of it or
+// between its test and what depends on that. Unlocked writes on both sides are mostly counters.
+static unsigned suspicion(const struct run *run, const struct conflict *conflict, bool after)
+{
+	const struct sect_event *own = &run->events[conflict->first];
+	const struct sect_event *other = &run->events[conflict->second];
+
+	if (conflict->flags & CONFLICT_COMMON_LOCK ||
+	    run->threads[other->thread].kind != SECT_THREAD_TASK)
+		return 1;
+	if (other->kind == SECT_FREE)
+		return after ? 1 : 32;
+	if (own->kind == SECT_READ)
+		return 16;
+	if (own->kind == SECT_LOCK)
+		return after ? 1 : 4;
+	return other->kind == SECT_READ ? 4 : 2;
+}
+
 GArray *gaps_find(const struct run *run, const GArray *conflicts, size_t from)
 {
 	GArray *gaps = g_array_new(false, false, sizeof(struct gap));
@@ -55,16 +74,14 @@ GArray *gaps_find(const struct run *run, const GArray *conflicts, size_t from)
 						   .rule.to = run->threads[second->thread].name,
 						   .event = point,
 						   .pc = first->pc,
-						   .after = after,
-						   .locked = true };
+						   .after = after };
 
 				at_event[point] = g_array_append_val(gaps, gap)->len;
 			}
 
 			struct gap *gap = &g_array_index(gaps, struct gap, at_event[point] - 1);
 
-			gap->locked &=
-				conflict->flags & CONFLICT_COMMON_LOCK || !event_is_access(first);
+			gap->suspicion = MAX(gap->suspicion, suspicion(run, conflict, after));
 			add_partner(gap, second->pc);
 		}
 	}
@@ -99,7 +116,7 @@ struct features gap_features(const struct gap *gap, unsigned depth, const struct
 	features_add(&features, KEY('u', untried, depth));
 	features_add(&features, KEY('l', least, depth));
 	features_add(&features, KEY('a', magnitude(tally_get(tried, tried_key(gap, depth, 0)))));
-	features_add(&features, KEY('k', gap->locked, gap->after, !untried));
+	features_add(&features, KEY('k', gap->suspicion, gap->after, !untried));
 	features_add(&features, KEY('s', gap->pc, gap->after));
 	features_add(&features, KEY('o', gap->partners[0]));
 	return features;

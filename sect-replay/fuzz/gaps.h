@@ -12,7 +12,7 @@ struct gap {
 	uint32_t event; // the point
 	uint32_t pc; // of the conflicting access beside it
 	bool after; // that access has been made
-	bool locked; // with each of its partners, it holds or asks for a common lock
+	unsigned suspicion; // from 1: how likely a race is here, by the kind of its worst conflict
 	unsigned n_partners;
 	uint32_t partners[GAP_PARTNERS]; // the pcs of some accesses that it conflicts with
 };

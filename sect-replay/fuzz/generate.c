@@ -217,10 +217,11 @@ static struct syz_call *add_call(struct site *s, const struct syz_signature *sig
 
 static unsigned make_resource(struct site *s, const struct syz_type *wanted)
 {
-	const struct syz_signature *maker =
-		pick_maker(s->g, s->g->enabled, wanted)
-			?: pick_maker(s->g, syz_table_signatures(s->g->table), wanted);
+	const struct syz_signature *maker = pick_maker(s->g, s->g->enabled, wanted);
 	struct site deeper = *s;
+
+	if (!maker && !has_specials(wanted))
+		maker = pick_maker(s->g, syz_table_signatures(s->g->table), wanted);
 
 	if (!maker || ++deeper.depth > MAX_MAKER_DEPTH)
 		return 0;

@@ -10,6 +10,7 @@
 #define EXAMPLES 4
 // Where both sides hold locks, one of them is nearly always the same lock.
 #define LOCKED_COST 16
+#define WRITES_COST 4 // two writes are mostly those of a counter
 #define WHOLE_OBJECT UINT64_MAX // the offset at which a free meets any use
 
 // An instruction that touches one location.
@@ -182,6 +183,10 @@ void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct ru
 	// With a last node above all, every address has an upper bound.
 	g_tree_insert(objects, GSIZE_TO_POINTER(UINT64_MAX), g_new0(struct object, 1));
 	for (const struct sect_event *e = run->events; e < run->events + run->n_events; e++) {
+		// What the interpreter allocates, such as a thread, is not shared by the calls that
+		// race.
+		if (e->call == SECT_NO_CALL || indexes[e->call] == NOT_IN_PROGRAM)
+			continue;
 		if (e->kind == SECT_ALLOC) {
 			// The stack starts in the allocator. Its last frames differ with the
 			// caller.
@@ -192,14 +197,15 @@ void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct ru
 				object.kind = KEY(object.kind, stack->frames[i]);
 			g_tree_insert(objects, GSIZE_TO_POINTER(e->addr),
 				      g_memdup2(&object, sizeof(object)));
-		} else if (event_is_access(e) && !(e->flags & (SECT_OWN_STACK | SECT_PER_CPU)) &&
-			   e->call != SECT_NO_CALL && indexes[e->call] != NOT_IN_PROGRAM) {
+		} else if (event_is_access(e) && !(e->flags & (SECT_OWN_STACK | SECT_PER_CPU))) {
 			struct access access = { e,
 						 { prog, indexes[e->call] },
 						 !locksets_at(locks, e - run->events) };
 
 			add_access(pairs, objects, &access);
 		}
+		if (e->kind == SECT_FREE && e->addr != UINT64_MAX)
+			g_tree_remove(objects, GSIZE_TO_POINTER(e->addr));
 	}
 }
 
@@ -234,8 +240,8 @@ bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t 
 		double turns = 1 + tally_get(pairs->taken, names_key(&pair)) + cluster->tries;
 		double cost = (writer->seen + other->seen) * turns * turns;
 
-		if (!writer->bare && !other->bare)
-			cost *= LOCKED_COST;
+		cost *= (writer->bare || other->bare ? 1 : LOCKED_COST) *
+			(other->writes ? WRITES_COST : 1);
 		if (interest)
 			cost /= MAX(interest(context, writer->pc), interest(context, other->pc));
 		if (!best || cost < best_cost) {

@@ -5,7 +5,7 @@
 #include "fuzz/predict.h"
 
 #define LEARNING_RATE 0.15
-#define SKIP_BELOW 0.3
+#define SKIP_BELOW 0.2
 #define AUDIT_PERCENT 8
 
 double predict_chance(const struct tally *weights, const struct features *features)
