@@ -108,8 +108,8 @@ static bool digest(struct test *t, const struct run *run, const struct plan *pla
 
 	if (!plan) {
 		array_each(struct conflict, conflict, conflicts)
-			pairs_retire(c->pairs, run->events[conflict->first].pc,
-				     run->events[conflict->second].pc);
+			pairs_retire(c->pairs, feedback_place(run, &run->events[conflict->first]),
+				     feedback_place(run, &run->events[conflict->second]));
 		// Nothing was preempted, so phase one can probably reach the same code.
 		if (edges)
 			corpus_queue(c, t->prog);

@@ -14,6 +14,13 @@ static bool is_program_call(const struct run *run, const struct sect_call *call)
 	       run->threads[call->thread].kind == SECT_THREAD_TASK && call->nr != SYS_close_range;
 }
 
+uint32_t feedback_place(const struct run *run, const struct sect_event *event)
+{
+	const struct sect_stack *stack = &run->stacks[event->stack];
+
+	return stack->depth ? KEY(event->pc, stack->frames[0]) : event->pc;
+}
+
 static bool could_be(const struct sect_call *made, const struct syz_code *code,
 		     const struct code_call *call)
 {
@@ -114,8 +121,8 @@ unsigned feedback_orders(struct tally *orders, const struct run *run, const GArr
 		bool interrupted = before && before <= conflict->first;
 
 		new += !tally_add(orders,
-				  KEY(run->events[conflict->first].pc,
-				      run->events[conflict->second].pc,
+				  KEY(feedback_place(run, &run->events[conflict->first]),
+				      feedback_place(run, &run->events[conflict->second]),
 				      interrupted ? run->events[before - 1].pc : 0),
 				  1);
 	}

@@ -7,6 +7,9 @@
 
 #define NOT_IN_PROGRAM UINT_MAX
 
+/** The event's instruction and its caller, so that each use of a helper counts on its own. */
+uint32_t feedback_place(const struct run *run, const struct sect_event *event);
+
 /**
  * For each call of @run, the index of the call of its .syz program that it is, or NOT_IN_PROGRAM.
  * @program must have come from program_from_syz().

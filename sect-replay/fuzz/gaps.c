@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fuzz/dice.h"
+#include "fuzz/feedback.h"
 #include "fuzz/gaps.h"
 
 #define NO_POINT SIZE_MAX
@@ -26,13 +27,13 @@ static size_t nearest_point(const struct run *run, size_t index, bool after)
 	return NO_POINT;
 }
 
-static void add_partner(struct gap *gap, uint32_t pc)
+static void add_partner(struct gap *gap, uint32_t place)
 {
 	for (unsigned i = 0; i < gap->n_partners; i++)
-		if (gap->partners[i] == pc)
+		if (gap->partners[i] == place)
 			return;
 	if (gap->n_partners < GAP_PARTNERS)
-		gap->partners[gap->n_partners++] = pc;
+		gap->partners[gap->n_partners++] = place;
 }
 
 // Most races free an object that is about to be used, or change a value between two uses of it or
@@ -74,6 +75,7 @@ GArray *gaps_find(const struct run *run, const GArray *conflicts, size_t from)
 						   .rule.to = run->threads[second->thread].name,
 						   .event = point,
 						   .pc = first->pc,
+						   .place = feedback_place(run, first),
 						   .after = after };
 
 				at_event[point] = g_array_append_val(gaps, gap)->len;
@@ -82,7 +84,7 @@ GArray *gaps_find(const struct run *run, const GArray *conflicts, size_t from)
 			struct gap *gap = &g_array_index(gaps, struct gap, at_event[point] - 1);
 
 			gap->suspicion = MAX(gap->suspicion, suspicion(run, conflict, after));
-			add_partner(gap, second->pc);
+			add_partner(gap, feedback_place(run, second));
 		}
 	}
 	return gaps;
@@ -91,7 +93,7 @@ GArray *gaps_find(const struct run *run, const GArray *conflicts, size_t from)
 // With partner 0, the key is that of the gap against any partner.
 static uint64_t tried_key(const struct gap *gap, unsigned depth, uint32_t partner)
 {
-	return KEY('t', gap->pc, gap->after, depth, partner);
+	return KEY('t', gap->place, gap->after, depth, partner);
 }
 
 // 0, 1, 2 for 2 and 3, 3 for 4 to 7...

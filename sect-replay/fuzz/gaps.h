@@ -10,11 +10,11 @@
 struct gap {
 	struct sect_rule rule;
 	uint32_t event; // the point
-	uint32_t pc; // of the conflicting access beside it
+	uint32_t pc, place; // of the conflicting access beside it
 	bool after; // that access has been made
 	unsigned suspicion; // from 1: how likely a race is here, by the kind of its worst conflict
 	unsigned n_partners;
-	uint32_t partners[GAP_PARTNERS]; // the pcs of some accesses that it conflicts with
+	uint32_t partners[GAP_PARTNERS]; // the places of some accesses that it conflicts with
 };
 
 /** A GArray of struct gap, with each point once: those from event @from of @run on. */

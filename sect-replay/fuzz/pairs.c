@@ -5,7 +5,7 @@
 #include "fuzz/pairs.h"
 
 // Memory that everything touches, such as a counter, would make clusters by the thousand.
-#define MAX_SITES_PER_LOCATION 32
+#define MAX_SITES_PER_LOCATION 64
 #define MAX_TRIES 3 // of a cluster whose instructions do not meet
 #define EXAMPLES 4
 // Where both sides hold locks, one of them is nearly always the same lock.
@@ -13,9 +13,9 @@
 #define WRITES_COST 4 // two writes are mostly those of a counter
 #define WHOLE_OBJECT UINT64_MAX // the offset at which a free meets any use
 
-// An instruction that touches one location.
+// A place that touches one location.
 struct site {
-	uint32_t pc;
+	uint32_t pc, place;
 	bool writes;
 	bool bare; // it has been seen with no lock held
 	unsigned seen; // in so many calls
@@ -32,7 +32,7 @@ struct pairs {
 	GRand *dice;
 	bool globals_only;
 	GHashTable *locations; // a key -> a GPtrArray that owns its struct site
-	GHashTable *by_instructions; // a key -> its struct cluster
+	GHashTable *by_places; // a key -> its struct cluster
 	GPtrArray *clusters; // in order of discovery
 	struct tally *taken; // by the names of the two calls
 };
@@ -51,7 +51,7 @@ struct pairs *pairs_new(GRand *dice, bool globals_only)
 		.globals_only = globals_only,
 		.locations =
 			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
-		.by_instructions = g_hash_table_new(NULL, NULL),
+		.by_places = g_hash_table_new(NULL, NULL),
 		.clusters = g_ptr_array_new_with_free_func(g_free),
 		.taken = tally_new(),
 	};
@@ -63,7 +63,7 @@ void pairs_free(struct pairs *pairs)
 	if (!pairs)
 		return;
 	g_hash_table_unref(pairs->locations);
-	g_hash_table_unref(pairs->by_instructions);
+	g_hash_table_unref(pairs->by_places);
 	g_ptr_array_unref(pairs->clusters);
 	tally_free(pairs->taken);
 	g_free(pairs);
@@ -74,27 +74,27 @@ size_t pairs_count(const struct pairs *pairs)
 	return pairs->clusters->len;
 }
 
-static void *cluster_key(uint32_t pc, uint32_t other_pc)
+static void *cluster_key(uint32_t place, uint32_t other)
 {
-	return GSIZE_TO_POINTER(KEY(MIN(pc, other_pc), MAX(pc, other_pc)));
+	return GSIZE_TO_POINTER(KEY(MIN(place, other), MAX(place, other)));
 }
 
 static void add_cluster(struct pairs *pairs, const struct site *writer, const struct site *other)
 {
-	void *key = cluster_key(writer->pc, other->pc);
+	void *key = cluster_key(writer->place, other->place);
 
 	if (!writer->writes || (pairs->globals_only && other->writes) ||
-	    g_hash_table_contains(pairs->by_instructions, key))
+	    g_hash_table_contains(pairs->by_places, key))
 		return;
 
 	struct cluster *cluster = g_new0(struct cluster, 1);
 
 	*cluster = (struct cluster){ writer, other };
 	g_ptr_array_add(pairs->clusters, cluster);
-	g_hash_table_insert(pairs->by_instructions, key, cluster);
+	g_hash_table_insert(pairs->by_places, key, cluster);
 }
 
-static struct site *find_site(struct pairs *pairs, uint64_t location, uint32_t pc, bool writes)
+static struct site *find_site(struct pairs *pairs, uint64_t location, uint32_t place, bool writes)
 {
 	GPtrArray *sites = g_hash_table_lookup(pairs->locations, GSIZE_TO_POINTER(location));
 
@@ -103,14 +103,14 @@ static struct site *find_site(struct pairs *pairs, uint64_t location, uint32_t p
 		g_hash_table_insert(pairs->locations, GSIZE_TO_POINTER(location), sites);
 	}
 	ptr_array_each(struct site, site, sites)
-		if (site->pc == pc && site->writes == writes)
+		if (site->place == place && site->writes == writes)
 			return site;
 	if (sites->len >= MAX_SITES_PER_LOCATION * (writes ? 2 : 1))
 		return NULL;
 
 	struct site *new = g_new0(struct site, 1);
 
-	*new = (struct site){ .pc = pc, .writes = writes };
+	*new = (struct site){ .place = place, .writes = writes };
 	g_ptr_array_add(sites, new);
 	ptr_array_each(struct site, site, sites) {
 		add_cluster(pairs, site, new);
@@ -121,17 +121,19 @@ static struct site *find_site(struct pairs *pairs, uint64_t location, uint32_t p
 
 struct access {
 	const struct sect_event *event;
+	uint32_t place;
 	struct call_ref call;
 	bool bare;
 };
 
 static void touch(struct pairs *pairs, uint64_t location, bool writes, const struct access *access)
 {
-	struct site *site = find_site(pairs, location, access->event->pc, writes);
+	struct site *site = find_site(pairs, location, access->place, writes);
 	struct call_ref call = access->call;
 
 	if (!site)
 		return;
+	site->pc = access->event->pc;
 	site->bare |= access->bare;
 	if (site->last.prog == call.prog && site->last.index == call.index)
 		return;
@@ -199,6 +201,7 @@ void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct ru
 				      g_memdup2(&object, sizeof(object)));
 		} else if (event_is_access(e) && !(e->flags & (SECT_OWN_STACK | SECT_PER_CPU))) {
 			struct access access = { e,
+						 feedback_place(run, e),
 						 { prog, indexes[e->call] },
 						 !locksets_at(locks, e - run->events) };
 
@@ -257,10 +260,9 @@ bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t 
 	return true;
 }
 
-void pairs_retire(struct pairs *pairs, uint32_t pc, uint32_t other_pc)
+void pairs_retire(struct pairs *pairs, uint32_t place, uint32_t other)
 {
-	struct cluster *cluster =
-		g_hash_table_lookup(pairs->by_instructions, cluster_key(pc, other_pc));
+	struct cluster *cluster = g_hash_table_lookup(pairs->by_places, cluster_key(place, other));
 
 	if (cluster)
 		cluster->tries = MAX_TRIES;
