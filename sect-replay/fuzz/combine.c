@@ -13,15 +13,17 @@ static unsigned earliest_place(const struct syz_prog *prog, unsigned index)
 	return index;
 }
 
+// A kept program ends with a call that reached new code, and a call shares the most with itself.
 struct syz_prog *combine_duplicates(struct generator *g, const struct syz_prog *prog)
 {
 	struct syz_prog *copy = syz_prog_copy(prog);
-	unsigned calls = prog->calls->len, index = below(g->dice, calls);
-	unsigned other = below(g->dice, calls), first = earliest_place(prog, index);
-	unsigned to = first + below(g->dice, calls - first);
+	unsigned calls = prog->calls->len, other = below(g->dice, calls);
+	unsigned index = percent(g->dice, 50) ? calls - 1 : below(g->dice, calls);
+	unsigned first = earliest_place(prog, index);
+	unsigned to = percent(g->dice, 40) ? index : first + below(g->dice, calls - first);
 
 	syz_prog_duplicate_async(copy, index, to);
-	if (earliest_place(prog, other) <= to && percent(g->dice, 25))
+	if (earliest_place(prog, other) <= to && percent(g->dice, 15))
 		syz_prog_duplicate_async(copy, other + (other >= to), to);
 	return copy;
 }

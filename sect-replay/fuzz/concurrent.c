@@ -10,7 +10,7 @@
 // Few runs of many programs find more than the reverse, since the best gaps come first.
 #define MAX_RUNS_PER_PROGRAM 6
 #define MAX_DEPTH 2
-#define PAIRED_PERCENT 75
+#define PAIRED_PERCENT 60
 
 struct plan {
 	struct gap gap;
@@ -98,6 +98,20 @@ static void add_plans(struct test *t, const struct run *run, const GArray *confl
 	g_array_sort(t->plans, compare_plans);
 }
 
+// That these have met is enough. The others stay in line until a gap beside them has been tried.
+static void retire_unsuspected(struct campaign *c, const struct run *run, const GArray *conflicts)
+{
+	array_each(struct conflict, conflict, conflicts) {
+		const struct sect_event *first = &run->events[conflict->first];
+		const struct sect_event *second = &run->events[conflict->second];
+
+		if (conflict->flags & (CONFLICT_COMMON_LOCK | CONFLICT_BOTH_ATOMIC) ||
+		    first->kind == second->kind)
+			pairs_retire(c->pairs, feedback_place(run, first),
+				     feedback_place(run, second));
+	}
+}
+
 // Returns whether the run showed anything new. @plan is NULL for the first run.
 static bool digest(struct test *t, const struct run *run, const struct plan *plan)
 {
@@ -106,10 +120,11 @@ static bool digest(struct test *t, const struct run *run, const struct plan *pla
 	unsigned edges = feedback_edges(c->tallies[TALLY_EDGES], run, NULL);
 	bool new = feedback_orders(c->tallies[TALLY_ORDERS], run, conflicts) || edges;
 
-	if (!plan) {
-		array_each(struct conflict, conflict, conflicts)
-			pairs_retire(c->pairs, feedback_place(run, &run->events[conflict->first]),
-				     feedback_place(run, &run->events[conflict->second]));
+	if (plan) {
+		for (unsigned i = 0; i < plan->gap.n_partners; i++)
+			pairs_retire(c->pairs, plan->gap.place, plan->gap.partners[i]);
+	} else {
+		retire_unsuspected(c, run, conflicts);
 		// Nothing was preempted, so phase one can probably reach the same code.
 		if (edges)
 			corpus_queue(c, t->prog);

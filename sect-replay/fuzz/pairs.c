@@ -241,7 +241,7 @@ bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t 
 		// Two calls share many clusters, which one test mostly covers; others get a turn
 		// first.
 		double turns = 1 + tally_get(pairs->taken, names_key(&pair)) + cluster->tries;
-		double cost = (writer->seen + other->seen) * turns * turns;
+		double cost = (writer->seen + other->seen) * turns;
 
 		cost *= (writer->bare || other->bare ? 1 : LOCKED_COST) *
 			(other->writes ? WRITES_COST : 1);

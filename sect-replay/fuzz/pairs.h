@@ -31,6 +31,5 @@ size_t pairs_count(const struct pairs *pairs);
  */
 bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t pc), void *context,
 		struct pair *ret);
-/** The two, from feedback_place(), have been seen to conflict between threads, so their cluster is
- * done. */
+/** The two, from feedback_place(), have raced, so their cluster is done. */
 void pairs_retire(struct pairs *pairs, uint32_t place, uint32_t other);
