@@ -27,13 +27,16 @@ SETTINGS = (
 )
 
 
+def quote(path: str) -> str:
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def load_program(path: str) -> None:
     """Add the symbols of the guest's program, unless it is a script or has no fixed address."""
     with open(path, "rb") as program:
         header = program.read(18)
     if header[:4] == b"\x7fELF" and header[16:] == b"\x02\x00":
-        quoted = path.replace("\\", "\\\\").replace('"', '\\"')
-        gdb.execute(f'add-symbol-file "{quoted}"', to_string=True)
+        gdb.execute(f"add-symbol-file {quote(path)}", to_string=True)
 
 
 def load_lx_commands(script: str) -> None:
@@ -50,7 +53,8 @@ def main() -> None:
         session = json.load(file)
     for setting in SETTINGS:
         gdb.execute(setting, to_string=True)
-    gdb.set_parameter("directories", os.pathsep.join(session["source_dirs"]))
+    for folder in reversed(session["source_dirs"]):
+        gdb.execute(f"directory {quote(folder)}", to_string=True)
     sect_commands.register()
     sect_unwind.register()
     load_lx_commands(session["lx_script"])

@@ -263,6 +263,9 @@ struct sr_error *timeline_registers(struct timeline *tl, unsigned thread, GStrin
 		rsp_append_hex(out, cpu->bytes, cpu->size);
 		return NULL;
 	}
+	// gdb resumes nothing while a thread that once hit a breakpoint has no pc at all.
+	if (kind == VIEW_NONE)
+		view.regs = (struct regs){ .value[REG_PC] = UINT64_MAX, .known = 1U << REG_PC };
 	// The failed check never returns, and what follows it can be on another line than the
 	// report's.
 	if (kind == VIEW_UNWOUND && !view.interrupted && thread == tl->cursor.thread &&
@@ -272,7 +275,7 @@ struct sr_error *timeline_registers(struct timeline *tl, unsigned thread, GStrin
 		*pc = unwind_call_site(&tl->unwinder, *pc) ?: *pc;
 	}
 	for (enum reg reg = 0; reg < REGS; reg++) {
-		if (kind == VIEW_UNWOUND && view.regs.known & 1U << reg)
+		if (view.regs.known & 1U << reg)
 			rsp_append_hex(out, &view.regs.value[reg], sizeof(uint64_t));
 		else
 			append_unknown(out, sizeof(uint64_t));

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # For tests that drive a real gdb.
-# shellcheck disable=SC2154 # bats sets $output
+# shellcheck disable=SC2154 # bats sets $output and $status
 
 # debug EXAMPLE [--at PLACE] COMMAND...: run the commands in `sect-replay gdb`, into $output.
 debug() {
@@ -14,7 +14,9 @@ debug() {
 	for command; do
 		commands+=(-ex "$command")
 	done
-	run -0 timeout 1800 "$SECT" gdb "$trace" "${options[@]}" -- -nx -batch "${commands[@]}"
+	run timeout 1800 "$SECT" gdb "$trace" "${options[@]}" -- -nx -batch "${commands[@]}"
+	echo "$output" # bats shows it if the test fails
+	((status == 0))
 	assert_lacks "$output" "Python Exception"
 }
 

@@ -50,14 +50,19 @@ assert_session_ends_with() {
 }
 
 @test "gdb: from a use after free, a watchpoint leads back to the free, and on again" {
-	debug epoll-depth-free --at crash "watch -l ep->refs" reverse-continue bt continue
+	debug epoll-depth-free --at crash "watch -l ep->refs" reverse-continue bt continue \
+		delete "tbreak ep_free" reverse-continue "sect goto 0" "echo UNBORN\n" continue
+	# The thread that hit the breakpoint does not exist at event 0, and gdb still goes on.
+	assert_has "${output#*UNBORN}" "received signal SIGSEGV"
 	assert_has "$output" "is freed here"
 	assert_has "${output#*is freed here}" " in ep_free ("
 	assert_has "${output#*is freed here}" "KASAN: slab-use-after-free Read in ep_get_upwards"
 }
 
 @test "gdb: a program's own assertion stops in the program" {
-	debug fanout-twice continue bt "frame function main"
+	mkdir "tmp dir"
+	trace_of fanout-twice
+	TMPDIR="$PWD/tmp dir" debug fanout-twice continue bt "frame function main"
 	assert_has "$output" "received signal SIGABRT"
 	assert_has "$output" "abort();"
 }
@@ -90,6 +95,25 @@ assert_session_ends_with() {
 	assert_has "$output" '= "program'
 	assert_has "$output" "Usage: sect accesses EXPR"
 	assert_has "${output#*Temporary breakpoint 1, }" "KASAN: null-ptr-deref Read in user_read"
+}
+
+@test "gdb: malformed packets get errors, and the session goes on" {
+	local packets=(m mzz m0,8 "m0,8x" Z2,0,0 Z2,ffffffffffffffff,8 Hg99 H T0 "vCont;x" "vCont;s:99"
+		"qRcmd,1" qXfer:threads:read:: c1234)
+	debug keys-read-revoke "${packets[@]/#/maintenance packet }" "monitor quit" continue
+	[[ $(grep -c '^received: "E' <<<"$output") == "${#packets[@]}" ]]
+	assert_has "$output" "A replay has no monitor"
+	assert_has "$output" "received signal SIGSEGV"
+}
+
+@test "gdb: a backtrace and a step both get past an interrupt" {
+	# shellcheck disable=SC2016 # gdb's variables
+	debug keys-put-collect --at switch:1 "tbreak asm_sysvec_apic_timer_interrupt" continue \
+		"tbreak irqentry_enter" continue bt "tbreak asm_sysvec_apic_timer_interrupt" \
+		reverse-continue reverse-stepi "echo STEP\n" 'x/i $pc' stepi 'x/i $pc' continue
+	assert_has "${output%STEP*}" " in do_idle ("
+	[[ ${output#*STEP} =~ hlt.*$'\n=> '[^$'\n']*safe_halt ]]
+	assert_has "$output" "received signal SIGSEGV"
 }
 
 @test "gdb: after a random walk, the run has the same crash and the same hash" {

@@ -16,6 +16,8 @@ REGISTERS = ("rip", "rsp", "rbp", "rbx", "r12", "r15")
 
 
 def do(command: str) -> str:
+    if command != "sect status":
+        print(f"(gdb) {command}")
     return gdb.execute(command, to_string=True)
 
 
@@ -40,15 +42,17 @@ def is_instrumentation() -> bool:
 
 
 def step(command: str) -> None:
-    thread, before = gdb.selected_thread().num, position()
+    thread, before = gdb.selected_thread(), position()
     try:
-        output = do(command)
-    except gdb.error:  # outside any function, or in the outermost frame
-        return
-    after = position()
+        do(command)
+    except gdb.error as error:
+        assert "Cannot find bounds of current function" in str(error), error
+    after, arrival = position(), gdb.selected_thread()
     assert after <= before if command.startswith("reverse") else after >= before, command
-    if not re.search(r"received signal|stopped\.|No more reverse", output):
-        assert gdb.selected_thread().num == thread, f"{command} left its thread: {output}"
+    # Work items and softirqs begin and end in the middle of another thread's code.
+    at_edge = any(name in (thread.name, arrival.name) for name in ("other tasks", "softirq"))
+    if not at_edge and "(here)" not in do("sect status"):
+        assert arrival == thread, f"{command} left its thread"
         assert not is_instrumentation(), f"{command} fell into {gdb.newest_frame().name()}"
 
 
