@@ -32,7 +32,7 @@ def saved_registers(sp: int, bp: int) -> list[int]:
     """
     if bp & 1:
         memory = gdb.selected_inferior().read_memory(bp - 1, len(PT_REGS) * WORD)
-        words = memory.cast("B").cast("Q").tolist()
+        words: list[int] = memory.cast("B").cast("Q").tolist()
         if words[PT_REGS.index("rip")] >= KERNEL_HALF:
             return words
     return [sp + WORD if name in ("rsp", "rbp") else 0 for name in PT_REGS]

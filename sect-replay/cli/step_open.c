@@ -64,9 +64,9 @@ struct sr_error *step_open(struct opened_trace *opened, const char *path)
 		term_note("this run does not show the trace's failure, %s", loaded->outcome.title);
 	SR_TRY(stepper_create(opened->session, result->run, result->rules, &opened->stepper));
 	if (result->title)
-stepper_adopt_data_race(opened->stepper, result->title);
-if (command)
-SR_TRY(sr_error_wrap(stepper_execute(opened->stepper, command), "--at %s",
+		stepper_adopt_data_race(opened->stepper, result->title);
+	if (command)
+		SR_TRY(sr_error_wrap(stepper_execute(opened->stepper, command), "--at %s",
 				     opened->at));
 	g_string_truncate(opened->stepper->out, 0);
 	return NULL;

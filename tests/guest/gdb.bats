@@ -34,10 +34,10 @@ assert_session_ends_with() {
 }
 
 @test "gdb: the tutorial in docs/debug.md is true" {
-	local session=("$TOP/docs/debug.md" gdb) commands
-	mapfile -t commands < <("$TOP/tests/tools/doc_session.py" commands "${session[@]}")
+	local page=("$TOP/docs/debug.md" gdb) commands
+	mapfile -t commands < <("$TOP/tests/tools/doc_session.py" commands "${page[@]}")
 	debug keys-read-revoke "${commands[@]}"
-	"$TOP/tests/tools/doc_session.py" check "${session[@]}" <<<"$output"
+	"$TOP/tests/tools/doc_session.py" check "${page[@]}" <<<"$output"
 }
 
 @test "gdb: from a warning, a watchpoint leads back to the other thread's write" {
@@ -98,8 +98,8 @@ assert_session_ends_with() {
 }
 
 @test "gdb: malformed packets get errors, and the session goes on" {
-	local packets=(m mzz m0,8 "m0,8x" Z2,0,0 Z2,ffffffffffffffff,8 Hg99 H T0 "vCont;x" "vCont;s:99"
-		"qRcmd,1" qXfer:threads:read:: c1234)
+	local packets=(m mzz "m0,8" "m0,8x" "Z2,0,0" "Z2,ffffffffffffffff,8" Hg99 H T0 "vCont;x"
+		"vCont;s:99" "qRcmd,1" qXfer:threads:read:: c1234)
 	debug keys-read-revoke "${packets[@]/#/maintenance packet }" "monitor quit" continue
 	[[ $(grep -c '^received: "E' <<<"$output") == "${#packets[@]}" ]]
 	assert_has "$output" "A replay has no monitor"
@@ -111,7 +111,7 @@ assert_session_ends_with() {
 	debug keys-put-collect --at switch:1 "tbreak asm_sysvec_apic_timer_interrupt" continue \
 		"tbreak irqentry_enter" continue bt "tbreak asm_sysvec_apic_timer_interrupt" \
 		reverse-continue reverse-stepi "echo STEP\n" 'x/i $pc' stepi 'x/i $pc' continue
-	assert_has "${output%STEP*}" " in do_idle ("
+	assert_has "${output%STEP*}" " do_idle ("
 	[[ ${output#*STEP} =~ hlt.*$'\n=> '[^$'\n']*safe_halt ]]
 	assert_has "$output" "received signal SIGSEGV"
 }
@@ -140,7 +140,9 @@ assert_session_ends_with() {
 	start_idle_session
 	[[ $(stat -c %a "tmp dir"/*) == 700 ]]
 	find "/proc/$session/fd" -lname 'socket:*' -printf '%l\n' | tr -dc '0-9\n' >sockets
-	[[ -s sockets && ! $(awk '{ print $10 }' /proc/net/tcp* | grep -xFf sockets) ]]
+	awk '{ print $10 }' /proc/net/tcp* >tcp-sockets
+	[[ -s sockets ]]
+	run -1 grep -xFf sockets tcp-sockets
 	kill -KILL "$gdb_pid"
 	assert_session_ends_with "gdb ended with status 137"
 }

@@ -18,7 +18,7 @@ REGISTERS = ("rip", "rsp", "rbp", "rbx", "r12", "r15")
 def do(command: str) -> str:
     if command != "sect status":
         print(f"(gdb) {command}")
-    return gdb.execute(command, to_string=True)
+    return str(gdb.execute(command, to_string=True))
 
 
 def status(pattern: str) -> int:
