@@ -176,16 +176,22 @@ static void judge(const struct sweep *sweep, struct reversal *reversal)
 	if (is_other && seems_runnable(sweep, second, point)) {
 		reversal->reach = REACH_READY;
 		reversal->rule.to = partner->name;
+	} else if (partner->kind == SECT_THREAD_WORK) {
+		// Without time or another thread, only the parked thread could have queued it.
+		if (hold_ms || run->events[point].flags & SECT_CONTENDED)
+			reversal->reach = REACH_TIMED;
 	} else if (partner->kind != SECT_THREAD_TASK) {
 		reversal->reach = REACH_TIMED;
+		reversal->rule.hold_ms = MAX(hold_ms, HOLD_PAST_TIMEOUT_MS);
 	} else if (sweep->with_timeout) {
 		bool at_exit = is_quiet(run, second->call);
 
 		reversal->reach = REACH_TIMED;
 		reversal->rule.hold_ms =
 			MAX(hold_ms, at_exit ? HOLD_PAST_EXIT_MS : HOLD_PAST_TIMEOUT_MS);
-	} else if (is_other && sweep->sleeping && hold_ms) {
+	} else if (is_other && sweep->sleeping) {
 		reversal->reach = REACH_TIMED;
+		reversal->rule.hold_ms = MAX(hold_ms, HOLD_PAST_TIMEOUT_MS);
 	} else if (is_other && (run->events[point].flags & SECT_CONTENDED || hold_ms)) {
 		reversal->reach = REACH_UNSURE;
 	}

@@ -8,6 +8,7 @@
 #define DEFAULT_PREEMPTIONS 2 // so that a search without a budget ends
 #define COST_TWO_COPIES 170
 #define COST_WIDE 320
+#define WIDE_LOOK_RUNS 40 // for a program that shows nothing elsewhere
 // A change of scope starts the program, and so its set-up, again.
 #define COST_CHANGE 20
 
@@ -15,6 +16,7 @@ struct stage {
 	struct sect_scope scope;
 	struct plan *plan;
 	int cost;
+	unsigned taken;
 };
 
 struct strategy {
@@ -87,7 +89,8 @@ static int stage_cost(struct strategy *strategy, struct stage *stage)
 		// The aimed-at code may be in a page fault, a fork or an exit.
 		if (unreached)
 			extra = PLAN_PREEMPTION_COST;
-		else if (!strategy->coverage->shared || !has_budget(strategy->opts))
+		if ((unreached || !strategy->coverage->shared) ? stage->taken >= WIDE_LOOK_RUNS
+							       : !has_budget(strategy->opts))
 			return PLAN_EXHAUSTED;
 	}
 	if (cost == PLAN_EXHAUSTED)
@@ -156,6 +159,7 @@ bool strategy_next(struct strategy *strategy, bool idle, struct attempt *ret)
 					 rules, stage->plan };
 		ret->job.scope = stage->scope;
 		strategy->current = stage;
+		stage->taken++;
 	} else if ((idle || strategy->drawn) && has_budget(opts) && strategy->coverage->shared &&
 		   !opts->limit_preemptions) {
 		draw(strategy, strategy->drawn % 4 < 2 ? SECT_POLICY_POS : SECT_POLICY_PCT, ret);

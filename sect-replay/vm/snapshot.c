@@ -17,7 +17,8 @@
 #include "vm/vm.h"
 
 #define SLOWDOWN 15 // the most for which the kernel's APIC timer arithmetic does not overflow
-#define BOOT_CPU_SECONDS 300
+#define SILENT_CPU_SECONDS 120 // a large config boots for minutes, but not in silence
+#define BOOT_CPU_SECONDS 1800
 #define BOOT_TOUCHES_MIB 160 // and KASAN's shadow, an eighth of the memory
 #define KEPT_SNAPSHOTS 8 // for one kernel
 #define PAUSED_STATE "guest-panicked"
@@ -118,13 +119,20 @@ static struct sr_error *boot_failure(struct vm *vm, const char *what)
 
 static struct sr_error *await_boot(struct vm *vm)
 {
+	uint32_t printed = 0;
+	double printed_at_s = 0;
+
 	while (!g_atomic_int_get(&vm_window(vm)->status.booted)) {
 		enum vm_state state = vm_poll(vm, 20);
 
 		SR_TRY(interrupt_check());
 		if (state != VM_RUNNING)
 			return boot_failure(vm, "it stopped");
-		if (vm_cpu_seconds(vm) > BOOT_CPU_SECONDS)
+		if (printed != vm_window(vm)->console.length) {
+			printed = vm_window(vm)->console.length;
+			printed_at_s = vm_cpu_seconds(vm);
+		}
+		if (vm_cpu_seconds(vm) > MIN(printed_at_s + SILENT_CPU_SECONDS, BOOT_CPU_SECONDS))
 			return boot_failure(vm, "it hangs");
 		term_progress("booting the kernel for the first time");
 	}

@@ -193,6 +193,11 @@ static void a_waiter_is_reached_only_if_its_wait_times_out(void **state)
 	run->calls[2].args[3] = 0x1000;
 	assert_int_equal(only_reversal(run).reach, REACH_TIMED);
 	assert_true(only_reversal(run).rule.hold_ms > 50);
+
+	// However short the sleep, it ends only if time may pass.
+	run->calls[2].nr = SYS_clock_nanosleep;
+	assert_int_equal(only_reversal(run).reach, REACH_TIMED);
+	assert_true(only_reversal(run).rule.hold_ms > 0);
 }
 
 static void a_timer_is_reached_by_letting_time_pass(void **state)
