@@ -97,12 +97,6 @@ GArray *steps_find(const struct blame *blame, const struct window *window, bool 
 			add_step(steps, cut, &race);
 	}
 	g_array_sort_with_data(steps, compare_steps, GINT_TO_POINTER(earlier));
-	// Past the last pair the thread may do the same again, unseen because it crashed first.
-	if (!earlier && steps->len && step_at(steps, steps->len - 1)->cut != NO_EVENT) {
-		struct step drop = { NO_EVENT, g_array_ref(step_at(steps, steps->len - 1)->races) };
-
-		g_array_append_val(steps, drop);
-	}
 	return steps;
 }
 

@@ -2,6 +2,7 @@
 // The picture that goes in a commit message. Time runs down, and each line belongs to one thread,
 // so a long line can reach into the next column.
 #include "search/account.h"
+#include "symbols/word.h"
 #include "util/wrap.h"
 
 #define WIDTH 72
@@ -49,17 +50,31 @@ static struct column *column_of(struct diagram *diagram, unsigned thread)
 	return &g_array_index(diagram->columns, struct column, diagram->columns->len - 1);
 }
 
+static unsigned longest_name(const char *text)
+{
+	size_t longest = 0;
+
+	for (; *text; text++)
+		longest = MAX(longest, word_length(text));
+	return MIN(longest, WIDTH);
+}
+
 static void put(struct diagram *diagram, const struct column *column, unsigned depth,
 		const char *text)
 {
-	unsigned indent = MIN(2 * depth, MAX_INDENT);
 	bool is_remark = g_str_has_prefix(text, "//");
-	// A name is better whole, and nothing else is on its line.
-	unsigned room = is_remark || !strchr(text, ' ') ? WIDTH - column->start : diagram->width;
-	g_auto(GStrv) lines = text_wrap(text, room - indent, is_remark ? 3 : 2);
+	unsigned hang = is_remark ? 3 : 2, start = column->start + MIN(2 * depth, MAX_INDENT);
+	unsigned end = is_remark ? WIDTH : column->start + diagram->width;
+	// A name is never broken while the page has room for it and its "()", on either side.
+	unsigned needed = MIN(longest_name(text) + 2 + (strchr(text, ' ') ? hang : 0), WIDTH);
+
+	end = MIN(MAX(end, start + needed), WIDTH);
+	start = MIN(start, end - needed);
+
+	g_auto(GStrv) lines = text_wrap(text, end - start, hang);
 
 	for (char **line = lines; *line; line++)
-		g_string_append_printf(diagram->out, "%*s%s\n", column->start + indent, "", *line);
+		g_string_append_printf(diagram->out, "%*s%s\n", start, "", *line);
 }
 
 // A header's small functions say less than the line that calls them.

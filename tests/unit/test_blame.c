@@ -168,6 +168,24 @@ static void test_preemption_inside_a_lock(void **state)
 		assert_int_not_equal(at.ex->run->events[race->first].pc, sim_pc(0, 0));
 }
 
+// The first preemption only lets the other thread get to its own, and has no edge.
+static void test_preemption_that_only_hands_over(void **state)
+{
+	static const struct sim_program program = { {
+		{ STEP(LOAD, DATA, 0), STEP(LOAD, NOISE, 0), STEP(STORE, FLAG, 1),
+		  STEP(STORE, FLAG, 2) },
+		{ STEP(STORE, NOISE, 1), STEP(CHECK, FLAG, 1), STEP(ASSERT, READY, 1) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	preempt(&at, 0, 1);
+	preempt(&at, 1, 1);
+	preempt(&at, 0, 3);
+	explain(&at, 2);
+	assert_race(&at, 0, sim_pc(0, 2), sim_pc(1, 1));
+	assert_race(&at, 1, sim_pc(1, 1), sim_pc(0, 3));
+}
+
 static void test_bug_that_is_no_race(void **state)
 {
 	static const struct sim_program program = { {
@@ -232,6 +250,7 @@ int main(void)
 		cmocka_unit_test(test_failure_with_no_preemption),
 		cmocka_unit_test(test_two_preemptions),
 		cmocka_unit_test(test_preemption_inside_a_lock),
+		cmocka_unit_test(test_preemption_that_only_hands_over),
 		cmocka_unit_test(test_bug_that_is_no_race),
 		cmocka_unit_test(test_bystanders_are_never_blamed),
 	};
