@@ -31,6 +31,7 @@ struct lesson {
 	GArray *rules; // of its decided switches
 	GArray *steps; // struct step, for each of those
 	bool new_code;
+	struct scales scales;
 };
 
 struct step {
@@ -154,7 +155,6 @@ static uint32_t entry_of(const struct run *run, uint32_t point)
 static void suggest_reversals(const struct lesson *lesson, const GArray *reversals)
 {
 	const struct plan_opts *opts = &lesson->plan->opts;
-	const struct scales scales = scales_for(lesson->run, reversals, opts->sights);
 
 	// Last first: a window that opens before a call's last check is closed by that check.
 	for (unsigned i = reversals->len; i--;) {
@@ -163,7 +163,7 @@ static void suggest_reversals(const struct lesson *lesson, const GArray *reversa
 		if (reversal->reach == REACH_NONE)
 			continue;
 
-		struct weight weight = scales_weigh(&scales, i);
+		struct weight weight = scales_weigh(&lesson->scales, i);
 		uint32_t entry = entry_of(lesson->run, reversal->point);
 		struct suggestion suggestion = {
 			.rule = reversal->rule,
@@ -198,7 +198,7 @@ static void suggest_points(const struct lesson *lesson)
 		struct suggestion suggestion = { .rule.hold_ms = contended ? 0 : timed_hold_ms };
 
 		if (event->kind == SECT_ENTER && contended && is_task && !lesson->rules->len &&
-		    !opts->coverage->shared)
+		    !lesson->scales.has_likely)
 			suggest(lesson, i, ODDS_LIKELY, (struct suggestion){ 0 });
 		if (!opts->widen)
 			continue;
@@ -276,7 +276,12 @@ void plan_learn(struct plan *plan, const struct run *run, const GArray *reversal
 {
 	g_autoptr(GArray) made = run_schedule(run);
 	g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
-	const struct lesson lesson = { plan, run, made, steps, note_code(plan, run) };
+	const struct lesson lesson = { plan,
+				       run,
+				       made,
+				       steps,
+				       note_code(plan, run),
+				       scales_for(run, reversals, plan->opts.sights) };
 	unsigned preemptions = 0;
 
 	for (const struct sect_switch *sw = run->switches; sw < run->switches + run->n_switches;

@@ -35,6 +35,14 @@ start_search() {
 	assert_json '.fidelity == "exact"'
 }
 
+@test "record: a race is found whichever way its threads are started" {
+	for shape in fork unjoined stagger spin stress; do
+		sect_json 1 record "$BATS_TEST_DIRNAME/programs/shapes.c" --kernel "$BUGGY" --runs 40 \
+			--no-minimize -j1 -o x.sect -- "$shape"
+		assert_json '.title == "KASAN: null-ptr-deref Read in user_read" and .repeats'
+	done
+}
+
 @test "record: the same seed gives the same trace, which minimize then shrinks" {
 	record 1 timerfd-cancel "$BUGGY" --policy rw --seed 5 -j2 --no-minimize
 	mv x.sect first.sect
