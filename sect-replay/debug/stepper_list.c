@@ -4,7 +4,6 @@
 #include "analysis/missing.h"
 #include "debug/landmark.h"
 #include "debug/stepper_commands.h"
-#include "report/report.h"
 
 struct sr_error *step_threads(struct stepper *stepper, char **args)
 {
@@ -231,7 +230,10 @@ struct sr_error *step_report(struct stepper *stepper, char **args)
 
 	if (!stepper->title)
 		return sr_error_new(SR_ERR_INPUT, "the run did not fail");
-	step_print(stepper, "%s\n%s", stepper->title,
-		   (run->report ? run->report->text : run->output) ?: "");
+
+	g_autofree char *report =
+		run->report ? describe_report(stepper->symtab, run->report) : NULL;
+
+	step_print(stepper, "%s\n%s", stepper->title, report ?: run->output ?: "");
 	return NULL;
 }

@@ -244,6 +244,21 @@ struct sr_error *view_thread(struct timeline *tl, unsigned thread, enum view_kin
 	}
 }
 
+static unsigned outer_line(const struct inline_chain *chain)
+{
+	return chain->frames[chain->n_frames - 1].line;
+}
+
+// After the failed check, which returns to @pc, DWARF has variables in the registers that we know.
+// But that can be on another line than the report's, and then the call is the better place.
+static uint64_t failure_pc(struct timeline *tl, uint64_t pc)
+{
+	if (outer_line(symtab_locate(tl->symtab, pc)) ==
+	    outer_line(symtab_locate_call(tl->symtab, pc)))
+		return pc;
+	return unwind_call_site(&tl->unwinder, pc) ?: pc;
+}
+
 static void append_unknown(GString *out, size_t bytes)
 {
 	while (bytes--)
@@ -266,14 +281,9 @@ struct sr_error *timeline_registers(struct timeline *tl, unsigned thread, GStrin
 	// gdb resumes nothing while a thread that once hit a breakpoint has no pc at all.
 	if (kind == VIEW_NONE)
 		view.regs = (struct regs){ .value[REG_PC] = UINT64_MAX, .known = 1U << REG_PC };
-	// The failed check never returns, and what follows it can be on another line than the
-	// report's.
 	if (kind == VIEW_UNWOUND && !view.interrupted && thread == tl->cursor.thread &&
-	    timeline_status(tl).at_failure) {
-		uint64_t *pc = &view.regs.value[REG_PC];
-
-		*pc = unwind_call_site(&tl->unwinder, *pc) ?: *pc;
-	}
+	    timeline_status(tl).at_failure)
+		view.regs.value[REG_PC] = failure_pc(tl, view.regs.value[REG_PC]);
 	for (enum reg reg = 0; reg < REGS; reg++) {
 		if (view.regs.known & 1U << reg)
 			rsp_append_hex(out, &view.regs.value[reg], sizeof(uint64_t));

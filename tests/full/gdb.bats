@@ -24,3 +24,26 @@ load ../guest/debug
 @test "gdb: so do 200 in a run with kworkers, softirqs and idle time" {
 	assert_walk_is_harmless keys-put-collect 200
 }
+
+@test "gdb: a backtrace and a step both get past an interrupt" {
+	# shellcheck disable=SC2016 # gdb's variables
+	debug keys-put-collect --at switch:1 "tbreak asm_sysvec_apic_timer_interrupt" continue \
+		"tbreak irqentry_enter" continue bt "tbreak asm_sysvec_apic_timer_interrupt" \
+		reverse-continue reverse-stepi "echo STEP\n" 'x/i $pc' stepi 'x/i $pc' continue
+	assert_has "${output%STEP*}" " do_idle ("
+	[[ ${output#*STEP} =~ hlt.*$'\n=> '[^$'\n']*default_idle ]]
+	assert_has "$output" "received signal SIGSEGV"
+}
+
+@test "gdb: a data race that crashes nothing stops at its second access" {
+	local kernel
+	kernel=$(test_kernel)
+	SECT_TEST_TRACES=$PWD
+	mkdir "$kernel"
+	sect_json 1 record "$TOP/tests/guest/programs/file-flags.c" --kernel "$kernel" --data-races \
+		--runs 100 -j 1 -o "$kernel/flags.sect"
+	debug flags continue "sect status" "sect race first" continue
+	assert_has "$output" "KCSAN: data-race in"
+	assert_has "$output" "(here)"
+	[[ $(grep -c '" stopped\.$' <<<"$output") == 2 ]]
+}

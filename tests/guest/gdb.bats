@@ -106,16 +106,6 @@ assert_session_ends_with() {
 	assert_has "$output" "received signal SIGSEGV"
 }
 
-@test "gdb: a backtrace and a step both get past an interrupt" {
-	# shellcheck disable=SC2016 # gdb's variables
-	debug keys-put-collect --at switch:1 "tbreak asm_sysvec_apic_timer_interrupt" continue \
-		"tbreak irqentry_enter" continue bt "tbreak asm_sysvec_apic_timer_interrupt" \
-		reverse-continue reverse-stepi "echo STEP\n" 'x/i $pc' stepi 'x/i $pc' continue
-	assert_has "${output%STEP*}" " do_idle ("
-	[[ ${output#*STEP} =~ hlt.*$'\n=> '[^$'\n']*safe_halt ]]
-	assert_has "$output" "received signal SIGSEGV"
-}
-
 @test "gdb: after a random walk, the run has the same crash and the same hash" {
 	assert_walk_is_harmless keys-read-revoke 30
 }
