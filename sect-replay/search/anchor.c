@@ -424,9 +424,13 @@ const struct sect_event *anchor_find_access(struct anchor_index *index,
 	for (size_t i = from; call && i < run->n_events; i++) {
 		const struct sect_event *event = &run->events[i];
 
-		if (event->call == call - run->calls && event_is_access(event) &&
-		    (event->kind == SECT_READ) == (anchor->point == TRACE_READ) &&
-		    overlaps(event, addr, size))
+		if (event->call != call - run->calls || !event_is_access(event) ||
+		    !overlaps(event, addr, size))
+			continue;
+
+		struct trace_anchor place = anchor_of_event(index, i);
+
+		if (anchor_alike(anchor, &place))
 			return event;
 	}
 	return NULL;

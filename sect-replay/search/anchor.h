@@ -37,7 +37,7 @@ const struct sect_thread *anchor_find_thread(struct anchor_index *index, const c
 
 /**
  * The first access to @size bytes at @addr from event @from on, that is in the call of @anchor, and
- * reads if that does and writes if not; or NULL.
+ * is alike to it; or NULL.
  */
 const struct sect_event *anchor_find_access(struct anchor_index *index,
 					    const struct trace_anchor *anchor, size_t from,
@@ -75,6 +75,8 @@ bool anchor_find_race(struct anchor_index *index, const struct trace_anchor race
 enum anchor_grade anchor_pick(const struct trace_anchor *anchor, const struct trace_anchor *places,
 			      size_t n_places, size_t *ret);
 
+/** Whether two accesses, wherever they are, may be the same kind to the same field. */
+bool anchor_alike(const struct trace_anchor *a, const struct trace_anchor *b);
 /** Whether both name one place on one build. What either does not know is not compared. */
 bool anchor_equal(const struct trace_anchor *a, const struct trace_anchor *b);
 /** A copy of @anchor whose strings are in @strings. */

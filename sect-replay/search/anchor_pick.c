@@ -201,6 +201,13 @@ enum anchor_grade anchor_pick(const struct trace_anchor *anchor, const struct tr
 	return best.grade;
 }
 
+bool anchor_alike(const struct trace_anchor *a, const struct trace_anchor *b)
+{
+	if (a->point != b->point || disagree(member(a->field), member(b->field)))
+		return false;
+	return !a->field || b->field || a->size == b->size;
+}
+
 bool anchor_equal(const struct trace_anchor *a, const struct trace_anchor *b)
 {
 	for (size_t i = 0; i < TRACE_STACK_DEPTH; i++)

@@ -9,6 +9,7 @@
 #include "util/interrupt.h"
 #include "util/term.h"
 
+#define SHORT_SCHEDULE 4
 #define DEFAULT_SEARCH_RUNS 400
 #define MAX_SWEEP_RUNS 96 // for one window
 #define SWEEP_MARGIN 12 // points beyond an edge, where the other edge is gone
@@ -42,6 +43,22 @@ void verify_result_free(struct verify_result *result)
 	g_free(result);
 }
 
+// Whether no single rule can go. That spares a recorded trace the search for a shorter schedule.
+static struct sr_error *needs_each_rule(struct session *session, const struct replay *replay,
+					unsigned *runs, bool *ret)
+{
+	*ret = replay->rules->len <= SHORT_SCHEDULE;
+	for (unsigned i = 0; *ret && i < replay->rules->len; i++) {
+		g_autoptr(GArray) rest = g_array_remove_index(g_array_copy(replay->rules), i);
+		g_autoptr(run) tried = NULL;
+
+		SR_TRY(session_confirm(session, rest, &tried));
+		++*runs;
+		*ret = !tried->title;
+	}
+	return NULL;
+}
+
 struct sr_error *verify_control_run(struct session *session, const struct trace *trace,
 				    struct verify_control **ret)
 {
@@ -61,7 +78,11 @@ struct sr_error *verify_control_run(struct session *session, const struct trace 
 	if (trace->outcome.flags & TRACE_DATA_RACE) {
 		races = g_array_new(FALSE, FALSE, sizeof(struct race));
 	} else {
-		SR_TRY(minimize_schedule(session, &control->run, &rules, &control->runs));
+		bool minimal;
+
+		SR_TRY(needs_each_rule(session, replay, &control->runs, &minimal));
+		if (!minimal)
+			SR_TRY(minimize_schedule(session, &control->run, &rules, &control->runs));
 		SR_TRY(blame_races(session, control->run, rules, &races, &control->runs));
 	}
 	SR_TRY(interrupt_check());

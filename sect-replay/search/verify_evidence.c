@@ -160,18 +160,16 @@ static const char *weigh_entry(const struct race_window *window, const struct wi
 				   "recorded order now does no harm");
 		return "harmless";
 	}
+	if (seen->absent) {
+		*reason = gone_text(seen->absent, "even inside the race window, ");
+		return "gone";
+	}
 	if (seen->apart) {
 		g_autofree char *own = access_text(&seen->apart->access);
 		g_autofree char *other = access_text(&seen->apart->partner);
 
-		*reason = g_strdup_printf(
-			"with the other thread let into the race window, the %s and the %s no longer touch the same memory",
-			own, other);
-		return "gone";
-	}
-	if (seen->absent) {
-		*reason =
-			gone_text(seen->absent, "with the other thread let into the race window, ");
+		*reason = g_strdup_printf("the %s and the %s no longer touch the same memory", own,
+					  other);
 		return "gone";
 	}
 	if (seen->untouched && !seen->touched) {
@@ -217,5 +215,12 @@ const char *evidence_weigh(const struct evidence *evidence, const struct replay 
 			*reason = lock_text(&windows[i], &seen[i]);
 			return "lock";
 		}
-	return weigh_entry(&windows[0], &seen[0], reason);
+
+	// The recorded order happened only if it did in each window.
+	unsigned at = 0;
+
+	for (unsigned i = count; i--;)
+		if (!seen[i].raced && (seen[at].raced || seen[i].absent || seen[i].apart))
+			at = i;
+	return weigh_entry(&windows[at], &seen[at], reason);
 }
