@@ -10,7 +10,7 @@
 #include "search/edge.h"
 #include "util/term.h"
 
-#define MAX_OWN_SWITCHES 4
+#define MAX_OWN_SWITCHES 10
 // How many steps beyond an edge an earlier check is looked for.
 #define MAX_EARLIER_CHECKS 2
 

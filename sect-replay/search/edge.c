@@ -157,11 +157,12 @@ static struct sr_error *try_step(struct blame *blame, const struct window *windo
 }
 
 // Most windows are narrow, so the stride starts at one and doubles; then the last stride is halved
-// down. With no such step, *@ret is their number.
+// down. A thread's own switch mostly has no edge, which its last step shows at once. With no clean
+// step, *@ret is their number.
 static struct sr_error *first_clean_step(struct blame *blame, const struct window *window,
 					 GArray *steps, size_t *ret)
 {
-	size_t low = 0, high = steps->len, stride = 1;
+	size_t low = 0, high = steps->len, stride = window->rule ? 1 : steps->len;
 
 	while (low < high && blame->runs < MAX_RUNS) {
 		size_t probe =

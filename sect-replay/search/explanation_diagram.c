@@ -84,7 +84,7 @@ static const struct source_frame *frame_to_draw(const struct account *about)
 
 	array_each(struct source_frame, frame, about->stack) {
 		reached |= frame->address == about->frame->address;
-		if (reached && !frame_is_helper(frame) &&
+		if (reached && frame->line && !frame_is_helper(frame) &&
 		    !(frame->inlined && g_str_has_suffix(frame->file ?: "", ".h")))
 			return frame;
 	}
@@ -142,10 +142,14 @@ static void open_path(struct diagram *diagram, struct column *column, const stru
 	unsigned depth = 0;
 
 	if (about->call && column->call != about->event->call) {
-		g_autofree char *call =
-			g_strconcat(about->call, strchr(about->call, ' ') ? ":" : "()", NULL);
+		// Of a work item or a timer, the heading tells the kind, and this the function.
+		const char *name =
+			strrchr(about->call, ' ') ? strrchr(about->call, ' ') + 1 : about->call;
+		g_autofree char *call = g_strconcat(name, "()", NULL);
 
 		put(diagram, column, 0, call);
+		if (name != about->call)
+			g_hash_table_remove(column->functions, name);
 		g_ptr_array_set_size(column->path, 0);
 		column->call = about->event->call;
 	}

@@ -17,19 +17,27 @@ static char *squeeze(const char *text)
 	return g_strchomp(escaped);
 }
 
+// The last place after @from, and within @room, that is at a space or else after a mark; or 0.
+static size_t soft_break(const char *text, size_t from, size_t room)
+{
+	for (size_t at = room; at > from; at--) {
+		if (text[at] == ' ')
+			return at;
+	}
+	for (size_t at = room; at > from; at--) {
+		if (strchr("(,>./", text[at - 1]))
+			return at;
+	}
+	return 0;
+}
+
+// A line that is mostly empty is better only than a broken name.
 static size_t find_break(const char *text, size_t room)
 {
 	if (strlen(text) <= room)
 		return strlen(text);
-	for (size_t at = room; at > room / 4; at--) {
-		if (text[at] == ' ')
-			return at;
-	}
-	for (size_t at = room; at > room / 4; at--) {
-		if (strchr("(,>./", text[at - 1]))
-			return at;
-	}
-	return g_utf8_find_prev_char(text, text + room + 1) - text;
+	return soft_break(text, room / 4, room) ?: soft_break(text, 0, room) ?:
+		(size_t)(g_utf8_find_prev_char(text, text + room + 1) - text);
 }
 
 char **text_wrap(const char *text, size_t width, size_t hang)
