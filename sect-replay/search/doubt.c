@@ -66,6 +66,8 @@ char *doubt_reason(const struct doubts *doubts, const struct search_opts *opts,
 	if (doubts->trouble)
 		return g_strdup_printf("%s (in %u of %u runs)", doubts->trouble, doubts->troubled,
 				       result->runs);
+	if (doubts->unsearched)
+		return g_strdup(doubts->unsearched);
 	if (result->interrupted)
 		return g_strdup("the search was interrupted");
 	return not_searched(opts, result, sights);

@@ -6,6 +6,7 @@
 
 struct doubts {
 	char *missing; // what the kernel lacks, by the first run
+	char *unsearched; // why the scope leaves out what the program is for
 	char *trouble; // of the first run that had any
 	unsigned troubled; // runs
 };

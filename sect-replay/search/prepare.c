@@ -5,7 +5,8 @@
 
 #include "abi/point.h"
 #include "analysis/missing.h"
-#include "search/doubt.h"
+
+#define POLICY_EXT 7 // SCHED_EXT
 
 bool run_is_hopeless(const struct run *run)
 {
@@ -57,40 +58,80 @@ static struct sr_error *check_state(struct session *session, struct run **baseli
 	return NULL;
 }
 
-// A loop's set-up precedes its runs, so only the survey shows what that could not find.
-static struct sr_error *find_baseline(struct session *session, const struct search_opts *opts,
-				      struct scopes *scopes, struct run **baseline,
-				      char **missing_in_set_up)
+static struct sr_error *take_survey(struct session *session, unsigned flags, struct run **ret)
 {
-	*scopes = (struct scopes){ session->scope };
-	if (opts->keep_scope)
-		return session_try(session, NULL, baseline);
+	session->scope = scope_for_survey(flags);
+	do {
+		g_clear_pointer(ret, run_unref);
+		SR_TRY(session_try(session, NULL, ret));
+	} while (scope_lengthen_survey(&session->scope, *ret));
+	return NULL;
+}
 
-	session->scope = scope_for_survey(opts->scope_flags);
-	SR_TRY(session_try(session, NULL, baseline));
-	*scopes = scopes_from_survey(*baseline, session->program, opts->scope_flags);
-	if (run_is_hopeless(*baseline))
-		return NULL;
-	if (scopes->one.loops[0])
-		*missing_in_set_up = doubt_missing(session, *baseline);
+static struct sr_error *take_baseline(struct session *session, struct scopes *scopes,
+				      struct run **baseline)
+{
 	do {
 		session->scope = scopes->one;
 		g_clear_pointer(baseline, run_unref);
 		SR_TRY(session_try(session, NULL, baseline));
 	} while (scope_shorten(&scopes->one, *baseline));
-	if (scopes->two.loops[0])
+	if (scopes->two.loops[0] || scopes->two.max_calls)
 		scopes->two.max_calls = 2 * scopes->one.max_calls;
 	if ((*baseline)->title || run_is_hopeless(*baseline))
 		return NULL;
 	return check_state(session, baseline);
 }
 
-struct sr_error *prepare_search(struct session *session, const struct search_opts *opts,
-				struct scopes *scopes, struct run **baseline, char **missing)
+static bool marks_a_thread(const struct run *run)
 {
-	g_autofree char *missing_in_set_up = NULL;
+	for (const struct sect_call *call = run->calls; call < run->calls + run->n_calls; call++)
+		if (!call_errno(call) &&
+		    (call->nr == SYS_sched_setattr ||
+		     (call->nr == SYS_sched_setscheduler && (uint8_t)call->args[1] == POLICY_EXT)))
+			return true;
+	return false;
+}
 
-	SR_TRY(find_baseline(session, opts, scopes, baseline, &missing_in_set_up));
-	*missing = doubt_missing(session, *baseline) ?: g_steal_pointer(&missing_in_set_up);
+static char *why_unsearched(const struct session *session, const struct run *survey,
+			    const struct run *baseline)
+{
+	const struct sect_call *cut = scope_cut_call(survey, baseline);
+
+	if (session->scope.flags & SECT_SCOPE_MARKED && !marks_a_thread(survey))
+		return g_strdup(
+			"no thread put itself under SCHED_EXT, so --control marked controlled "
+			"none; mark calls async in a .syz program, or leave the option out");
+	if (cut)
+		return g_strdup_printf(
+			"each run is cut off after %u calls, before the program's %s; "
+			"shorten its set-up or its loops",
+			session->scope.max_calls, call_name(cut->nr));
+	// A budget can end each run before the program comes to hang or to fail.
+	return baseline->end == SECT_END_CALL_BUDGET && survey->end != SECT_END_TOO_MANY_THREADS &&
+			       survey->end != SECT_END_LOG_FULL
+		       ? run_trouble(survey)
+		       : NULL;
+}
+
+struct sr_error *prepare_search(struct session *session, const struct search_opts *opts,
+				struct scopes *scopes, struct run **baseline, struct doubts *doubts)
+{
+	g_autoptr(run) survey = NULL;
+
+	*scopes = (struct scopes){ session->scope };
+	if (opts->keep_scope) {
+		SR_TRY(session_try(session, NULL, baseline));
+		doubts->missing = doubt_missing(session, *baseline);
+		return NULL;
+	}
+	SR_TRY(take_survey(session, opts->scope_flags, &survey));
+	*scopes = scopes_from_survey(survey, session->program, opts->scope_flags);
+	*baseline = run_ref(survey);
+	if (!run_is_hopeless(survey))
+		SR_TRY(take_baseline(session, scopes, baseline));
+	// A loop's set-up, and all that a budget cuts off, is only in the survey.
+	doubts->missing = doubt_missing(session, *baseline) ?: doubt_missing(session, survey);
+	doubts->unsearched = why_unsearched(session, survey, *baseline);
 	return NULL;
 }

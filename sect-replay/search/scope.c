@@ -8,16 +8,20 @@
 
 #include "abi/point.h"
 
-#define SURVEY_CALLS 30000
+#define SHORT_SURVEY_CALLS 1200
+#define SURVEY_CALLS 30000 // several copies of a sandbox with all its network devices
+#define ENDLESS_CALLS 100 // more than the threads of one iteration make
 #define LONG_SET_UP_CALLS 64 // libc and two threads take some 25
 #define STRESS_CALLS 48 // of an endless loop: a few rounds for each thread
+#define MAX_STRESS_CALLS 600
+#define STRESS_ROUNDS 4 // two iterations, each with a second pass
 #define COPY_PREFIX_CALLS 6
 
 struct sect_scope scope_for_survey(unsigned flags)
 {
 	return (struct sect_scope){
 		.flags = SECT_SCOPE_SURVEY | (flags & SECT_SCOPE_MARKED),
-		.max_calls = SURVEY_CALLS,
+		.max_calls = SHORT_SURVEY_CALLS,
 	};
 }
 
@@ -186,6 +190,15 @@ static unsigned find_looper(const struct run *run)
 	return SECT_NO_THREAD;
 }
 
+static unsigned first_copy(const struct run *run, unsigned spawner, unsigned branch)
+{
+	unsigned copy = run->threads[branch].ordinal;
+
+	while (copy && is_copy(run, child_of(run, spawner, copy - 1), branch))
+		copy--;
+	return copy;
+}
+
 // Whether @child starts a thread before it starts any process.
 static bool is_threaded(const struct run *run, unsigned child)
 {
@@ -215,10 +228,8 @@ static bool find_loops(const struct run *run, struct scopes *scopes)
 	if (spawner == SECT_NO_THREAD)
 		return true;
 
-	unsigned branch = branch_of(run, looper, spawner), copy = run->threads[branch].ordinal;
+	unsigned copy = first_copy(run, spawner, branch_of(run, looper, spawner));
 
-	while (copy && is_copy(run, child_of(run, spawner, copy - 1), branch))
-		copy--;
 	scopes->one.spawner = run->threads[spawner].name;
 	scopes->one.loops[0] = name_in_copy(run, looper, spawner, copy);
 	scopes->one.copies = copy + 1;
@@ -250,23 +261,117 @@ static unsigned calls_before_second_task(const struct run *run, bool count_quiet
 	return count;
 }
 
+// A process whose threads make call after call, as old reproducers do without forking again.
+static unsigned find_endless(const struct run *run)
+{
+	unsigned counts[SECT_MAX_THREADS] = { 0 };
+
+	for (const struct sect_call *call = run->calls; call < run->calls + run->n_calls; call++) {
+		unsigned process = run->threads[call->thread].process;
+
+		if (process != call->thread && process < SECT_MAX_THREADS &&
+		    !is_waiting(call->nr) && ++counts[process] == ENDLESS_CALLS)
+			return process;
+	}
+	return SECT_NO_THREAD;
+}
+
+bool scope_lengthen_survey(struct sect_scope *scope, const struct run *survey)
+{
+	if (scope->max_calls == SURVEY_CALLS || survey->end != SECT_END_CALL_BUDGET ||
+	    find_endless(survey) != SECT_NO_THREAD)
+		return false;
+	scope->max_calls = SURVEY_CALLS;
+	return true;
+}
+
+// What tells one kind of call from another.
+static void *kind_of(const struct sect_call *call)
+{
+	uint64_t request = call->nr == SYS_ioctl ? (uint32_t)call->args[1] : 0;
+
+	return GSIZE_TO_POINTER(request << 16 | call->nr);
+}
+
+// A budget that goes several times round what the threads under @branch do from call @since on.
+static unsigned stress_calls(const struct run *run, unsigned branch, unsigned since)
+{
+	g_autoptr(GHashTable) kinds = g_hash_table_new(NULL, NULL);
+	unsigned count = 0, round = 0, parent = run->threads[branch].parent;
+
+	for (const struct sect_call *call = run->calls + since; call < run->calls + run->n_calls;
+	     call++) {
+		if (is_waiting(call->nr) || branch_of(run, call->thread, parent) != branch)
+			continue;
+		count++;
+		if (g_hash_table_add(kinds, kind_of(call)))
+			round = count;
+	}
+	return CLAMP(STRESS_ROUNDS * round, STRESS_CALLS, MAX_STRESS_CALLS);
+}
+
+// Where each copy is itself an endless threaded loop, the process that forks the copies stands in
+// for a loop: a run is then its first child, and the others never start.
+static bool find_endless_copy(const struct run *run, struct scopes *scopes)
+{
+	unsigned process = find_endless(run);
+	unsigned spawner = process == SECT_NO_THREAD ? process : find_spawner(run, process);
+
+	if (spawner == SECT_NO_THREAD || !is_threaded(run, process))
+		return false;
+
+	unsigned branch = branch_of(run, process, spawner);
+	unsigned since = run->threads[child_of(run, process, 0)].born_calls;
+
+	if (has_bystanders(run, branch, spawner, since))
+		return false;
+	scopes->one.flags |= SECT_SCOPE_FROM_THREAD;
+	scopes->one.max_calls = stress_calls(run, branch, since);
+	scopes->two = scopes->one;
+	scopes->one.loops[0] = scopes->one.spawner = run->threads[spawner].name;
+	scopes->one.first_iteration = first_copy(run, spawner, branch);
+	return true;
+}
+
 struct scopes scopes_from_survey(const struct run *survey, const struct program *program,
 				 unsigned flags)
 {
 	struct scopes scopes = { .one.flags = flags };
 	unsigned set_up = calls_before_threads(survey);
+	bool endless = survey->end == SECT_END_CALL_BUDGET ||
+		       survey->end == SECT_END_TOO_MANY_THREADS || survey->end == SECT_END_LOG_FULL;
 
-	if (find_loops(survey, &scopes))
+	if (find_loops(survey, &scopes) || (endless && find_endless_copy(survey, &scopes)))
 		return scopes;
 	if (set_up > LONG_SET_UP_CALLS || (set_up && program->kind == PROGRAM_SYZ))
 		scopes.one.flags |= SECT_SCOPE_FROM_THREAD;
-	if (survey->end == SECT_END_CALL_BUDGET || survey->end == SECT_END_TOO_MANY_THREADS ||
-	    survey->end == SECT_END_LOG_FULL)
-		scopes.one.max_calls =
-			STRESS_CALLS + (scopes.one.flags & SECT_SCOPE_FROM_THREAD
-						? 0
-						: calls_before_second_task(survey, true));
+	if (!endless || !survey->n_threads)
+		return scopes;
+
+	unsigned since = scopes.one.flags & SECT_SCOPE_FROM_THREAD
+				 ? set_up
+				 : calls_before_second_task(survey, true);
+
+	scopes.one.max_calls = stress_calls(survey, 0, since) +
+			       (scopes.one.flags & SECT_SCOPE_FROM_THREAD ? 0 : since);
 	return scopes;
+}
+
+const struct sect_call *scope_cut_call(const struct run *survey, const struct run *run)
+{
+	g_autoptr(GHashTable) made = g_hash_table_new(NULL, NULL);
+	unsigned since = survey->n_calls / 2;
+
+	if (run->end != SECT_END_CALL_BUDGET)
+		return NULL;
+	for (size_t i = 0; i < run->n_calls; i++)
+		g_hash_table_add(made, kind_of(&run->calls[i]));
+	// By its second half the survey is past any set-up that a run leaves out.
+	for (size_t i = since; i < survey->n_calls; i++)
+		if (!is_waiting(survey->calls[i].nr) && survey->calls[i].nr < SECT_CALL_WORK &&
+		    !g_hash_table_contains(made, kind_of(&survey->calls[i])))
+			return &survey->calls[i];
+	return NULL;
 }
 
 bool scope_shorten(struct sect_scope *scope, const struct run *run)
@@ -283,7 +388,9 @@ char *scope_describe(const struct sect_scope *scope)
 {
 	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
 
-	if (scope->loops[0])
+	if (scope->loops[0] && scope->loops[0] == scope->spawner)
+		g_ptr_array_add(parts, g_strdup("is one copy of the program"));
+	else if (scope->loops[0])
 		g_ptr_array_add(parts, g_strdup_printf("is one iteration of the program's loop%s",
 						       scope->loops[1]  ? ", in two copies"
 						       : scope->spawner ? ", in one copy"

@@ -7,17 +7,23 @@
 struct scopes {
 	struct sect_scope
 		one; // with one copy of the program's loop, or all of a program without one
-	struct sect_scope two; // with two copies; its loops are 0 unless the program runs several
+	struct sect_scope
+		two; // with two copies, or with all. All zero unless the program runs several.
 };
 
 /** The scope of the quiet run, with @flags added. */
 struct sect_scope scope_for_survey(unsigned flags);
+/** If @survey ended too soon to tell set-up from an endless loop, lengthen it and return true. */
+bool scope_lengthen_survey(struct sect_scope *scope, const struct run *survey);
 /** The scopes that @survey, a run in scope_for_survey(@flags), suggests. */
 struct scopes scopes_from_survey(const struct run *survey, const struct program *program,
 				 unsigned flags);
 
 /** If @run was cut short by endless calls, give @scope a smaller budget, and return true. */
 bool scope_shorten(struct sect_scope *scope, const struct run *run);
+
+/** A call of @survey whose like @run never made because its budget ended first; or NULL. */
+const struct sect_call *scope_cut_call(const struct run *survey, const struct run *run);
 
 /** A sentence on what a run in @scope leaves out, or NULL if it covers the whole program. */
 char *scope_describe(const struct sect_scope *scope);

@@ -56,6 +56,7 @@ static void search_clear(struct search *search)
 	strategy_destroy(search->strategy);
 	sights_destroy(search->sights);
 	g_free(search->doubts.missing);
+	g_free(search->doubts.unsearched);
 	g_free(search->doubts.trouble);
 	search_result_free(search->result);
 }
@@ -234,7 +235,7 @@ static struct sr_error *begin(struct search *search)
 	g_autoptr(run) baseline = NULL;
 	struct scopes scopes;
 
-	SR_TRY(prepare_search(session, opts, &scopes, &baseline, &search->doubts.missing));
+	SR_TRY(prepare_search(session, opts, &scopes, &baseline, &search->doubts));
 	search->strategy =
 		strategy_create(session, opts, &scopes, search->result->coverage, search->sights);
 	if (opts->policy == SECT_POLICY_NONE && !run_is_hopeless(baseline)) {

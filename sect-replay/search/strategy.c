@@ -64,7 +64,7 @@ struct strategy *strategy_create(struct session *session, const struct search_op
 
 	*new = (struct strategy){ session, opts, coverage, sights };
 	new->current = add_stage(new, scopes->one, 0);
-	if (scopes->two.loops[0])
+	if (scopes->two.loops[0] || scopes->two.max_calls)
 		add_stage(new, scopes->two, COST_TWO_COPIES);
 	wide.flags |= SECT_SCOPE_WIDE;
 	if (!opts->keep_scope && !opts->conflicts_only && wide.flags != scopes->one.flags)

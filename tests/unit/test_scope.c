@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Scopes from the surveys of programs in the shapes that fuzzers generate.
+#include <sys/syscall.h>
+
+#include "abi/point.h"
+#include "search/scope.h"
+#include "unit.h"
+
+#define ROOM 4096
+#define COPIES 3
+
+static const struct program any_program = { .kind = PROGRAM_C };
+
+static struct run *survey_new(enum sect_end end)
+{
+	struct run *new = run_new();
+
+	new->end = end;
+	new->threads = g_new0(struct sect_thread, ROOM);
+	new->calls = g_new0(struct sect_call, ROOM);
+	new->threads[new->n_threads++] = (struct sect_thread){ 1, .parent = SECT_NO_THREAD };
+	return new;
+}
+
+static void call(struct run *survey, unsigned thread, unsigned nr)
+{
+	survey->calls[survey->n_calls++] =
+		(struct sect_call){ .nr = nr, .thread = thread, .result = 1 };
+}
+
+static unsigned spawn(struct run *survey, unsigned parent, bool process)
+{
+	unsigned child = survey->n_threads++, ordinal = 0;
+
+	for (unsigned i = 0; i < child; i++)
+		ordinal += survey->threads[i].parent == parent;
+	call(survey, parent, SYS_clone);
+	survey->threads[child] = (struct sect_thread){
+		.name = sect_mix(survey->threads[parent].name, ordinal),
+		.ordinal = ordinal,
+		.parent = parent,
+		.process = process ? child : survey->threads[parent].process,
+		.born_calls = survey->n_calls,
+	};
+	return child;
+}
+
+static void test_copies_of_a_forking_loop(void **state)
+{
+	g_autoptr(run) survey = survey_new(SECT_END_LOOP_SEEN);
+
+	for (unsigned i = 0; i < COPIES; i++)
+		spawn(survey, 0, true);
+	call(survey, 2, SYS_getrandom); // as mkdtemp() does now and then
+	for (unsigned copy = 1; copy <= COPIES; copy++)
+		call(survey, copy, SYS_mkdir);
+	for (unsigned i = 0; i < 3; i++) {
+		call(survey, spawn(survey, spawn(survey, 1, true), false), SYS_socket);
+		call(survey, 1, SYS_wait4);
+	}
+
+	struct scopes scopes = scopes_from_survey(survey, &any_program, 0);
+
+	assert_int_equal(scopes.one.loops[0], survey->threads[1].name);
+	assert_int_equal(scopes.one.flags, SECT_SCOPE_FROM_THREAD);
+	assert_int_equal(scopes.two.loops[1], survey->threads[2].name);
+	assert_int_equal(scopes.two.flags, 0);
+}
+
+static void test_copies_that_loop_without_forking(void **state)
+{
+	g_autoptr(run) survey = survey_new(SECT_END_CALL_BUDGET);
+	struct sect_scope scope = scope_for_survey(0);
+	unsigned workers[COPIES];
+
+	for (unsigned i = 0; i < COPIES; i++)
+		workers[i] = spawn(survey, spawn(survey, 0, true), false);
+	for (unsigned i = 0; i < 600; i++)
+		call(survey, workers[i % COPIES], SYS_socket + i / COPIES % 15);
+	assert_false(scope_lengthen_survey(&scope, survey));
+
+	struct scopes scopes = scopes_from_survey(survey, &any_program, 0);
+	g_autofree char *text = scope_describe(&scopes.one);
+
+	assert_contains(text, "one copy of the program");
+	assert_int_equal(scopes.one.loops[0], survey->threads[0].name);
+	assert_true(scopes.one.max_calls >= 4 * 15);
+	assert_true(!scopes.two.loops[0] && scopes.two.max_calls);
+}
+
+static void test_a_long_set_up(void **state)
+{
+	g_autoptr(run) survey = survey_new(SECT_END_CALL_BUDGET);
+	g_autoptr(run) cut = survey_new(SECT_END_CALL_BUDGET);
+	struct sect_scope scope = scope_for_survey(0);
+
+	for (unsigned i = 0; i < 1000; i++)
+		call(survey, 0, SYS_sendto);
+	assert_true(scope_lengthen_survey(&scope, survey));
+	assert_false(scope_lengthen_survey(&scope, survey));
+
+	call(cut, 0, SYS_sendto);
+	assert_null(scope_cut_call(survey, cut));
+	call(survey, 0, SYS_keyctl);
+	assert_int_equal(scope_cut_call(survey, cut)->nr, SYS_keyctl);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_copies_of_a_forking_loop),
+		cmocka_unit_test(test_copies_that_loop_without_forking),
+		cmocka_unit_test(test_a_long_set_up),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
