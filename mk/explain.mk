@@ -9,7 +9,7 @@ TOY_FLAGS := -O2 -gdwarf-5 -fdebug-compilation-dir=. -Iinclude -fno-PIE -mcmodel
 TOY_KASAN := -fsanitize=kernel-address -mllvm -asan-instrumentation-with-call-threshold=0 \
 	-mllvm -asan-stack=0 -mllvm -asan-globals=0 -mllvm -asan-opt-same-temp=0
 
-$(B)/toy/vmlinux: $(TOY)/drivers/toy.c $(TOY)/stubs.c $(TOY)/include/linux/list.h
+$(B)/toy/vmlinux: $(TOY)/drivers/toy.c $(TOY)/stubs.c $(wildcard $(TOY)/include/linux/*.h)
 	@mkdir -p $(@D)
 	(cd $(TOY) && $(TOY_CC) $(TOY_FLAGS) $(TOY_KASAN) -c drivers/toy.c -o -) >$(@D)/toy.o
 	(cd $(TOY) && $(TOY_CC) $(TOY_FLAGS) -c stubs.c -o -) >$(@D)/stubs.o

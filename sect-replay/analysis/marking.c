@@ -137,7 +137,7 @@ enum marking access_marking(struct symtab *st, const struct run *run, size_t ind
 	const struct sect_event *event = &run->events[index];
 
 	if (access_is_machinery(st, event) || is_in_data_race(st, run, event) ||
-	    is_in_seqcount_section(st, run, index))
+	    seqcount_function(st, event) || is_in_seqcount_section(st, run, index))
 		return MARKING_EXEMPT;
 	return is_plain(st, event) ? MARKING_PLAIN : MARKING_MARKED_OR_UNKNOWN;
 }

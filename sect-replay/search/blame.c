@@ -369,14 +369,17 @@ struct sr_error *blame_races(struct session *session, const struct run *run, con
 
 char *race_identity(struct symtab *st, const struct run *run, const struct race *race)
 {
-	g_autofree char *object =
-		describe_shared(st, run, &run->events[race->first], &run->events[race->second]);
+	// The two sides may know a union by different members, so their order is settled first.
+	bool in_order =
+		strcmp(function_of(st, run, race->first), function_of(st, run, race->second)) <= 0;
+	uint32_t a = in_order ? race->first : race->second,
+		 b = in_order ? race->second : race->first;
+	g_autofree char *object = describe_shared(st, run, &run->events[a], &run->events[b]);
 	// Which bucket or slot it was is an accident.
 	g_autoptr(GRegex) index = g_regex_new("\\[\\d+\\]", G_REGEX_RAW, 0, NULL);
 	g_autofree char *field =
 		g_regex_replace_literal(index, object ?: "?", -1, 0, "[]", 0, NULL);
-	const char *a = function_of(st, run, race->first), *b = function_of(st, run, race->second);
-	bool in_order = strcmp(a, b) <= 0;
 
-	return g_strdup_printf("%s: %s / %s", field, in_order ? a : b, in_order ? b : a);
+	return g_strdup_printf("%s: %s / %s", field, function_of(st, run, a),
+			       function_of(st, run, b));
 }

@@ -88,6 +88,20 @@ static void test_text_and_json(void **state)
 	assert_contains(instruction, "movl 8(");
 }
 
+static void test_identity_ignores_the_order(void **state)
+{
+	g_autoptr(run) log = toy_run();
+
+	toy_event(log, 1, SECT_READ, toy_pc(*state, "toy_label", "union"), TOY_OBJECT + 176, 8);
+	toy_event(log, 2, SECT_READ, toy_pc(*state, "toy_serial", "in-macro"), TOY_OBJECT + 176, 8);
+
+	g_autofree char *one = race_identity(*state, log, &(struct race){ 0, 1 });
+	g_autofree char *other = race_identity(*state, log, &(struct race){ 1, 0 });
+
+	assert_string_equal(one, "struct toy.label: toy_label / toy_serial");
+	assert_string_equal(other, one);
+}
+
 static void assert_fits(char **lines, size_t width)
 {
 	for (; *lines; lines++) {
@@ -150,6 +164,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_data_race_oracle),
 		cmocka_unit_test(test_text_and_json),
+		cmocka_unit_test(test_identity_ignores_the_order),
 		cmocka_unit_test(test_diagram),
 		cmocka_unit_test(test_page_keeps_text_as_text),
 		cmocka_unit_test(test_wrap_loses_nothing),

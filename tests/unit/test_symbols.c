@@ -123,6 +123,8 @@ static void test_markings(void **state)
 		{ "toy_marks", "macro", MARKING_MARKED_OR_UNKNOWN },
 		{ "toy_marks", "volatile", MARKING_MARKED_OR_UNKNOWN },
 		{ "toy_marks", "data-race", MARKING_EXEMPT },
+		{ "toy_sequenced", "begin", MARKING_EXEMPT },
+		{ "toy_sequenced", "sequenced", MARKING_EXEMPT },
 	};
 	g_autoptr(run) log = toy_run();
 	g_autoptr(symtab) sourceless = NULL;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A stand-in for a kernel, built as one is and never run. Tests find its lines by their "@" tags.
 #include <linux/list.h>
+#include <linux/seqlock.h>
 
 #define READ_ONCE(x) (*(const volatile typeof(x) *)&(x))
 #define WRITE_ONCE(x, value) (*(volatile typeof(x) *)&(x) = (value))
@@ -143,6 +144,14 @@ void toy_copy(struct toy *toy, struct part *from)
 {
 	__asan_memcpy(&toy->slots[2], from, sizeof(*from)); // @copy
 	opaque(toy);
+}
+
+int toy_sequenced(struct toy *toy, struct seqcount *count)
+{
+	int start = read_seqcount_begin(count); // @begin
+
+	opaque(toy);
+	return start + toy->state; // @sequenced
 }
 
 int toy_marks(struct toy *toy)
