@@ -58,8 +58,9 @@ static const char *const helper_files[] = {
 };
 
 static const char *const helper_functions[] = {
-	"lock_sock",   "lock_sock_nested", "release_sock", "kvfree",     "kvfree_sensitive",
-	"kfree_const", "kmemdup*",         "kstrdup*",     "*kvmalloc*", NULL,
+	"lock_sock",        "lock_sock_nested", "release_sock", "kvfree",
+	"kvfree_sensitive", "kfree_const",      "kmemdup*",     "kstrdup*",
+	"kvmalloc*",        "__kvmalloc*",      NULL,
 };
 
 static const char *const softirq_names[] = {
@@ -70,7 +71,9 @@ static const char *const softirq_names[] = {
 static bool matches_any(const char *text, const char *const *patterns)
 {
 	for (; text && *patterns; patterns++) {
-		if (!fnmatch(*patterns, text, 0))
+		// This runs for every frame of every event, and fnmatch() is slow to say no.
+		if (!strncmp(*patterns, text, strcspn(*patterns, "*")) &&
+		    !fnmatch(*patterns, text, 0))
 			return true;
 	}
 	return false;

@@ -246,8 +246,8 @@ static void put_moment(struct diagram *diagram, const struct moment *moment)
 		g_autofree char *statement = statement_of(ex, &about);
 		g_autofree char *remark = remark_on(ex, moment);
 
-		if (statement &&
-		    (column != diagram->speaker || !streq(statement, diagram->statement)))
+		if (statement && (moment->kind == MOMENT_LOCK || column != diagram->speaker ||
+				  !streq(statement, diagram->statement)))
 			put(diagram, column, depth, statement);
 		if (remark)
 			put(diagram, column, depth, remark);

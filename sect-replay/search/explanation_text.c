@@ -204,7 +204,7 @@ char *explanation_text(const struct explanation *ex)
 	g_string_append_printf(out, "%s\n", ex->title);
 	if (!ex->races->len)
 		g_string_append(out, "\nNo pair of accesses was found whose order decides the "
-				     "failure. It may not be a race.\n");
+				     "failure.\n");
 	for (unsigned i = 0; i < ex->races->len; i++)
 		add_race(out, ex, &g_array_index(ex->races, struct race, i), i + 1);
 	add_failure(out, ex);

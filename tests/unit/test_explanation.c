@@ -123,6 +123,26 @@ static void test_diagram(void **state)
 	assert_contains(diagram, "\n    return toy->state;\n    // [1] reads toy.state\n");
 }
 
+static void test_deadlock_is_drawn_by_its_locks(void **state)
+{
+	g_autoptr(run) log = toy_run();
+	g_autoptr(GArray) none = g_array_new(false, false, sizeof(struct race));
+	uint64_t pc = toy_pc(*state, "toy_write", "lock"), other = LOCK + 4096;
+
+	toy_event(log, 1, SECT_ACQUIRED, pc, LOCK, SECT_LOCK_MUTEX);
+	toy_event(log, 2, SECT_ACQUIRED, pc, other, SECT_LOCK_MUTEX);
+	toy_event(log, 2, SECT_LOCK, pc, LOCK, SECT_LOCK_MUTEX);
+	toy_event(log, 1, SECT_LOCK, pc, other, SECT_LOCK_MUTEX);
+	toy_preempt(log, 1, 3);
+
+	g_autoptr(explanation) ex = explanation_new(*state, log, "INFO: task hung", none);
+	g_autofree char *text = explanation_text(ex);
+
+	assert_contains(text, "No pair of accesses was found");
+	assert_contains(text, "\n    mutex_lock(&toy->lock);\n    <preempted>\n");
+	assert_contains(text, "\n    mutex_lock(&toy->lock);\n    // waits\n=> INFO: task hung\n");
+}
+
 static void test_page_keeps_text_as_text(void **state)
 {
 	g_autoptr(explanation) ex = explain(*state, "</script><img src=x>@DATA@\xff");
@@ -166,6 +186,7 @@ int main(void)
 		cmocka_unit_test(test_text_and_json),
 		cmocka_unit_test(test_identity_ignores_the_order),
 		cmocka_unit_test(test_diagram),
+		cmocka_unit_test(test_deadlock_is_drawn_by_its_locks),
 		cmocka_unit_test(test_page_keeps_text_as_text),
 		cmocka_unit_test(test_wrap_loses_nothing),
 	};
