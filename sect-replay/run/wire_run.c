@@ -4,9 +4,11 @@
 #include "run/wire.h"
 #include "vm/vm.h"
 
+// An empty table is not NULL, so that its end can be computed.
 #define COPY_TABLE(run, window, status, table)                                       \
 	((run)->n_##table = MIN((status)->n_##table, G_N_ELEMENTS((window)->table)), \
-	 (run)->table = g_memdup2((window)->table, (run)->n_##table * sizeof(*(run)->table)))
+	 (run)->table =                                                              \
+		 g_memdup2((window)->table, MAX((run)->n_##table, 1) * sizeof(*(run)->table)))
 
 static bool event_is_sound(const struct run *run, const struct sect_event *event)
 {
@@ -84,9 +86,9 @@ static bool root_has_ended(const struct run *run)
 
 	for (size_t i = 0; i < run->n_threads; i++)
 		alive += run->threads[i].process == 0;
-	for (const struct sect_switch *sw = run->switches; sw < run->switches + run->n_switches;
-	     sw++)
-		alive -= sw->reason == SECT_SWITCH_EXIT && run->threads[sw->at.thread].process == 0;
+	for (size_t i = 0; i < run->n_switches; i++)
+		alive -= run->switches[i].reason == SECT_SWITCH_EXIT &&
+			 run->threads[run->switches[i].at.thread].process == 0;
 	return !alive;
 }
 

@@ -47,9 +47,13 @@ trace_of() {
 }
 
 sect_json() {
-	local expected=$1
+	local expected=$1 words=()
 	shift
-	run --separate-stderr "$SECT" "$@" --json
+	while (($#)) && [[ $1 != -- ]]; do
+		words+=("$1")
+		shift
+	done
+	run --separate-stderr "$SECT" "${words[@]}" --json "$@"
 	((status == expected)) && return
 	printf 'exit status %s, not %s\n%s\n%s\n' "$status" "$expected" "$stderr" "$output" >&2
 	return 1
