@@ -245,8 +245,9 @@ static struct sr_error *step(struct campaign *c)
 	// Seeds are what the user wants tried, so they get through sooner.
 	double share = c->seeds.length ? 1.0 / CONCURRENT_SHARE : CONCURRENT_SHARE;
 
-	if (!c->entries->len || sequential < FIRST_SEQUENTIAL_RUNS ||
-	    concurrent > share * sequential)
+	bool too_early = !c->opts->corpora && c->stats.sequential_runs < FIRST_SEQUENTIAL_RUNS;
+
+	if (!c->entries->len || too_early || concurrent > share * sequential)
 		return sequential_step(c);
 	return c->opts->isolation ? isolation_step(c) : concurrent_step(c);
 }

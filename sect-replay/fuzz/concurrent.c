@@ -27,7 +27,7 @@ struct test {
 	struct program *program;
 	const struct pair *hint; // or NULL
 	GArray *plans; // struct plan, the best last
-	bool showed_new;
+	bool conflicted, showed_new;
 };
 
 static double interest(void *context, uint32_t pc)
@@ -131,6 +131,7 @@ static bool digest(struct test *t, const struct run *run, const struct plan *pla
 	}
 	if (!plan || (new && plan->depth < MAX_DEPTH))
 		add_plans(t, run, conflicts, plan);
+	t->conflicted |= conflicts->len;
 	t->showed_new |= new;
 	return new;
 }
@@ -223,9 +224,9 @@ static struct sr_error *explore(struct test *t)
 	return NULL;
 }
 
-// Takes @made.
+// Takes @made. Sets *@apart if its calls ran and touched nothing in common.
 static struct sr_error *test_program(struct campaign *c, struct syz_prog *made,
-				     const struct pair *hint)
+				     const struct pair *hint, bool *apart)
 {
 	g_autoptr(syz_prog) prog = made;
 	g_autoptr(GArray) plans = g_array_new(false, false, sizeof(struct plan));
@@ -252,16 +253,18 @@ static struct sr_error *test_program(struct campaign *c, struct syz_prog *made,
 		return NULL;
 	SR_TRY(explore(&t));
 	teach(c, &features, advice, t.showed_new);
+	*apart = !t.conflicted;
 	return NULL;
 }
 
 struct sr_error *concurrent_step(struct campaign *c)
 {
 	struct pair pair;
+	bool apart = false;
 
 	if (!percent(c->dice, PAIRED_PERCENT) || !concurrent_take_pair(c, &pair))
-		return test_program(c, combine_duplicates(c->generator, corpus_pick(c)->prog),
-				    NULL);
+		return test_program(c, combine_duplicates(c->generator, corpus_pick(c)->prog), NULL,
+				    &apart);
 
 	// A writer's value may be what the object already holds, so it is sometimes changed.
 	bool writer_hosts = percent(c->dice, 40);
@@ -272,6 +275,6 @@ struct sr_error *concurrent_step(struct campaign *c)
 
 	if (writer_hosts && percent(c->dice, 30))
 		mutate_call(c->generator, NULL, prog, &at);
-	SR_TRY(test_program(c, combine_race(prog, 0), &pair));
-	return test_program(c, combine_race(prog, 1), &pair);
+	SR_TRY(test_program(c, combine_race(prog, 0), &pair, &apart));
+	return apart ? NULL : test_program(c, combine_race(prog, 1), &pair, &apart);
 }

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
 #include "analysis/lockset.h"
 #include "fuzz/dice.h"
 #include "fuzz/feedback.h"
@@ -10,6 +12,7 @@
 #define EXAMPLES 4
 // Where both sides hold locks, one of them is nearly always the same lock.
 #define LOCKED_COST 16
+#define APART_COST 4 // calls of different programs often fail to meet
 #define WRITES_COST 4 // two writes are mostly those of a counter
 #define WHOLE_OBJECT UINT64_MAX // the offset at which a free meets any use
 
@@ -19,7 +22,7 @@ struct site {
 	bool writes;
 	bool bare; // it has been seen with no lock held
 	unsigned seen; // in so many calls
-	struct call_ref examples[EXAMPLES]; // a fair sample of those
+	struct call_ref examples[EXAMPLES]; // the first, and a fair sample of the others
 	struct call_ref last;
 };
 
@@ -34,7 +37,8 @@ struct pairs {
 	GHashTable *locations; // a key -> a GPtrArray that owns its struct site
 	GHashTable *by_places; // a key -> its struct cluster
 	GPtrArray *clusters; // in order of discovery
-	struct tally *taken; // by the names of the two calls
+	struct tally *seen; // by pc: the calls that ran it
+	struct tally *taken; // by the names of the two calls, and by the two pcs
 };
 
 struct object {
@@ -53,6 +57,7 @@ struct pairs *pairs_new(GRand *dice, bool globals_only)
 			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
 		.by_places = g_hash_table_new(NULL, NULL),
 		.clusters = g_ptr_array_new_with_free_func(g_free),
+		.seen = tally_new(),
 		.taken = tally_new(),
 	};
 	return new;
@@ -65,6 +70,7 @@ void pairs_free(struct pairs *pairs)
 	g_hash_table_unref(pairs->locations);
 	g_hash_table_unref(pairs->by_places);
 	g_ptr_array_unref(pairs->clusters);
+	tally_free(pairs->seen);
 	tally_free(pairs->taken);
 	g_free(pairs);
 }
@@ -138,12 +144,13 @@ static void touch(struct pairs *pairs, uint64_t location, bool writes, const str
 	if (site->last.prog == call.prog && site->last.index == call.index)
 		return;
 
-	unsigned slot = site->seen < EXAMPLES ? site->seen : below(pairs->dice, site->seen + 1);
+	unsigned slot = site->seen < EXAMPLES ? site->seen : 1 + below(pairs->dice, site->seen);
 
 	if (slot < EXAMPLES)
 		site->examples[slot] = call;
 	site->last = call;
 	site->seen++;
+	tally_add(pairs->seen, site->pc, 1);
 }
 
 static int compare_addresses(const void *a, const void *b, void *unused)
@@ -212,9 +219,24 @@ void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct ru
 	}
 }
 
-static struct call_ref example(const struct site *site, unsigned roll)
+// The first try is with two calls that did touch one object, if there are such. Returns whether so.
+static bool choose_examples(const struct cluster *cluster, unsigned roll, struct pair *ret)
 {
-	return site->examples[roll % MIN(site->seen, EXAMPLES)];
+	const struct site *writer = cluster->writer, *other = cluster->other;
+	unsigned writers = MIN(writer->seen, EXAMPLES), others = MIN(other->seen, EXAMPLES);
+
+	for (unsigned i = 0; i <= writers * others; i++) {
+		unsigned at = cluster->tries || i == writers * others ? roll : i;
+
+		*ret = (struct pair){ writer->examples[at % writers],
+				      other->examples[at / writers % others], writer->pc,
+				      other->pc };
+		if (ret->writer.prog == ret->other.prog && ret->writer.object == ret->other.object)
+			return true;
+		if (cluster->tries)
+			break;
+	}
+	return false;
 }
 
 static uint64_t names_key(const struct pair *pair)
@@ -223,33 +245,43 @@ static uint64_t names_key(const struct pair *pair)
 		   g_str_hash(syz_prog_call(pair->other.prog, pair->other.index)->name));
 }
 
+static double cost(const struct pairs *pairs, const struct cluster *cluster,
+		   const struct pair *pair)
+{
+	const struct site *writer = cluster->writer, *other = cluster->other;
+	double commonness =
+		sqrt(tally_get(pairs->seen, writer->pc) + tally_get(pairs->seen, other->pc));
+	// Two calls share many clusters, and so do the callers of a helper; others get a turn
+	// first.
+	double turns = 1 + cluster->tries + tally_get(pairs->taken, names_key(pair)) +
+		       tally_get(pairs->taken, KEY(writer->pc, other->pc));
+
+	return commonness * turns * (writer->bare || other->bare ? 1 : LOCKED_COST) *
+	       (other->writes ? WRITES_COST : 1);
+}
+
 bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t pc), void *context,
 		struct pair *ret)
 {
-	unsigned writer_roll = below(pairs->dice, 1 << 16),
-		 other_roll = below(pairs->dice, 1 << 16);
+	unsigned roll = below(pairs->dice, 1 << 16);
 	struct cluster *best = NULL;
-	double best_cost = 0;
+	double least = INFINITY;
 
 	ptr_array_each(struct cluster, cluster, pairs->clusters) {
+		struct pair pair;
+
 		if (cluster->tries >= MAX_TRIES)
 			continue;
 
-		const struct site *writer = cluster->writer, *other = cluster->other;
-		struct pair pair = { example(writer, writer_roll), example(other, other_roll),
-				     writer->pc, other->pc };
-		// Two calls share many clusters, which one test mostly covers; others get a turn
-		// first.
-		double turns = 1 + tally_get(pairs->taken, names_key(&pair)) + cluster->tries;
-		double cost = (writer->seen + other->seen) * turns;
+		bool together = choose_examples(cluster, roll, &pair) && !pairs->globals_only;
+		double price = cost(pairs, cluster, &pair) * (together ? 1 : APART_COST);
 
-		cost *= (writer->bare || other->bare ? 1 : LOCKED_COST) *
-			(other->writes ? WRITES_COST : 1);
 		if (interest)
-			cost /= MAX(interest(context, writer->pc), interest(context, other->pc));
-		if (!best || cost < best_cost) {
+			price /= MAX(interest(context, pair.writer_pc),
+				     interest(context, pair.other_pc));
+		if (price < least) {
 			best = cluster;
-			best_cost = cost;
+			least = price;
 			*ret = pair;
 		}
 	}
@@ -257,6 +289,7 @@ bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t 
 		return false;
 	best->tries++;
 	tally_add(pairs->taken, names_key(ret), 1);
+	tally_add(pairs->taken, KEY(ret->writer_pc, ret->other_pc), 1);
 	return true;
 }
 
