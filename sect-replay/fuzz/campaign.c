@@ -167,7 +167,13 @@ struct sr_error *campaign_tick(struct campaign *c)
 	if (g_get_monotonic_time() - c->saved_us < SAVE_EVERY_US)
 		return NULL;
 	SR_TRY(save(c));
-	return corpus_read_shared(c);
+
+	// Others may be tidying the folder. That is no reason to stop.
+	g_autoptr(sr_error) err = corpus_read_shared(c);
+
+	if (err)
+		term_note("%s", err->message);
+	return NULL;
 }
 
 void trial_clear(void *data)
@@ -244,7 +250,6 @@ static struct sr_error *step(struct campaign *c)
 	uint64_t concurrent = c->stats.concurrent_runs - c->at_start.concurrent_runs;
 	// Seeds are what the user wants tried, so they get through sooner.
 	double share = c->seeds.length ? 1.0 / CONCURRENT_SHARE : CONCURRENT_SHARE;
-
 	bool too_early = !c->opts->corpora && c->stats.sequential_runs < FIRST_SEQUENTIAL_RUNS;
 
 	if (!c->entries->len || too_early || concurrent > share * sequential)

@@ -14,10 +14,16 @@ struct entry {
 	unsigned picks;
 };
 
+enum origin {
+	ORIGIN_MADE, // by this campaign or one that it shares with
+	ORIGIN_USER,
+	ORIGIN_FOLDER, // kept in an earlier sitting, and so kept whatever it shows now
+};
+
 struct seed {
 	char *name;
 	GBytes *text;
-	bool own; // from this campaign's folder, and so kept whatever it shows
+	enum origin origin;
 };
 
 enum campaign_tally {
@@ -84,7 +90,7 @@ struct sr_error *corpus_read_seeds(struct campaign *c);
 struct sr_error *corpus_read_shared(struct campaign *c);
 void corpus_queue(struct campaign *c, const struct syz_prog *prog);
 /** The next seed that can be run, or NULL. */
-struct syz_prog *corpus_next_seed(struct campaign *c, bool *own);
+struct syz_prog *corpus_next_seed(struct campaign *c, enum origin *origin);
 /** Keep @prog, which is taken. */
 struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, enum nearness nearness);
 /** A kept program; there must be one. */

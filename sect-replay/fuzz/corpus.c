@@ -43,19 +43,24 @@ struct sr_error *corpus_read_shared(struct campaign *c)
 	return c->opts->share ? seeds_read(c->opts->share, c->seed_files, take_seed, c) : NULL;
 }
 
+static struct sr_error *read_from(struct campaign *c, const char *path, enum origin origin)
+{
+	unsigned before = c->seeds.length;
+
+	SR_TRY(seeds_read(path, c->seed_files, take_seed, c));
+	for (GList *link = g_queue_peek_nth_link(&c->seeds, before); link; link = link->next)
+		((struct seed *)link->data)->origin = origin;
+	if (origin == ORIGIN_USER && c->seeds.length == before)
+		term_note("%s holds no further program", path);
+	return NULL;
+}
+
 struct sr_error *corpus_read_seeds(struct campaign *c)
 {
-	SR_TRY(seeds_read(c->corpus_dir, c->seed_files, take_seed, c));
-	for (GList *link = c->seeds.head; link; link = link->next)
-		((struct seed *)link->data)->own = true;
+	SR_TRY(read_from(c, c->corpus_dir, ORIGIN_FOLDER));
 	c->stats.programs = c->seeds.length;
-	for (char **path = c->opts->corpora; path && *path; path++) {
-		unsigned before = c->seeds.length;
-
-		SR_TRY(seeds_read(*path, c->seed_files, take_seed, c));
-		if (c->seeds.length == before)
-			term_note("%s holds no further program", *path);
-	}
+	for (char **path = c->opts->corpora; path && *path; path++)
+		SR_TRY(read_from(c, *path, ORIGIN_USER));
 	return corpus_read_shared(c);
 }
 
@@ -90,13 +95,13 @@ static bool is_first_time(struct campaign *c, const struct syz_prog *prog)
 	return !tally_add(c->tallies[TALLY_LEARNT], KEY('s', key_of_text(text)), 1);
 }
 
-struct syz_prog *corpus_next_seed(struct campaign *c, bool *own)
+struct syz_prog *corpus_next_seed(struct campaign *c, enum origin *origin)
 {
 	for (struct seed *seed; (seed = g_queue_pop_head(&c->seeds));) {
 		g_autoptr(syz_prog) prog = NULL;
 		g_autoptr(sr_error) err = syz_read_program(seed->name, seed->text, &prog);
 
-		*own = seed->own;
+		*origin = seed->origin;
 		corpus_seed_free(seed);
 		if (err) {
 			if (++c->stats.unreadable_seeds <=
@@ -105,7 +110,7 @@ struct syz_prog *corpus_next_seed(struct campaign *c, bool *own)
 			continue;
 		}
 		make_sequential(c, prog);
-		if (prog->calls->len && (is_first_time(c, prog) || *own))
+		if (prog->calls->len && (is_first_time(c, prog) || *origin == ORIGIN_FOLDER))
 			return g_steal_pointer(&prog);
 	}
 	return NULL;

@@ -12,8 +12,9 @@
 #define EXAMPLES 4
 // Where both sides hold locks, one of them is nearly always the same lock.
 #define LOCKED_COST 16
+#define MADE_UP_COST 4 // a user's programs do more that makes sense than ours do
 #define APART_COST 4 // calls of different programs often fail to meet
-#define WRITES_COST 4 // two writes are mostly those of a counter
+#define WRITES_COST 16 // two writes are mostly those of a counter
 #define WHOLE_OBJECT UINT64_MAX // the offset at which a free meets any use
 
 // A place that touches one location.
@@ -21,6 +22,7 @@ struct site {
 	uint32_t pc, place;
 	bool writes;
 	bool bare; // it has been seen with no lock held
+	bool given; // by a program of the user's
 	unsigned seen; // in so many calls
 	struct call_ref examples[EXAMPLES]; // the first, and a fair sample of the others
 	struct call_ref last;
@@ -129,7 +131,7 @@ struct access {
 	const struct sect_event *event;
 	uint32_t place;
 	struct call_ref call;
-	bool bare;
+	bool bare, given;
 };
 
 static void touch(struct pairs *pairs, uint64_t location, bool writes, const struct access *access)
@@ -141,6 +143,7 @@ static void touch(struct pairs *pairs, uint64_t location, bool writes, const str
 		return;
 	site->pc = access->event->pc;
 	site->bare |= access->bare;
+	site->given |= access->given;
 	if (site->last.prog == call.prog && site->last.index == call.index)
 		return;
 
@@ -184,7 +187,7 @@ static void add_access(struct pairs *pairs, GTree *objects, struct access *acces
 }
 
 void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct run *run,
-	       const unsigned *indexes)
+	       const unsigned *indexes, bool given)
 {
 	g_autoptr(GTree) objects = g_tree_new_full(compare_addresses, NULL, NULL, g_free);
 	g_autoptr(locksets) locks = locksets_create(run);
@@ -210,7 +213,8 @@ void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct ru
 			struct access access = { e,
 						 feedback_place(run, e),
 						 { prog, indexes[e->call] },
-						 !locksets_at(locks, e - run->events) };
+						 !locksets_at(locks, e - run->events),
+						 given };
 
 			add_access(pairs, objects, &access);
 		}
@@ -257,7 +261,8 @@ static double cost(const struct pairs *pairs, const struct cluster *cluster,
 		       tally_get(pairs->taken, KEY(writer->pc, other->pc));
 
 	return commonness * turns * (writer->bare || other->bare ? 1 : LOCKED_COST) *
-	       (other->writes ? WRITES_COST : 1);
+	       (other->writes ? WRITES_COST : 1) *
+	       (writer->given && other->given ? 1 : MADE_UP_COST);
 }
 
 bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t pc), void *context,

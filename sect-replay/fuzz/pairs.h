@@ -19,10 +19,12 @@ struct pairs *pairs_new(GRand *dice, bool globals_only);
 void pairs_free(struct pairs *pairs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pairs, pairs_free)
 
-/** Learn from a @run of @prog, which must outlive @pairs. See feedback_match_calls() for @indexes.
+/**
+ * Learn from a @run of @prog, which must outlive @pairs. See feedback_match_calls() for @indexes.
+ * The pairs of programs that were @given by the user come earlier.
  */
 void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct run *run,
-	       const unsigned *indexes);
+	       const unsigned *indexes, bool given);
 size_t pairs_count(const struct pairs *pairs);
 
 /**

@@ -162,7 +162,9 @@ struct sr_error *seeds_read(const char *path, GHashTable *known, seed_fn *take, 
 		return read_file(path, take, context);
 	// A manager's work folder holds much else.
 	if (g_file_test(database, G_FILE_TEST_IS_REGULAR))
-		return read_file(database, take, context);
+		return g_hash_table_add(known, g_strdup(database))
+			       ? read_file(database, take, context)
+			       : NULL;
 	SR_TRY(syz_list_files(path, ".syz", &files));
 	// syz-db unpacks programs into files that are named by their hash alone.
 	if (!files->len) {

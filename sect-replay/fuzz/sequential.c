@@ -12,7 +12,7 @@
 struct candidate {
 	struct syz_prog *prog;
 	struct program *program;
-	bool seed, own;
+	enum origin origin;
 	enum nearness parent_nearness;
 	uint64_t slots[MAX_MUTATIONS]; // 0 where there is none
 };
@@ -31,11 +31,10 @@ static void choose(struct campaign *c, struct candidate *ret)
 		campaign_has(c, FUZZ_DIRECTION) ? c->tallies[TALLY_LEARNT] : NULL;
 
 	*ret = (struct candidate){ 0 };
-	ret->prog = corpus_next_seed(c, &ret->own);
-	ret->seed = ret->prog;
-	if (ret->seed)
+	ret->prog = corpus_next_seed(c, &ret->origin);
+	if (ret->prog)
 		return;
-	ret->own = false;
+	ret->origin = ORIGIN_MADE;
 	// Fresh programs matter most while there are few to mutate.
 	if (below(c->dice, c->entries->len + 10) < 10 || percent(c->dice, 10)) {
 		ret->prog = generate_program(c->generator);
@@ -92,16 +91,16 @@ static struct sr_error *learn(struct campaign *c, struct candidate *candidate,
 						    nearness_weight(c->target ? NEARNESS_CLOSE
 									      : NEARNESS_NONE)
 					  : 0);
-	if (!shows_new && !candidate->own)
+	if (!shows_new && candidate->origin != ORIGIN_FOLDER)
 		return NULL;
 
 	g_autofree unsigned *indexes = feedback_match_calls(run, candidate->program);
 	struct syz_prog *prog = g_steal_pointer(&candidate->prog);
 
-	if (!candidate->seed)
+	if (candidate->origin == ORIGIN_MADE)
 		trim(prog, run, news, indexes);
 	if (campaign_has(c, FUZZ_PAIRING))
-		pairs_add(c->pairs, prog, run, indexes);
+		pairs_add(c->pairs, prog, run, indexes, candidate->origin == ORIGIN_USER);
 	return corpus_keep(c, prog, nearness);
 }
 

@@ -178,8 +178,8 @@ static void a_field_pairs_calls_across_runs(void **state)
 	g_autoptr(pairs) found = pairs_new(dice, false);
 	struct pair pair;
 
-	pairs_add(found, a, first, (unsigned[]){ 0, 1 });
-	pairs_add(found, b, second, (unsigned[]){ 0, 1 });
+	pairs_add(found, a, first, (unsigned[]){ 0, 1 }, false);
+	pairs_add(found, b, second, (unsigned[]){ 0, 1 }, false);
 	// The write with itself, and with the read of its field; not the write that initialises.
 	assert_int_equal(pairs_count(found), 2);
 	pairs_retire(found, 11, 11);
