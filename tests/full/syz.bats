@@ -9,7 +9,8 @@ load ../guest/helpers
 		echo "$program"
 		{
 			echo '#{"threaded":true,"expect":true,"netdev":true,"sandbox":"none"}'
-			cat "$program"
+			# Linux now checks a deadline's period before the caller's rights.
+			sed '/0x400000000000fffd/s/EPERM/EINVAL/' "$program"
 		} >program.syz
 		PATH=/usr/bin:/bin run "$SECT" record program.syz --kernel "$(base_kernel)" -j 1 \
 			--runs 1 --policy none -o once.sect
