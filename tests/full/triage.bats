@@ -24,11 +24,11 @@ load ../guest/triage
 }
 
 @test "a race between two of a log's programs is found by pairing them" {
-	make_work keys-pair
+	make_work keys keys-pair
 	set_triage_arguments
 	sect_json 0 "${TRIAGE[@]}" -o out
 	assert_right_findings
-	assert_json '.findings[0].crashes[0].program | contains(" beside log0:")'
+	assert_json 'any(.findings[0].crashes[]; .program | contains(" beside log0:"))'
 	assert_traces_replay
 }
 
