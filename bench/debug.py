@@ -30,9 +30,9 @@ class Case(NamedTuple):
 
 
 CASES = (
-    Case("reverse-stepi", 1, ["sect race second"], ["reverse-stepi"] * STEPS),
+    Case("reverse-stepi", 1, ["sect race first"], ["reverse-stepi"] * STEPS),
     Case("reverse-step", 1, ["sect race second"], ["reverse-step"] * STEPS),
-    Case("reverse-next", 1, ["sect race second"], ["reverse-next"] * STEPS),
+    Case("reverse-next", 1, ["sect crash"], ["reverse-next"] * STEPS),
     Case("next", 1, ["sect race first"], ["next"] * 3),
     Case("reverse-continue", 5, ["sect start", "break *$pc", "sect crash"], ["reverse-continue"]),
 )

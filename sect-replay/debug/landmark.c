@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "debug/landmark.h"
 
+#include <signal.h>
+
 static uint32_t first_racing_call(const struct run *run)
 {
 	for (size_t i = 0; i < run->n_switches; i++)
@@ -19,10 +21,22 @@ size_t landmark_start(const struct run *run)
 	return 0;
 }
 
+// Closing a dead process's files fills the log, long after the call that raised the signal.
+static size_t last_before_abort(const struct run *run)
+{
+	for (size_t i = 0; i < run->n_calls && !run->report; i++) {
+		const struct sect_call *call = &run->calls[i];
+
+		if (call->nr == call_number("tgkill") && call->args[2] == SIGABRT)
+			return MIN(call->begin, run->n_events - 1);
+	}
+	return run->n_events - 1;
+}
+
 size_t landmark_crash(const struct run *run)
 {
 	if (run->failed_at >= run->n_events)
-		return run->n_events - 1;
+		return last_before_abort(run);
 
 	const struct sect_event *report = &run->events[run->failed_at];
 

@@ -200,6 +200,8 @@ struct sr_error *step_crash(struct stepper *stepper, char **args)
 	if (!stepper->title)
 		return sr_error_new(SR_ERR_INPUT, "the run did not fail");
 	step_print(stepper, "%s\n", stepper->title);
+	if (stepper->run->report && stepper->failed_at == stepper->run->n_events)
+		step_print(stepper, "It comes in code that is not logged, after the last event:\n");
 	go(stepper, stepper->run->title ? landmark_crash(stepper->run) : stepper->failed_at);
 	stepper->at_failure = true;
 	return NULL;

@@ -325,24 +325,25 @@ struct sr_error *timeline_goto_failure(struct timeline *tl)
 	return NULL;
 }
 
-// Go to the failure's @event, or to where the program dies of SIGABRT. A failure that has
-// neither, such as a hang, has no place of its own.
+// A report in code that is not logged has no event, and neither has a program's death by SIGABRT.
+// A failure that begins with no report, such as a hang, has no place at all.
 static struct sr_error *find_failure(struct timeline *tl, uint32_t event)
 {
 	const struct run *run = tl->run;
 	struct goal goal = { .limit = tl->recording->end_icount };
-	bool reported = event < run->n_events;
 	struct stop stop;
 
-	if (!reported && (!run->title || run->report))
+	if (event < run->n_events)
+		goal.event = &event;
+	else if (run->title)
+		goal.pc = run->report ? tl->at.report_begin : tl->at.group_exit;
+	else
 		return NULL;
-	goal.event = reported ? &event : NULL;
-	goal.pc = reported ? 0 : tl->at.group_exit;
-	SR_TRY(timeline_rewind(tl, UINT64_MAX, reported ? event : 0));
+	SR_TRY(timeline_rewind(tl, UINT64_MAX, goal.event ? event : 0));
 	do {
 		SR_TRY(advance_to(tl, NULL, &goal, &stop));
 		goal.leave = true;
-	} while (stop.reason == STOP_ARRIVED && !reported &&
+	} while (stop.reason == STOP_ARRIVED && goal.pc == tl->at.group_exit &&
 		 (uint32_t)tl->live->cpu.reg[REG_DI] != SIGABRT);
 	if (stop.reason != STOP_ARRIVED)
 		return NULL;

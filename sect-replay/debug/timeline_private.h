@@ -32,7 +32,7 @@ struct hit {
 
 /** Addresses in the kernel. */
 struct kernel_addresses {
-	uint64_t stop_here, irq_enter, switch_to, group_exit, text, text_end;
+	uint64_t stop_here, report_begin, irq_enter, switch_to, group_exit, text, text_end;
 	uint64_t current_task; // the variable
 	int64_t saved_sp_offset; // in struct task_struct
 	uint64_t idt[IDT_VECTORS];

@@ -84,6 +84,7 @@ struct sr_error *view_init(struct timeline *tl)
 {
 	tl->unwinder = (struct unwinder){ unwinder_read_cursor, unwinder_function, tl };
 	SR_TRY(code_require(tl->symtab, "sect_stop_here", &tl->at.stop_here));
+	SR_TRY(code_require(tl->symtab, "sect_report_begin", &tl->at.report_begin));
 	SR_TRY(code_require(tl->symtab, "irqentry_enter", &tl->at.irq_enter));
 	SR_TRY(code_require(tl->symtab, "__switch_to", &tl->at.switch_to));
 	SR_TRY(code_require(tl->symtab, "do_group_exit", &tl->at.group_exit));
@@ -187,7 +188,8 @@ static enum view_kind view_running(struct timeline *tl, struct unwound *ret)
 	*ret = (struct unwound){ .regs = regs };
 	if ((!failing && !in_hook) || !unwind_entry(u, &regs))
 		return VIEW_LIVE;
-	if (in_hook && tl->run->events[cursor->n_events - 1].kind == SECT_REPORT)
+	if (in_hook ? tl->run->events[cursor->n_events - 1].kind == SECT_REPORT
+		    : moment_pc(cursor) == tl->at.report_begin)
 		*ret = unwind_report(u, &regs);
 	else if (in_hook)
 		*ret = unwind_instrumentation(u, &regs);

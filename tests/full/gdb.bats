@@ -11,6 +11,7 @@ load ../guest/debug
 		[[ $example != tty-set-pgrp ]] || continue # one CPU cannot make it fail
 		debug "$example" continue bt
 		assert_has "$output" "received signal SIG"
+		assert_lacks "$output" "kasan_report"
 		# A title ends with the function, without a system call's prefix. An abort's names none.
 		function=$(grep -B2 'received signal' <<<"$output" | sed -n '1s/.* in \(sys_\)\?//p')
 		grep -E "^#[0-9]+ .*${function:-main}(\.[a-z0-9.]+)? \(" <<<"$output"

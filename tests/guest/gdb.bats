@@ -56,7 +56,8 @@ assert_session_ends_with() {
 	assert_has "${output#*UNBORN}" "received signal SIGSEGV"
 	assert_has "$output" "is freed here"
 	assert_has "${output#*is freed here}" " in ep_free ("
-	assert_has "${output#*is freed here}" "KASAN: slab-use-after-free Read in ep_get_upwards"
+	local onwards=${output%UNBORN*}
+	assert_has "${onwards#*is freed here}" "KASAN: slab-use-after-free"
 }
 
 @test "gdb: a program's own assertion stops in the program" {
