@@ -4,6 +4,7 @@
 #include "fuzz/campaign.h"
 #include "fuzz/dice.h"
 #include "syz/lower.h"
+#include "util/interrupt.h"
 #include "util/term.h"
 
 // One title can be several races. It is examined again only if other calls were racing, and only a
@@ -75,6 +76,7 @@ static struct sr_error *explain(struct campaign *c, const struct trial *trial,
 
 	campaign_use(c, trial);
 	SR_TRY(search_schedules(c->session, &opts, &result));
+	SR_TRY(interrupt_check());
 	if (result->verdict != VERDICT_FAILURE || !result->run->clean)
 		return sr_error_new(
 			SR_ERR_INCONCLUSIVE,

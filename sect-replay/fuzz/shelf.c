@@ -58,6 +58,20 @@ static int compare_runs(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
+// A campaign that ends while it examines a failure may leave a second copy of a known one.
+static void hide_repeats(struct shelf *shelf)
+{
+	for (unsigned i = shelf->items->len; i--;) {
+		const struct shelved *item = shelf->items->pdata[i];
+		bool known = false;
+
+		ptr_array_each(struct shelved, other, shelf->items)
+			known |= other != item && streq(other->title, item->title);
+		if (known && !item->has_trace)
+			g_ptr_array_remove_index(shelf->items, i);
+	}
+}
+
 struct sr_error *shelf_open(const char *dir, struct shelf **ret)
 {
 	g_autoptr(shelf) new = g_new(struct shelf, 1);
@@ -75,6 +89,7 @@ struct sr_error *shelf_open(const char *dir, struct shelf **ret)
 		load_item(new, name);
 	}
 	g_ptr_array_sort(new->items, compare_runs);
+	hide_repeats(new);
 	*ret = g_steal_pointer(&new);
 	return NULL;
 }

@@ -11,6 +11,7 @@
 #define MAX_FILE_BYTES (16 << 20)
 
 struct syz_table {
+	GStringChunk *words;
 	GPtrArray *types;
 	GHashTable *by_name; // owns each struct syz_signature
 	GPtrArray *signatures;
@@ -58,7 +59,7 @@ static struct sr_error *scan_file(struct loader *l, const char *path)
 
 	SR_TRY(text_open(path, 0, &reader));
 	SR_TRY(text_read_all(reader, MAX_FILE_BYTES, &text));
-	return tokens_scan(path, text, l->tokens, l->starts);
+	return tokens_scan(l->table->words, path, text, l->tokens, l->starts);
 }
 
 static struct sr_error *scan_path(struct loader *l, const char *path)
@@ -133,17 +134,17 @@ static struct sr_error *read_resource(struct loader *l, const char *name, unsign
 	return end_parsing(&parser);
 }
 
-static const char *group_of(const char *file)
+static const char *group_of(struct loader *l, const char *file)
 {
 	g_autofree char *name = g_path_get_basename(file);
 
 	name[strcspn(name, ".")] = 0;
-	return g_intern_string(name);
+	return g_string_chunk_insert_const(l->table->words, name);
 }
 
 static struct sr_error *read_call(struct loader *l, struct span span)
 {
-	struct syz_signature signature = { .group = group_of(span.at[-1].file) };
+	struct syz_signature signature = { .group = group_of(l, span.at[-1].file) };
 	struct span names = span;
 	struct type_parser parser;
 
@@ -200,7 +201,8 @@ static struct sr_error *read_statements(struct loader *l)
 
 static struct sr_error *read_any(struct loader *l)
 {
-	struct span span = *(struct span *)g_hash_table_lookup(l->lets, g_intern_string("ANY"));
+	struct span span = *(struct span *)g_hash_table_lookup(
+		l->lets, g_string_chunk_insert_const(l->table->words, "ANY"));
 	struct type_parser parser;
 
 	SR_TRY(span_expect(&span, "="));
@@ -230,7 +232,8 @@ static struct sr_error *fill(struct syz_table *table, char *const *paths)
 
 	for (const struct asset *asset = assets; asset->name; asset++)
 		if (g_str_has_prefix(asset->name, BUILT_IN))
-			SR_TRY(tokens_scan(asset->name, asset->data, l.tokens, l.starts));
+			SR_TRY(tokens_scan(table->words, asset->name, asset->data, l.tokens,
+					   l.starts));
 	if (g_file_test(own, G_FILE_TEST_EXISTS))
 		SR_TRY(scan_path(&l, own));
 	for (; paths && *paths; paths++)
@@ -245,6 +248,7 @@ struct sr_error *syz_table_load(char *const *paths, struct syz_table **ret)
 	GHashTableIter iter;
 	void *signature;
 
+	table->words = g_string_chunk_new(4096);
 	table->types = g_ptr_array_new_with_free_func(type_free);
 	table->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	table->signatures = g_ptr_array_new();
@@ -264,6 +268,7 @@ void syz_table_free(struct syz_table *table)
 	g_ptr_array_unref(table->types);
 	g_hash_table_unref(table->by_name);
 	g_ptr_array_unref(table->signatures);
+	g_string_chunk_free(table->words);
 	g_free(table);
 }
 

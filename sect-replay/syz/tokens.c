@@ -30,9 +30,10 @@ static size_t token_length(const char *at)
 	return len;
 }
 
-struct sr_error *tokens_scan(const char *file, const char *text, GArray *tokens, GArray *starts)
+struct sr_error *tokens_scan(GStringChunk *words, const char *file, const char *text,
+			     GArray *tokens, GArray *starts)
 {
-	struct token token = { .file = g_intern_string(file), .line = 1 };
+	struct token token = { .file = g_string_chunk_insert_const(words, file), .line = 1 };
 	unsigned first = tokens->len;
 
 	for (const char *at = text; *at;) {
@@ -50,7 +51,7 @@ struct sr_error *tokens_scan(const char *file, const char *text, GArray *tokens,
 					    *at);
 		if (tokens->len == first || (at[-1] == '\n' && is_name_start(*at)))
 			g_array_append_val(starts, tokens->len);
-		token.text = g_intern_string(word);
+		token.text = g_string_chunk_insert_const(words, word);
 		g_array_append_val(tokens, token);
 		at += len;
 	}

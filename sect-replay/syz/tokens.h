@@ -5,7 +5,8 @@
 #include "util/base.h"
 
 struct token {
-	const char *text; // interned; a string keeps its quotes
+	const char *
+		text; // equal texts are one pointer, into a GStringChunk; a string keeps its quotes
 	const char *file;
 	unsigned line;
 };
@@ -16,7 +17,8 @@ struct span {
 };
 
 /** Append the tokens of @text to @tokens, and the index of each statement's first to @starts. */
-struct sr_error *tokens_scan(const char *file, const char *text, GArray *tokens, GArray *starts);
+struct sr_error *tokens_scan(GStringChunk *words, const char *file, const char *text,
+			     GArray *tokens, GArray *starts);
 /** Append @span to @out, expanded. @lets maps a name to the struct span that follows it. */
 struct sr_error *tokens_expand(GHashTable *lets, struct span span, GArray *out);
 

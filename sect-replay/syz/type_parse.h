@@ -7,7 +7,7 @@
 
 struct type_parser {
 	struct span span;
-	GHashTable *resources; // an interned name -> its struct syz_type
+	GHashTable *resources; // a token's text -> its struct syz_type
 	GPtrArray *types; // takes each type that is made, to be freed with type_free()
 	unsigned depth;
 };

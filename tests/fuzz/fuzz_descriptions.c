@@ -8,13 +8,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autofree char *text = g_strndup((const char *)data, size);
+	g_autoptr(GStringChunk) words = g_string_chunk_new(256);
 	g_autoptr(GArray) tokens = g_array_new(false, false, sizeof(struct token));
 	g_autoptr(GArray) expanded = g_array_new(false, false, sizeof(struct token));
 	g_autoptr(GArray) starts = g_array_new(false, false, sizeof(unsigned));
 	g_autoptr(GHashTable) lets = g_hash_table_new(NULL, NULL),
 			      none = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) types = g_ptr_array_new_with_free_func(type_free);
-	g_autoptr(sr_error) err = tokens_scan("input", text ?: "", tokens, starts);
+	g_autoptr(sr_error) err = tokens_scan(words, "input", text ?: "", tokens, starts);
 
 	if (err || starts->len < 2 || g_array_index(starts, unsigned, 1) < 2)
 		return 0;

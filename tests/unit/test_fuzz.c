@@ -297,6 +297,7 @@ static void what_is_saved_comes_back(void **state)
 		assert_ok(shelf_add(before, "BUG in f", i, &item));
 		assert_ok(shelf_settle(before, item));
 	}
+	assert_ok(shelf_add(before, "BUG in f", 3, &item)); // and the campaign is killed
 	assert_ok(shelf_open(dir->path, &after));
 	assert_int_equal(after->items->len, 1);
 	item = after->items->pdata[0];
