@@ -177,15 +177,15 @@ struct sect_lock_scope sect_lock_begin(const void *lock, u8 mode, u8 action, uns
 	if (!context || !lock)
 		return (struct sect_lock_scope){};
 	if (action == SECT_DO_RELEASE_LAST)
-		return (struct sect_lock_scope){ lock, ip, 0, mode, action };
+		return (struct sect_lock_scope){ lock, 0, mode, action };
 
 	bool releases = action == SECT_DO_RELEASE || action == SECT_DO_DOWNGRADE;
 
 	observe(context, releases ? SECT_UNLOCK : SECT_LOCK, lock, mode, ip);
 	sect_quiet_begin();
 	context->waits_for = releases ? NULL : lock;
-	return (struct sect_lock_scope){ lock, ip, action == SECT_DO_TRY ? lock_word(lock) : 0,
-					 mode, action };
+	return (struct sect_lock_scope){ lock, action == SECT_DO_TRY ? lock_word(lock) : 0, mode,
+					 action };
 }
 
 // The inserted scope cannot see its function's result, so ask the lock.
@@ -200,19 +200,18 @@ static bool was_acquired(const struct sect_lock_scope *scope)
 	return scope->action != SECT_DO_KILLABLE || !fatal_signal_pending(current);
 }
 
-void sect_lock_end(const struct sect_lock_scope *scope)
+void sect_lock_end(struct sect_lock_scope scope, unsigned long ip)
 {
 	struct sect_context *context = sect_running();
 
-	if (scope->action == SECT_DO_RELEASE_LAST) {
-		observe(context, SECT_UNLOCK, scope->lock, scope->mode, scope->ip);
+	if (scope.action == SECT_DO_RELEASE_LAST) {
+		observe(context, SECT_UNLOCK, scope.lock, scope.mode, ip);
 		return;
 	}
 	if (context)
 		context->waits_for = NULL;
-	if (was_acquired(scope))
-		observe(context, SECT_ACQUIRED, scope->lock,
-			scope->action == SECT_DO_DOWNGRADE ? SECT_LOCK_RWSEM_READ : scope->mode,
-			scope->ip);
+	if (was_acquired(&scope))
+		observe(context, SECT_ACQUIRED, scope.lock,
+			scope.action == SECT_DO_DOWNGRADE ? SECT_LOCK_RWSEM_READ : scope.mode, ip);
 	sect_quiet_end();
 }

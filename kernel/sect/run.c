@@ -18,9 +18,29 @@ noinline void sect_run_over(void)
 	barrier();
 }
 
+// Returns whether a participant still waits for the CPU.
+static bool close_log(void)
+{
+	struct sect_point point = { .op = SECT_OP_END };
+	unsigned long flags = sect_enter();
+
+	if (sect_run.open)
+		sect_window->status.guest_ns = sect_now_ns();
+	sect_run.open = false;
+	sect_ask(&point);
+	sect_leave(flags);
+	return point.contended;
+}
+
 void sect_run_begin(void)
 {
 	const struct sect_job *job = &sect_window->job;
+
+	// This run reuses the lanes. Work items that the last one left queued in them must go
+	// first.
+	for (int i = 0; i < DRAIN_TRIES && close_log(); i++)
+		schedule_timeout_idle(1);
+
 	unsigned long flags = sect_enter();
 
 	sect_log_reset();
@@ -40,20 +60,6 @@ void sect_run_begin(void)
 	sect_open_gates();
 }
 
-// Returns whether a participant still waits for the CPU.
-static bool close_log(void)
-{
-	struct sect_point point = { .op = SECT_OP_END };
-	unsigned long flags = sect_enter();
-
-	if (sect_run.open)
-		sect_window->status.guest_ns = sect_now_ns();
-	sect_run.open = false;
-	sect_ask(&point);
-	sect_leave(flags);
-	return point.contended;
-}
-
 void sect_run_stop(enum sect_end end)
 {
 	if (sect_run.end)
@@ -71,9 +77,7 @@ int sect_run_wait(void)
 	if (sect_run.end == SECT_END_EXITED)
 		schedule_timeout_idle(msecs_to_jiffies(sect_run.scope.linger_ms));
 	sect_run_stop(SECT_END_TIME_BUDGET);
-	// The next run reuses the lanes. Tasks that are queued in them leave when they next run.
-	for (int i = 0; close_log() && sect_run.end == SECT_END_EXITED && i < DRAIN_TRIES; i++)
-		schedule_timeout_idle(1);
+	close_log();
 	return sect_run.end;
 }
 

@@ -13,14 +13,23 @@ struct pt_regs;
 // False while nothing that runs has points, which is nearly always.
 extern bool sect_live;
 
+// In assembly, or KASAN would check this load too, and it would be a point.
+static __always_inline bool sect_is_live(void)
+{
+	bool live;
+
+	asm volatile("cmpb $0, sect_live(%%rip)" : "=@ccnz"(live));
+	return unlikely(live);
+}
+
 void __preserve_most sect_on_access(const void *addr, size_t size, bool write, unsigned long ip);
 void sect_on_free(const void *addr, size_t size, unsigned long ip);
 void sect_on_alloc(const void *addr, size_t size, unsigned long ip);
 
-#define sect_if_live(call)               \
-	do {                             \
-		if (unlikely(sect_live)) \
-			call;            \
+#define sect_if_live(call)          \
+	do {                        \
+		if (sect_is_live()) \
+			call;       \
 	} while (0)
 #define sect_access(addr, size, write, ip) sect_if_live(sect_on_access(addr, size, write, ip))
 #define sect_free(addr, size) sect_if_live(sect_on_free(addr, size, _RET_IP_))
@@ -51,8 +60,8 @@ bool sect_schedule_begin(bool preempted);
 bool sect_callback_begin(const void *function);
 void sect_on_call_rcu(const void *function);
 
-#define sect_quiet() sect_scope(quiet, unlikely(sect_live) && sect_quiet_begin())
-#define sect_page_fault() sect_scope(quiet, unlikely(sect_live) && sect_page_fault_begin())
+#define sect_quiet() sect_scope(quiet, sect_is_live() && sect_quiet_begin())
+#define sect_page_fault() sect_scope(quiet, sect_is_live() && sect_page_fault_begin())
 #define sect_report() sect_scope(quiet, sect_report_begin(_RET_IP_))
 #define sect_loud() sect_scope(loud, sect_loud_begin())
 #define sect_syscall(regs, nr) sect_scope(syscall, sect_syscall_begin(regs, nr))
@@ -80,25 +89,25 @@ enum {
 	SECT_AS_SOCK,
 };
 
+// Small enough to travel in registers. On the stack, its own accesses would be checked.
 struct sect_lock_scope {
 	const void *lock; // NULL if it is not observed
-	unsigned long ip;
 	u32 word; // the lock's first word, on entry
 	u8 mode, action;
 };
 
 struct sect_lock_scope sect_lock_begin(const void *lock, u8 mode, u8 action, unsigned long ip);
-void sect_lock_end(const struct sect_lock_scope *scope);
+void sect_lock_end(struct sect_lock_scope scope, unsigned long ip);
 
 static __always_inline void sect_lock_guard(const struct sect_lock_scope *scope)
 {
 	if (unlikely(scope->lock))
-		sect_lock_end(scope);
+		sect_lock_end(*scope, _RET_IP_);
 }
 
 #define sect_lock(object, mode, action)                                                         \
 	struct sect_lock_scope sect_in_lock __attribute__((cleanup(sect_lock_guard), unused)) = \
-		unlikely(sect_live)                                                             \
+		sect_is_live()                                                                  \
 			? sect_lock_begin(object, SECT_AS_##mode, SECT_DO_##action, _RET_IP_)   \
 			: (struct sect_lock_scope)                                              \
 	{                                                                                       \
