@@ -2,7 +2,9 @@
 // The static libelf of elfutils 0.192, as in Debian 13, calls these two and lacks them.
 #include <search.h>
 #include <stddef.h>
+#include <elfutils/version.h>
 
+#if _ELFUTILS_PREREQ(0, 192)
 // Its search_tree starts with the root. The lock that follows is of no use to our one thread.
 void eu_search_tree_init(void **root);
 void eu_search_tree_fini(void **root, void (*free_node)(void *));
@@ -17,3 +19,4 @@ __attribute__((weak)) void eu_search_tree_fini(void **root, void (*free_node)(vo
 	tdestroy(*root, free_node);
 	*root = NULL;
 }
+#endif

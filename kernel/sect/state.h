@@ -6,6 +6,7 @@
 #ifndef SECT_STATE_H
 #define SECT_STATE_H
 
+#include <linux/irqflags.h>
 #include <linux/preempt.h>
 #include <linux/sched.h>
 #include <linux/sect.h>
@@ -105,20 +106,22 @@ static __always_inline void sect_refresh(const struct task_struct *task)
 		    sect_hardirq.context;
 }
 
-// Between these two, interrupts are off and the caller's own accesses are not observed.
+// Between these two, interrupts are off and the caller's own accesses are not observed. Lockdep
+// must be told of interrupts, since we take locks in here, and so its code must be quiet too.
 static __always_inline unsigned long sect_enter(void)
 {
-	unsigned long flags = arch_local_irq_save();
+	unsigned long flags;
 
 	++*sect_quiet_depth();
+	local_irq_save(flags);
 	return flags;
 }
 
 static __always_inline void sect_leave(unsigned long flags)
 {
+	local_irq_restore(flags);
 	--*sect_quiet_depth();
 	sect_refresh(current);
-	arch_local_irq_restore(flags);
 }
 
 // log.c. All of it runs between sect_enter() and sect_leave().

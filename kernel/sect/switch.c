@@ -104,9 +104,9 @@ void sect_requeue(unsigned long flags)
 {
 	preempt_disable();
 	expire_slice();
-	arch_local_irq_restore(flags);
+	local_irq_restore(flags);
 	preempt_enable();
-	arch_local_irq_disable();
+	local_irq_disable();
 }
 
 void sect_offer(struct sect_context *context, struct sect_event *event, unsigned long flags)

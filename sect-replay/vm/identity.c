@@ -21,7 +21,7 @@ struct sr_error *vm_identity(const struct vm_identity **ret)
 		known.executor = g_compute_checksum_for_data(
 			G_CHECKSUM_SHA256, (const guchar *)init->data, init->size);
 		known.qemu = version;
-		known.machine = VM_MACHINE;
+		known.machine = VM_MACHINE ", revision " VM_REVISION;
 	}
 	*ret = &known;
 	return NULL;

@@ -27,12 +27,13 @@
 #define MAX_CMDLINE_BYTES 1500 // the kernel takes 2048, with ours
 
 // The guest stops at its first report: a kernel that has reported anything is spent. Stall
-// warnings are off because parking a thread is what would cause them.
+// warnings are off because parking a thread is what would cause them. With ACPI, a kernel
+// would take the window for hot-plugged memory.
 #define CMDLINE                                                                              \
 	"console=sect earlycon=uart8250,io,0x3f8 ignore_loglevel printk.time=0 sect.window " \
 	"nr_cpus=1 tsc=reliable no_timer_check pty.legacy_count=0 panic=-1 panic_on_warn=1 " \
 	"oops=panic kasan.fault=panic rcupdate.rcu_cpu_stall_suppress=1 nowatchdog "         \
-	"workqueue.watchdog_thresh=0 sect.slowdown=%u tsc_early_khz=%u %s"
+	"acpi=off workqueue.watchdog_thresh=0 sect.slowdown=%u tsc_early_khz=%u %s"
 
 void snapshot_free(struct snapshot *snapshot)
 {
