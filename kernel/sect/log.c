@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Writing the log, and giving each event its place. No table here is cleared between runs, since
 // under emulation that would cost more than a short run does.
+#include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
@@ -91,7 +92,9 @@ static bool walk_stack(struct sect_stack *stack, unsigned long ip)
 	}
 	stack->depth = depth;
 	stack->hash = hash;
-	return !is_entry(frame->caller) || depth == SECT_STACK_DEPTH;
+	// A kernel thread's stack ends in a marked frame too, at its very top.
+	return !is_entry(frame->caller) || depth == SECT_STACK_DEPTH ||
+	       (void *)frame->caller - 1 == task_pt_regs(current);
 }
 
 // The stack to intern is the one just past the table's end.
