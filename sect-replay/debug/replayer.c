@@ -8,7 +8,7 @@
 #include "debug/recording.h"
 #include "run/wire.h"
 #include "util/interrupt.h"
-#include "vm/snapshot.h"
+#include "run/snapshot.h"
 #include "vm/vm.h"
 
 #define POLL_MS 20

@@ -4,7 +4,7 @@
 
 #include "kbuild/kernel.h"
 #include "run/runner.h"
-#include "vm/snapshot.h"
+#include "run/snapshot.h"
 
 /** Takes its own reference to @kernel. With @kvm, runs that are not clean use KVM. */
 struct runner *guests_create(struct kernel *kernel, unsigned slots, bool kvm);

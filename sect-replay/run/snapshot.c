@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "vm/snapshot.h"
+#include "run/snapshot.h"
 
 #include <errno.h>
 #include <fcntl.h>
