@@ -8,7 +8,8 @@
 #include "fuzz/mutate.h"
 
 // Few runs of many programs find more than the reverse, since the best gaps come first.
-#define MAX_RUNS_PER_PROGRAM 6
+#define USUAL_RUNS_PER_PROGRAM 4
+#define MAX_RUNS_PER_PROGRAM 20 // while suspect gaps are left that no program has tried
 #define MAX_DEPTH 2
 #define PAIRED_PERCENT 60
 
@@ -67,7 +68,9 @@ static double priority(const struct test *t, const struct plan *plan)
 		      (plan->gap.pc == t->hint->writer_pc || plan->gap.pc == t->hint->other_pc);
 
 	return chance * g_rand_double_range(c->dice, 0.5, 1) * interest(c, plan->gap.pc) *
-	       (hinted ? 3 : 1) * plan->gap.suspicion / (plan->depth > 1 ? 8 : 1);
+	       (hinted ? 3 : 1) * plan->gap.suspicion *
+	       (gap_is_fresh_suspect(&plan->gap, c->tallies[TALLY_LEARNT]) ? 4 : 1) /
+	       (plan->depth > 1 ? 8 : 1);
 }
 
 static int compare_plans(const void *a, const void *b)
@@ -206,6 +209,21 @@ static struct features program_features(struct campaign *c, const struct syz_pro
 	return features;
 }
 
+static bool has_suspect(const struct test *t)
+{
+	array_each(struct plan, plan, t->plans)
+		if (plan->depth == 1 &&
+		    gap_is_fresh_suspect(&plan->gap, t->c->tallies[TALLY_LEARNT]))
+			return true;
+	return false;
+}
+
+static bool deserves_more(const struct test *t, unsigned runs)
+{
+	return t->plans->len && !campaign_is_over(t->c) &&
+	       (runs < USUAL_RUNS_PER_PROGRAM || (runs < MAX_RUNS_PER_PROGRAM && has_suspect(t)));
+}
+
 static struct sr_error *explore(struct test *t)
 {
 	struct campaign *c = t->c;
@@ -217,9 +235,7 @@ static struct sr_error *explore(struct test *t)
 	if (first.run)
 		digest(t, first.run, NULL);
 	// Further gaps of a program that has failed would mostly fail the same way.
-	for (unsigned total = 0, runs;
-	     t->plans->len && total < MAX_RUNS_PER_PROGRAM && !failed && !campaign_is_over(c);
-	     total += runs)
+	for (unsigned total = 0, runs; !failed && deserves_more(t, total); total += runs)
 		SR_TRY(run_plans(t, &runs, &failed));
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #include "fuzz/gaps.h"
 
 #define NO_POINT SIZE_MAX
+#define SUSPECT 16
 
 // The nearest point of the same call at which the thread can be parked, from @index on or back.
 static size_t nearest_point(const struct run *run, size_t index, bool after)
@@ -47,9 +48,9 @@ static unsigned suspicion(const struct run *run, const struct conflict *conflict
 	    run->threads[other->thread].kind != SECT_THREAD_TASK)
 		return 1;
 	if (other->kind == SECT_FREE)
-		return after ? 1 : 32;
+		return after ? 1 : 2 * SUSPECT;
 	if (own->kind == SECT_READ)
-		return 16;
+		return SUSPECT;
 	if (own->kind == SECT_LOCK)
 		return after ? 1 : 4;
 	return other->kind == SECT_READ ? 4 : 2;
@@ -122,6 +123,14 @@ struct features gap_features(const struct gap *gap, unsigned depth, const struct
 	features_add(&features, KEY('s', gap->pc, gap->after));
 	features_add(&features, KEY('o', gap->partners[0]));
 	return features;
+}
+
+bool gap_is_fresh_suspect(const struct gap *gap, const struct tally *tried)
+{
+	for (unsigned i = 0; gap->suspicion >= SUSPECT && i < gap->n_partners; i++)
+		if (!tally_get(tried, tried_key(gap, 1, gap->partners[i])))
+			return true;
+	return false;
 }
 
 void gap_note_tried(const struct gap *gap, unsigned depth, struct tally *tried)
