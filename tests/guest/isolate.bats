@@ -1,0 +1,36 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+load helpers
+load examples
+
+SENDER=$EXAMPLES/ns-ptype/sender.c
+RECEIVER=$EXAMPLES/ns-ptype/receiver.c
+
+@test "the leak in /proc/net/ptype is named, and its trace replays" {
+	sect_json 1 isolate "$SENDER" "$RECEIVER" --kernel "$(test_kernel)" -o leak.sect
+	assert_json '.title == "isolation leak in ptype_seq_show"'
+	assert_json '.differences[0] | .what == "read of /proc/net/ptype" and (.with_sender | test("packet_rcv"))'
+	assert_json '.channels[0] | .write.function == "packet_create" and .read.function == "ptype_seq_show"'
+	sect_json 1 replay leak.sect
+	assert_json '.fidelity == "exact"'
+}
+
+@test "the fixed kernel does not leak" {
+	sect_json 0 isolate "$SENDER" "$RECEIVER" --kernel "$(base_kernel)"
+	assert_json '.verdict == "clean" and .compared > 0 and .trace == null'
+}
+
+@test "clocks and counters are no leak" {
+	sect_json 0 isolate "$SENDER" "$PROGRAMS/read-clocks.c" --kernel "$(test_kernel)"
+	assert_json '.masked > 0'
+}
+
+@test "a sender that fails proves nothing" {
+	sect_json 125 isolate "$PROGRAMS/early-exit.c" "$RECEIVER" --kernel "$(base_kernel)"
+	assert_json '.reason == "the sender exited with status 3"'
+}
+
+@test "a sender that exits keeps its sockets, and a receiver need not print" {
+	sect_json 1 isolate "$PROGRAMS/hold-tcp.c" "$PROGRAMS/read-sockstat.c" --kernel "$(base_kernel)"
+	assert_json '.differences | length == 1 and (.[0].with_sender | test("alloc 3"))'
+}
