@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What each example must show, and the checks that tests/guest and tests/full share.
-# shellcheck disable=SC2034,SC2154 # the tests use these, and bats sets $output
+# shellcheck disable=SC2016,SC2034,SC2154 # jq has variables, the tests use ours, bats sets $output
 
 PROGRAMS=$TOP/tests/guest/programs
 JOBS=(${SECT_TEST_JOBS:+-j "$SECT_TEST_JOBS"})
