@@ -77,15 +77,17 @@ static void put(struct diagram *diagram, const struct column *column, unsigned d
 		g_string_append_printf(diagram->out, "%*s%s\n", start, "", *line);
 }
 
-// A header's small functions say less than the line that calls them.
+// A header's small functions, and those whose line was lost, say less than the line that calls
+// them.
 static const struct source_frame *frame_to_draw(const struct account *about)
 {
 	bool reached = false;
 
 	array_each(struct source_frame, frame, about->stack) {
 		reached |= frame->address == about->frame->address;
-		if (reached && frame->line && !frame_is_helper(frame) &&
-		    !(frame->inlined && g_str_has_suffix(frame->file ?: "", ".h")))
+		if (reached && !frame_is_helper(frame) &&
+		    (!frame->inlined ||
+		     (frame->line && !g_str_has_suffix(frame->file ?: "", ".h"))))
 			return frame;
 	}
 	return about->frame;

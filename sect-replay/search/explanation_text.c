@@ -189,7 +189,7 @@ static void add_conflicts(GString *out, const struct explanation *ex)
 		add_conflict_side(out, ex, race_second(ex, race));
 	}
 	if (count > MAX_CONFLICTS_LISTED)
-		g_string_append_printf(out, "  ... and %u more; --json lists them.\n",
+		g_string_append_printf(out, "  ... and %u more; --json has a longer list.\n",
 				       count - MAX_CONFLICTS_LISTED);
 }
 

@@ -50,6 +50,8 @@ blames() {
 @test "packet-release-up: two preemptions" {
 	blames packet-release-up "struct packet_sock.fanout" "read __register_prot_hook" \
 		"write fanout_release"
+	# The notifier's unlock has no line, and must not be drawn as its caller's.
+	assert_json '.preemptions == 2 and (.diagram | test("notifier_call") | not)'
 }
 
 @test "packet-ring-version: a crash long after its cause" {
@@ -65,6 +67,14 @@ blames() {
 @test "inotify-rename: the struct is known only to the other side" {
 	blames inotify-rename "struct dentry.d_name.len" "read inotify_handle_inode_event" \
 		"write copy_name"
+}
+
+@test "a failure that needs no preemption is blamed on the order" {
+	sed 's/fcntl(sock, F_GETFL);/if (fcntl(sock, F_GETFL) \& O_NONBLOCK) __builtin_abort();/' \
+		"$BATS_TEST_DIRNAME/programs/file-flags.c" >order.c
+	sect_json 1 record order.c --kernel "$(base_kernel)" --runs 10 -j 1 -o order.sect
+	sect_json 0 explain order.sect
+	assert_json '.preemptions == 0 and (.races[0] | .confirmed and .object == "struct file.f_flags")'
 }
 
 @test "the text ends with the diagram; the page and the timeline hold the pair" {
