@@ -179,7 +179,7 @@ static const struct inline_chain *chain_at(struct symtab *st, const struct run *
 
 	// The hook's own stack ends at the exception that a warning or an oops comes through.
 	if (st && run->report && event->kind == SECT_REPORT &&
-	    event_position(run, event) == run->failed_at)
+	    (event->thread == SECT_NO_THREAD || event_position(run, event) == run->failed_at))
 		return report_chain_at(st, run->report, depth);
 	if (!event->pc || depth > (stack ? stack->depth : 0))
 		return NULL;

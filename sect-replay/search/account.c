@@ -27,7 +27,7 @@ struct account account_of(const struct explanation *ex, const struct sect_event 
 	struct symtab *st = ex->symtab;
 	struct account about = {
 		.event = event,
-		.thread = describe_thread(st, ex->run, event->thread),
+		.thread = thread_label(ex, event->thread),
 		.call = describe_call(st, ex->run, event->call),
 		.frame = describe_frame(st, ex->run, event),
 		.place = describe_place(st, ex->run, event),
@@ -277,9 +277,32 @@ const struct sect_event *failure_event(const struct explanation *ex)
 {
 	const struct run *run = ex->run;
 
-	if (!run->report || run->failed_at >= run->n_events)
+	if (!run->report)
 		return NULL;
+	if (run->failed_at >= ex->n_happened)
+		return &ex->reported;
 	return run_faulting_access(run) ?: &run->events[run->failed_at];
+}
+
+const struct sect_event *failure_memory(const struct explanation *ex)
+{
+	return run_faulting_access(ex->run) ?: ex->reported.addr ? &ex->reported : NULL;
+}
+
+const struct sect_event *earlier_free(const struct explanation *ex, const struct sect_event *event)
+{
+	const struct sect_event *freed = event ? event_release(ex->run, event) : NULL;
+
+	return freed && event_position(ex->run, freed) <
+				       MIN(event_position(ex->run, event), ex->run->failed_at)
+		       ? freed
+		       : NULL;
+}
+
+char *thread_label(const struct explanation *ex, unsigned thread)
+{
+	return thread == SECT_NO_THREAD ? g_strdup("elsewhere")
+					: describe_thread(ex->symtab, ex->run, thread);
 }
 
 static void add_moment(const struct explanation *ex, GArray *moments, enum moment_kind kind,
@@ -295,6 +318,10 @@ static void add_moment(const struct explanation *ex, GArray *moments, enum momen
 	}
 
 	struct moment moment = { kind, event, event_position(ex->run, event), race };
+
+	// It comes before whatever was not reached.
+	if (event == &ex->reported)
+		moment.position = ex->n_happened;
 
 	g_array_append_val(moments, moment);
 }
@@ -333,20 +360,19 @@ static void add_waits(const struct explanation *ex, GArray *moments)
 	}
 }
 
-// A switch comes before the event that has the same position.
+// A switch, and a failure that is no event, come before the event that has the same position.
 static int compare_moments(const void *pa, const void *pb)
 {
 	const struct moment *a = pa, *b = pb;
 
 	return (a->position > b->position) - (a->position < b->position)
-		       ?: (b->kind == MOMENT_PREEMPTION) - (a->kind == MOMENT_PREEMPTION);
+		       ?: (int)b->kind - (int)a->kind;
 }
 
 GArray *explanation_moments(const struct explanation *ex)
 {
 	const struct run *run = ex->run;
 	GArray *moments = g_array_new(false, false, sizeof(struct moment));
-	const struct sect_event *fault = run_faulting_access(run);
 
 	if (!ex->title)
 		return moments;
@@ -360,11 +386,7 @@ GArray *explanation_moments(const struct explanation *ex)
 	}
 	if (!ex->races->len)
 		add_waits(ex, moments);
-	if (fault) {
-		const struct sect_event *freed = event_release(run, fault);
-
-		add_moment(ex, moments, MOMENT_FREE, freed && freed < fault ? freed : NULL, 0);
-	}
+	add_moment(ex, moments, MOMENT_FREE, earlier_free(ex, failure_memory(ex)), 0);
 	add_moment(ex, moments, MOMENT_FAULT, failure_event(ex), 0);
 	for (size_t i = 0; i < run->n_switches && run_preemptions(run) <= MAX_PREEMPTIONS_DRAWN;
 	     i++) {

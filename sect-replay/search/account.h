@@ -51,13 +51,20 @@ json_t *event_json(const struct explanation *ex, const struct sect_event *event)
 /** The event at which the kernel noticed the failure: the faulting access, if any. Or NULL. */
 const struct sect_event *failure_event(const struct explanation *ex);
 
+/** An event at the address that the failure is about, or NULL. */
+const struct sect_event *failure_memory(const struct explanation *ex);
+/** The free of what @event touches, if that happened before it; or NULL. */
+const struct sect_event *earlier_free(const struct explanation *ex, const struct sect_event *event);
+/** As describe_thread(), but a failure outside all that is logged is "elsewhere". */
+char *thread_label(const struct explanation *ex, unsigned thread);
+
 /** What is worth showing of a run, in order. */
 enum moment_kind {
 	MOMENT_RACE,
 	MOMENT_LOCK, // taken or released around a racing access
 	MOMENT_FREE, // of what the failure touched
-	MOMENT_PREEMPTION, // @event is the switch's place
 	MOMENT_FAULT,
+	MOMENT_PREEMPTION, // @event is the switch's place
 };
 
 struct moment {

@@ -76,6 +76,24 @@ static bool is_suspected(const struct run *run, const struct race *race, const G
 	return false;
 }
 
+static bool shares_access(const struct race *race, const GArray *suspects)
+{
+	array_each(struct suspect, suspect, suspects) {
+		if (suspect->race.first == race->second)
+			return true;
+	}
+	return false;
+}
+
+// Of several writes after a read, this is the one whose value it gets once it comes after them.
+static bool is_write_seen(const struct run *run, const struct race *race, const struct run *outcome)
+{
+	const struct sect_event *write = &run->events[race->second];
+
+	return reads_another_value(run, race->first, outcome) && write->flags & SECT_HAS_VALUE &&
+	       write->value == outcome->events[event_find_again(run, race->first, outcome)].value;
+}
+
 // Threads that share an object nearly always meet at its reference count, whatever the bug.
 static bool is_counting(const struct blame *blame, const struct sect_event *event)
 {
@@ -109,7 +127,9 @@ static unsigned pair_score(const struct blame *blame, const struct step *step,
 	const bool signs[] = {
 		flipped,
 		is_suspected(run, race, suspects),
+		shares_access(race, suspects),
 		matters,
+		is_write_seen(run, race, step->outcome),
 		first->kind == SECT_FREE,
 		!is_counting(blame, second),
 		!shares_lock(blame, race),
@@ -212,7 +232,7 @@ static struct sr_error *flip_alone(struct blame *blame, const struct window *win
 	if (after >= &run->events[window->resumed])
 		return NULL;
 
-	struct sect_rule detour[] = { { own->key, run->threads[other->thread].name },
+	struct sect_rule detour[] = { { own->key, window->rule->to, window->rule->hold_ms },
 				      { after->key, run->threads[own->thread].name } };
 
 	g_array_append_vals(rules, detour, G_N_ELEMENTS(detour));
@@ -230,10 +250,13 @@ static struct sr_error *add_earlier_check(struct blame *blame, const struct wind
 
 	for (struct step *step = edge + 1; step < end && step <= edge + MAX_EARLIER_CHECKS;
 	     step++) {
-		struct suspect check = { g_array_index(step->races, struct race, 0),
-					 suspect->weight };
+		struct suspect check = { { NO_EVENT }, suspect->weight };
 
-		if (!is_earlier_check(blame, &check.race, &suspect->race))
+		array_each(struct race, race, step->races) {
+			if (is_earlier_check(blame, race, &suspect->race))
+				check.race = *race;
+		}
+		if (check.race.first == NO_EVENT)
 			break;
 		g_clear_pointer(&step->outcome, run_unref);
 		SR_TRY(flip_alone(blame, window, step, &check.race));

@@ -4,6 +4,7 @@
 #include "analysis/conflict.h"
 #include "analysis/lockset.h"
 #include "analysis/marking.h"
+#include "report/report.h"
 #include "search/unreached.h"
 
 static int compare_conflicts(const void *pa, const void *pb)
@@ -76,6 +77,13 @@ struct explanation *explanation_new(struct symtab *st, struct run *run, const ch
 	ex->title = g_strdup(title);
 	ex->races = g_array_ref(races);
 	ex->locks = locksets_create(run);
+	ex->reported = (struct sect_event){
+		.addr = run->report && run->report->access.has_address ? run->report->access.address
+								       : 0,
+		.call = SECT_NO_CALL,
+		.thread = SECT_NO_THREAD,
+		.kind = SECT_REPORT,
+	};
 	return ex;
 }
 

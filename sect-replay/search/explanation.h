@@ -17,6 +17,9 @@ typedef struct explanation {
 	char *doubt; // why a run that did not fail is not clean either; the caller may set it
 	unsigned runs; // that blame took
 	struct locksets *locks;
+	// Stands for the kernel's report, at the address that it names. Much of the kernel, such as
+	// the timer wheel, can fail outside all that is logged.
+	struct sect_event reported;
 } explanation;
 
 /** Blame and describe @run, a canonical run of @rules. It may have failed or not. */

@@ -120,8 +120,7 @@ static void put_headings(struct diagram *diagram)
 	g_autoptr(GString) rules = g_string_new(NULL);
 
 	array_each(struct column, column, diagram->columns) {
-		g_autofree char *label =
-			describe_thread(diagram->ex->symtab, diagram->ex->run, column->thread);
+		g_autofree char *label = thread_label(diagram->ex, column->thread);
 		g_auto(GStrv) lines = text_wrap(label, WIDTH - column->start, 0);
 
 		if (names->len && names->len >= column->start) {
@@ -166,6 +165,7 @@ static void open_path(struct diagram *diagram, struct column *column, const stru
 			g_ptr_array_set_size(column->path, depth);
 			g_ptr_array_add(column->path, (void *)function);
 			put(diagram, column, depth + 1, line);
+			diagram->speaker = NULL;
 		}
 		depth++;
 	}

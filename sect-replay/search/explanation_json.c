@@ -56,7 +56,8 @@ json_t *event_json(const struct explanation *ex, const struct sect_event *event)
 	json_object_set_new(json, "instruction",
 			    json_text(about.instruction ? about.instruction->text : NULL));
 	json_object_set_new(json, "stack", stack);
-	json_object_set_new(json, "locks", json_texts(about.locks));
+	json_object_set_new(json, "locks",
+			    event == &ex->reported ? json_null() : json_texts(about.locks));
 	json_object_set_new(json, "reached", json_boolean(!about.unreached));
 	json_object_set_new(json, "in_rcu", json_boolean(event->flags & SECT_IN_RCU));
 	json_object_set_new(json, "event", json_integer(event_position(ex->run, event)));
@@ -99,8 +100,8 @@ static json_t *failure_json(const struct explanation *ex)
 	const struct sect_event *event = failure_event(ex);
 	json_t *json = event_json(ex, event);
 
-	if (event && event_is_access(event))
-		add_lifetime(json, ex, event);
+	if (event && failure_memory(ex))
+		add_lifetime(json, ex, failure_memory(ex));
 	return json;
 }
 

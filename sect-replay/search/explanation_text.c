@@ -46,7 +46,9 @@ static void add_access(GString *out, const struct explanation *ex, const struct 
 {
 	g_auto(account) about = account_of(ex, event);
 
-	g_string_append_printf(out, "  %s", about.thread);
+	g_string_append_printf(out, "  %s",
+			       event == &ex->reported ? "outside the calls that are logged"
+						      : about.thread);
 	if (about.call)
 		g_string_append_printf(out, ", in %s", about.call);
 	if (event_is_access(event))
@@ -62,6 +64,8 @@ static void add_access(GString *out, const struct explanation *ex, const struct 
 	if (about.instruction && event_is_access(event))
 		g_string_append_printf(out, "    %-8s %s\n", "code", about.instruction->text);
 	add_stack(out, &about);
+	if (event == &ex->reported)
+		return;
 	g_string_append_printf(out, "    %-8s %s", "locks", about.locks->len ? "" : "none");
 	for (unsigned i = 0; i < about.locks->len; i++)
 		g_string_append_printf(out, "%s%s", i ? ", " : "", (char *)about.locks->pdata[i]);
@@ -86,10 +90,10 @@ static void add_lifetime_event(GString *out, const struct explanation *ex, const
 static void add_lifetime(GString *out, const struct explanation *ex, const struct sect_event *event,
 			 const struct sect_event *told)
 {
-	const struct sect_event *freed = event_release(ex->run, event);
+	const struct sect_event *freed = earlier_free(ex, event);
 
 	add_lifetime_event(out, ex, "was allocated", event_allocation(ex->run, event));
-	if (freed && freed < event && freed != told)
+	if (freed != told)
 		add_lifetime_event(out, ex, "was freed", freed);
 }
 
@@ -127,8 +131,8 @@ static void add_failure(GString *out, const struct explanation *ex)
 		return;
 	g_string_append(out, "\nThe failure\n");
 	add_access(out, ex, event);
-	if (event_is_access(event))
-		add_lifetime(out, ex, event, NULL);
+	if (failure_memory(ex))
+		add_lifetime(out, ex, failure_memory(ex), NULL);
 }
 
 static void add_schedule(GString *out, const struct explanation *ex)

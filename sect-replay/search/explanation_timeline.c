@@ -39,6 +39,14 @@ static json_t *add_record(json_t *records, const char *phase, const char *catego
 	return record;
 }
 
+static void add_lane(const struct explanation *ex, json_t *records, unsigned thread)
+{
+	g_autofree char *label = thread_label(ex, thread);
+
+	json_object_set_new(add_record(records, "M", "__metadata", "thread_name", thread, 0),
+			    "args", json_pack("{so}", "name", json_text(label)));
+}
+
 static void add_stretches(const struct explanation *ex, json_t *records)
 {
 	const struct run *run = ex->run;
@@ -47,13 +55,10 @@ static void add_stretches(const struct explanation *ex, json_t *records)
 	for (size_t begin = 0, end; begin < ex->n_happened; begin = end) {
 		const struct sect_event *event = &run->events[begin];
 		g_autofree char *call = describe_call(ex->symtab, run, event->call);
-		g_autofree char *thread = describe_thread(ex->symtab, run, event->thread);
 
 		end = stretch_end(ex, begin);
 		if (!named[event->thread])
-			json_object_set_new(add_record(records, "M", "__metadata", "thread_name",
-						       event->thread, 0),
-					    "args", json_pack("{so}", "name", json_text(thread)));
+			add_lane(ex, records, event->thread);
 		named[event->thread] = true;
 		json_object_set_new(
 			add_record(records, "X", "call", call ?: "no call", event->thread, begin),
@@ -145,6 +150,8 @@ json_t *explanation_perfetto(const struct explanation *ex)
 	json_t *records = json_array();
 
 	add_stretches(ex, records);
+	if (failure_event(ex) == &ex->reported)
+		add_lane(ex, records, SECT_NO_THREAD);
 	add_switches(ex, records);
 	add_moments(ex, moments, records);
 	add_arrows(ex, moments, records);

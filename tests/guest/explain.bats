@@ -57,6 +57,7 @@ blames() {
 @test "packet-ring-version: a crash long after its cause" {
 	blames packet-ring-version "struct packet_sock.tp_version" "read packet_set_ring" \
 		"write packet_setsockopt"
+	assert_json '.failure | .line > 0 and .call != "setsockopt"'
 }
 
 @test "keys-put-collect: the other side is a kworker" {

@@ -186,6 +186,19 @@ static void test_preemption_that_only_hands_over(void **state)
 	assert_race(&at, 1, sim_pc(1, 1), sim_pc(0, 3));
 }
 
+static void test_write_that_changes_nothing(void **state)
+{
+	static const struct sim_program program = { {
+		{ STEP(CHECK, FLAG, 0), STEP(ASSERT, DATA, 0) },
+		{ STEP(STORE, FLAG, 0), STEP(STORE, FLAG, 1), STEP(STORE, DATA, 1) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	preempt(&at, 0, 1);
+	explain(&at, 2);
+	assert_race(&at, 0, sim_pc(0, 0), sim_pc(1, 1));
+}
+
 static void test_bug_that_is_no_race(void **state)
 {
 	static const struct sim_program program = { {
@@ -251,6 +264,7 @@ int main(void)
 		cmocka_unit_test(test_two_preemptions),
 		cmocka_unit_test(test_preemption_inside_a_lock),
 		cmocka_unit_test(test_preemption_that_only_hands_over),
+		cmocka_unit_test(test_write_that_changes_nothing),
 		cmocka_unit_test(test_bug_that_is_no_race),
 		cmocka_unit_test(test_bystanders_are_never_blamed),
 	};
