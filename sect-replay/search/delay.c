@@ -212,6 +212,26 @@ static struct sr_error *plan_preemption(struct planner *plan, const struct trace
 	return NULL;
 }
 
+// The first statement with a point of @function, which is at @depth in the stack of @last.
+static struct delay delay_at_start(const struct planner *plan, const struct sect_event *last,
+				   unsigned depth, const char *function)
+{
+	struct delay delay = { 0 };
+
+	for (const struct sect_event *event = plan->run->events; event <= last && !delay.line;
+	     event++) {
+		if (event->call != last->call || event->thread != last->thread)
+			continue;
+
+		g_autoptr(GArray) stack = describe_stack(plan->session->symtab, plan->run, event);
+		const struct source_frame *frame = from_outside(stack, depth);
+
+		if (frame && streq(frame->function, function))
+			delay = delay_before(plan->session, frame);
+	}
+	return delay;
+}
+
 // Keep the other thread from getting there before the first window opens. The delay goes as far
 // out as the file of its access reaches, so that it holds few locks and slows little else.
 static void plan_latecomer(struct planner *plan, const struct verify_control *control)
@@ -225,28 +245,31 @@ static void plan_latecomer(struct planner *plan, const struct verify_control *co
 	const struct sect_event *partner = place.partners[EDGE_OPEN] ?: place.partners[EDGE_CLOSE];
 	const struct source_frame *shown = partner ? describe_frame(st, plan->run, partner) : NULL;
 
-	if (!shown)
+	// Kernel threads come when they are woken, which a delay would only put off.
+	if (!shown || plan->run->threads[partner->thread].kind != SECT_THREAD_TASK)
 		return;
 
 	g_autoptr(GArray) own =
 		describe_stack(st, plan->run, &switch_with_key(plan->run, recorded->key)->at);
 	g_autoptr(GArray) stack = describe_stack(st, plan->run, partner);
-	struct delay best = { 0 };
+	unsigned depth = shared_depth(own, stack);
 
-	for (unsigned depth = shared_depth(own, stack); depth < stack->len; depth++) {
-		const struct source_frame *frame = from_outside(stack, depth);
-		const struct source_frame *parked = from_outside(own, depth);
-		struct delay delay = delay_before(plan->session, frame);
+	while (depth < stack->len && !streq(from_outside(stack, depth)->file, shown->file))
+		depth++;
+	if (depth == stack->len)
+		return;
 
-		// Two threads in one function wait for each other at the first delay.
-		if (parked && streq(parked->function, frame->function) && depth + 1 >= own->len)
-			return;
-		if (delay.line && !(streq(best.file, delay.file) && best.line))
-			best = delay;
-	}
-	best.steps = 1;
-	if (best.line)
-		g_array_append_val(plan->delays, best);
+	const struct source_frame *frame = from_outside(stack, depth);
+	const struct source_frame *parked = from_outside(own, depth);
+	bool shared = parked && streq(parked->function, frame->function);
+	// Two threads on one path wait for each other at the first delay.
+	struct delay delay = !shared ? delay_at_start(plan, partner, depth, frame->function)
+			     : depth + 1 < stack->len ? delay_before(plan->session, frame)
+						      : (struct delay){ 0 };
+
+	delay.steps = 1;
+	if (delay.line)
+		g_array_append_val(plan->delays, delay);
 }
 
 static char *with_delays(const char *source, const char *file, const GArray *delays,

@@ -230,6 +230,7 @@ static struct sr_error *search_around(struct replay *replay, struct session *ses
 		.max_runs = NEIGHBOURHOOD_RUNS,
 		.keep_scope = true,
 		.conflicts_only = true,
+		.skip_last_run = true,
 		.aims = aims,
 		.around = replay->rules,
 	};

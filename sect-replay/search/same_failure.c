@@ -4,6 +4,7 @@
 #include "report/report.h"
 #include "search/anchor.h"
 #include "search/data_race.h"
+#include "search/window.h"
 
 // So many frames at the top of each stack say where a crash is; the rest is the way there.
 #define TELLING_FRAMES 2
@@ -108,13 +109,34 @@ static bool kinds_agree(const struct report *a, const struct report *b)
 	return a->kind == b->kind || (is_corruption(a) && is_corruption(b));
 }
 
+// Whether @access came while the call of @other stood preempted, after it had touched those bytes.
+static bool cuts_in(const struct run *run, const struct sect_event *access,
+		    const struct sect_event *other)
+{
+	size_t at = (size_t)(access - run->events);
+	bool touched = false;
+
+	for (size_t i = 0; i < at; i++)
+		touched |= run->events[i].call == other->call &&
+			   events_conflict(&run->events[i], access);
+	for (const struct sect_switch *sw = run->switches; sw < run->switches + run->n_switches;
+	     sw++)
+		if (sw->at.call == other->call && run_is_preemption(run, sw) && sw->index <= at &&
+		    at < thread_next_event(run, other->thread, sw->index))
+			return touched;
+	return false;
+}
+
+// In the recorded order, or with the threads' parts exchanged.
 static bool race_happened(struct failure_test *test, const struct run *run)
 {
 	g_autoptr(anchor_index) index = anchor_index_new(test->session->symtab, run);
 	const struct sect_event *first, *second;
 
-	return anchor_find_race(index, test->trace->race, &first, &second) && first < second &&
-	       second <= run->events + run->failed_at;
+	if (!anchor_find_race(index, test->trace->race, &first, &second) ||
+	    MAX(first, second) > run->events + run->failed_at)
+		return false;
+	return first < second || cuts_in(run, first, second) || cuts_in(run, second, first);
 }
 
 static bool same_race(struct failure_test *test, const struct run *run)

@@ -4,6 +4,7 @@
 #include "search/verify.h"
 
 #include "search/blame.h"
+#include "search/doubt.h"
 #include "search/minimize.h"
 #include "search/verify_evidence.h"
 #include "util/interrupt.h"
@@ -12,7 +13,6 @@
 #define SHORT_SCHEDULE 4
 #define DEFAULT_SEARCH_RUNS 400
 #define MAX_SWEEP_RUNS 96 // for one window
-#define SWEEP_MARGIN 12 // points beyond an edge, where the other edge is gone
 
 const char *verify_outcome_name(enum verify_outcome outcome)
 {
@@ -124,6 +124,16 @@ static bool still_fails(const struct trial *trial)
 	return trial->result->outcome == VERIFY_STILL_FAILS;
 }
 
+static void observe_quiet(struct trial *trial, const struct run *run)
+{
+	g_autofree char *trouble = run_trouble(run);
+
+	if (!trouble)
+		evidence_observe(trial->evidence, run);
+	else if (!trial->doubt)
+		trial->doubt = g_strconcat("in one run at least, ", trouble, NULL);
+}
+
 // Take in one run of @rules. The trace's own failure outranks any other crash.
 static void weigh(struct trial *trial, struct run *run, GArray *rules)
 {
@@ -131,7 +141,7 @@ static void weigh(struct trial *trial, struct run *run, GArray *rules)
 	g_autofree char *own = failure_test_title(trial->test, run);
 
 	if (!own && !run->title) {
-		evidence_observe(trial->evidence, run);
+		observe_quiet(trial, run);
 	} else if (own || !result->title) {
 		g_free(result->title);
 		result->title = g_strdup(own ?: run->title);
@@ -164,26 +174,6 @@ static struct sr_error *try_rules(struct trial *trial, GArray *rules, struct run
 	return NULL;
 }
 
-// The keys of the points at which the window's thread can be parked inside it.
-static GArray *window_points(const struct window_place *place, const struct run *run)
-{
-	const struct sect_event *open = place->edges[EDGE_OPEN], *close = place->edges[EDGE_CLOSE];
-	const struct sect_event *edge = open ?: close;
-	GArray *keys = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	const struct sect_event *end = close ? close + 1 : run->events + run->n_events;
-
-	for (const struct sect_event *event = open ? open + 1 : run->events; edge && event < end;
-	     event++)
-		if (event->thread == edge->thread && event->call == edge->call &&
-		    event_is_switchable(event))
-			g_array_append_val(keys, event->key);
-	if (!close && keys->len > SWEEP_MARGIN)
-		g_array_set_size(keys, SWEEP_MARGIN);
-	if (!open && keys->len > SWEEP_MARGIN)
-		g_array_remove_range(keys, 0, keys->len - SWEEP_MARGIN);
-	return keys;
-}
-
 // The resolved rules of the switches before number @end, less that of number @skip.
 static GArray *rules_of(const struct replay *replay, unsigned end, unsigned skip)
 {
@@ -197,6 +187,29 @@ static GArray *rules_of(const struct replay *replay, unsigned end, unsigned skip
 			g_array_append_val(rules, *rule);
 	}
 	return rules;
+}
+
+// Let the other thread go first, and preempt that at its accesses to the racing memory. This finds
+// what a spinlock on one side leaves open.
+static struct sr_error *sweep_other_side(struct trial *trial, const struct race_window *window,
+					 GArray *rules, uint64_t own_thread)
+{
+	g_autoptr(run) probe = NULL;
+
+	SR_TRY(try_rules(trial, rules, &probe));
+
+	g_autoptr(anchor_index) index = anchor_index_new(trial->session->symtab, probe);
+	struct window_place place = race_window_locate(window, index, probe);
+	g_autoptr(GArray) keys = race_window_partner_points(&place, probe);
+
+	for (unsigned i = 0; i < MIN(keys->len, MAX_SWEEP_RUNS / 2) && !still_fails(trial); i++) {
+		g_autoptr(GArray) more = g_array_copy(rules);
+		const struct sect_rule rule = { g_array_index(keys, uint64_t, i), own_thread };
+
+		g_array_append_val(more, rule);
+		SR_TRY(try_rules(trial, more, NULL));
+	}
+	return NULL;
 }
 
 // Move one preemption to each point of its window, which finds a window that only got narrower.
@@ -213,8 +226,9 @@ static struct sr_error *sweep(struct trial *trial, const struct race_window *win
 
 	g_autoptr(anchor_index) index = anchor_index_new(trial->session->symtab, probe);
 	const struct sect_thread *next = sw->to ? anchor_find_thread(index, sw->next) : NULL;
+	uint64_t to = next ? next->name : sw->to;
 	struct window_place place = race_window_locate(window, index, probe);
-	g_autoptr(GArray) keys = window_points(&place, probe);
+	g_autoptr(GArray) keys = race_window_points(&place, probe);
 	unsigned count = MIN(keys->len, MAX_SWEEP_RUNS);
 
 	for (unsigned i = 0; i < count && !still_fails(trial); i++) {
@@ -223,14 +237,23 @@ static struct sr_error *sweep(struct trial *trial, const struct race_window *win
 		size_t pick = (size_t)(keys->len - 1) * (count - 1 - i) / MAX(count - 1, 1);
 		const struct sect_rule rule = {
 			.key = g_array_index(keys, uint64_t, pick),
-			.to = next ? next->name : sw->to,
+			.to = to,
 			.hold_ms = sw->hold_ms,
 		};
 
 		g_array_append_val(rules, rule);
 		SR_TRY(try_rules(trial, rules, NULL));
 	}
-	return NULL;
+
+	const struct sect_event *gate = race_window_gate(&place, probe);
+
+	if (!gate || still_fails(trial))
+		return NULL;
+
+	g_autoptr(GArray) held = g_array_copy(before);
+
+	g_array_append_val(held, ((struct sect_rule){ gate->key, to, sw->hold_ms }));
+	return sweep_other_side(trial, window, held, probe->threads[gate->thread].name);
 }
 
 static bool accept_run(void *context, const struct run *run)
@@ -246,7 +269,7 @@ static void observe_run(void *context, const struct run *run, char **title)
 
 	*title = failure_test_title(trial->test, run);
 	if (!*title)
-		evidence_observe(trial->evidence, run);
+		observe_quiet(trial, run);
 }
 
 static struct sr_error *search_further(struct trial *trial, const struct verify_opts *opts)
@@ -259,6 +282,7 @@ static struct sr_error *search_further(struct trial *trial, const struct verify_
 		.max_runs = opts->max_runs ?: DEFAULT_SEARCH_RUNS,
 		.keep_scope = true,
 		.conflicts_only = true,
+		.skip_last_run = true,
 		.aims = aims,
 		.around = result->replay->rules,
 		.accept = accept_run,
@@ -285,8 +309,8 @@ static struct sr_error *search_further(struct trial *trial, const struct verify_
 		result->outcome = VERIFY_OTHER_CRASH;
 		result->title = g_strdup(found->other_titles->pdata[0]);
 	}
-	if (found->verdict == VERDICT_INCONCLUSIVE && !trial->doubt)
-		trial->doubt = g_strdup(found->reason);
+	// The search's other doubts are about all the program's races. The evidence speaks for this
+	// one.
 	return interrupt_check();
 }
 
@@ -326,8 +350,8 @@ static struct sr_error *run_trial(struct trial *trial, const struct verify_opts 
 	weigh(trial, result->replay->run, result->replay->rules);
 	if (still_fails(trial))
 		return NULL;
-	trial->doubt = run_trouble(result->replay->run);
 	SR_TRY(failure_test_baseline(trial->test, &result->runs, &baseline));
+	trial->doubt = trial->doubt ?: doubt_missing(trial->session, baseline);
 	array_each(const struct race_window, window, trial->control->windows)
 		if (!still_fails(trial))
 			SR_TRY(sweep(trial, window));

@@ -67,11 +67,6 @@ static void observe_race(struct evidence *evidence, struct anchor_index *index,
 void evidence_observe(struct evidence *evidence, const struct run *run)
 {
 	const GArray *windows = evidence->control->windows;
-	g_autofree char *trouble = run_trouble(run);
-
-	if (trouble)
-		return;
-
 	g_autoptr(anchor_index) index = anchor_index_new(evidence->st, run);
 
 	for (unsigned i = 0; i < windows->len; i++)

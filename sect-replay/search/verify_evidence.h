@@ -11,7 +11,7 @@ struct evidence *evidence_new(struct symtab *st, const struct verify_control *co
 void evidence_free(struct evidence *evidence);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(evidence, evidence_free)
 
-/** Take in a run that did not fail. One that lost control counts for nothing. */
+/** Take in a run that neither failed nor was in trouble. */
 void evidence_observe(struct evidence *evidence, const struct run *run);
 
 /** The kind of evidence for a fix (see struct verify_result), or NULL. Always sets *@reason. */

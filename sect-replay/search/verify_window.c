@@ -4,6 +4,8 @@
 #include "analysis/describe.h"
 #include "analysis/lockset.h"
 
+#define SWEEP_MARGIN 12 // points beyond an edge, where the other edge is gone
+
 static size_t position(const struct run *run, const struct sect_event *event)
 {
 	return (size_t)(event - run->events);
@@ -72,6 +74,56 @@ struct window_place race_window_locate(const struct race_window *window, struct 
 	locate_edge(&window->edges[EDGE_CLOSE], index, run,
 		    open ? after_open(window, index, run, open) : 0, &place, EDGE_CLOSE);
 	return place;
+}
+
+GArray *race_window_points(const struct window_place *place, const struct run *run)
+{
+	const struct sect_event *open = place->edges[EDGE_OPEN], *close = place->edges[EDGE_CLOSE];
+	const struct sect_event *edge = open ?: close;
+	GArray *keys = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	const struct sect_event *end = close ? close + 1 : run->events + run->n_events;
+
+	for (const struct sect_event *event = open ? open + 1 : run->events; edge && event < end;
+	     event++)
+		if (event->thread == edge->thread && event->call == edge->call &&
+		    event_is_switchable(event))
+			g_array_append_val(keys, event->key);
+	if (!close && keys->len > SWEEP_MARGIN)
+		g_array_set_size(keys, SWEEP_MARGIN);
+	if (!open && keys->len > SWEEP_MARGIN)
+		g_array_remove_range(keys, 0, keys->len - SWEEP_MARGIN);
+	return keys;
+}
+
+const struct sect_event *race_window_gate(const struct window_place *place, const struct run *run)
+{
+	const struct sect_event *edge = place->edges[EDGE_OPEN] ?: place->edges[EDGE_CLOSE];
+
+	for (size_t i = edge ? position(run, edge) + 1 : 0; i--;)
+		if (run->events[i].thread == edge->thread && event_is_switchable(&run->events[i]))
+			return &run->events[i];
+	return NULL;
+}
+
+GArray *race_window_partner_points(const struct window_place *place, const struct run *run)
+{
+	const struct sect_event *a = place->partners[EDGE_OPEN] ?: place->partners[EDGE_CLOSE];
+	const struct sect_event *b = place->partners[EDGE_CLOSE] ?: a;
+	GArray *keys = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	bool just_touched = false;
+
+	for (const struct sect_event *event = run->events; a && event < run->events + run->n_events;
+	     event++) {
+		if (event->thread != a->thread || event->call != a->call)
+			continue;
+		if (just_touched && event_is_switchable(event)) {
+			g_array_append_val(keys, event->key);
+			just_touched = false;
+		}
+		just_touched |=
+			event_is_access(event) && (same_bytes(event, a) || same_bytes(event, b));
+	}
+	return keys;
 }
 
 void window_evidence_clear(struct window_evidence *evidence)

@@ -50,6 +50,13 @@ struct window_place {
 struct window_place race_window_locate(const struct race_window *window, struct anchor_index *index,
 				       const struct run *run);
 
+/** A new GArray of the keys of the points at which the thread can be parked inside its window. */
+GArray *race_window_points(const struct window_place *place, const struct run *run);
+/** The last point at which it can be parked before the window; or NULL. */
+const struct sect_event *race_window_gate(const struct window_place *place, const struct run *run);
+/** The keys of the other thread's points that follow each of its accesses to the racing memory. */
+GArray *race_window_partner_points(const struct window_place *place, const struct run *run);
+
 /** What all runs so far have shown about one window. */
 typedef struct window_evidence {
 	char *lock; // held over the whole window, and by the other thread for its accesses

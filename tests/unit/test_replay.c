@@ -283,6 +283,22 @@ static void an_atomic_window_with_one_edge_is_no_fix(void **state)
 	assert_verifies(&program, &patched, "cannot-tell", NULL);
 }
 
+// Each thread checks that the other has not been there, and the first is made atomic.
+static void the_other_side_is_swept_too(void **state)
+{
+	const struct sim_program program = { {
+		{ SPARE(0), { SIM_CHECK, FLAG, 0 }, { SIM_STORE, VALUE, 1 } },
+		{ { SIM_CHECK, VALUE, 0 },
+		  { SIM_STORE, FLAG, 1 },
+		  SPARE(1),
+		  { SIM_ASSERT, VALUE, 0 } },
+	} };
+	struct sim_program patched = program;
+
+	make_atomic(&patched, 1, 2);
+	assert_verifies(&program, &patched, "still-fails", NULL);
+}
+
 static void a_hang_is_no_fix(void **state)
 {
 	struct sim_program patched = buggy;
@@ -307,6 +323,7 @@ int main(void)
 		cmocka_unit_test(a_narrower_window_still_fails),
 		cmocka_unit_test(an_atomic_window_is_no_fix),
 		cmocka_unit_test(an_atomic_window_with_one_edge_is_no_fix),
+		cmocka_unit_test(the_other_side_is_swept_too),
 		cmocka_unit_test(a_hang_is_no_fix),
 	};
 
