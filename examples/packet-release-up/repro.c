@@ -84,7 +84,7 @@ int main(void)
 
 	pthread_join(first, NULL);
 	pthread_join(second, NULL);
-	close(open_on_lo());	// touches the device's list of handlers
+	close(open_on_lo()); // touches the device's list of handlers
 	close(control);
 	return 0;
 }

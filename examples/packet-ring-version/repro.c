@@ -10,7 +10,7 @@
 #include <linux/if_packet.h>
 
 #define BLOCK_BYTES 4096
-#define RETIRE_MS 500	// long enough for the socket to be closed first
+#define RETIRE_MS 500 // long enough for the socket to be closed first
 
 static int sock;
 
@@ -65,6 +65,6 @@ int main(void)
 	pthread_join(first, NULL);
 	pthread_join(second, NULL);
 	close(sock);
-	usleep((RETIRE_MS + 100) * 1000);	// lets a forgotten timer fire
+	usleep((RETIRE_MS + 100) * 1000); // lets a forgotten timer fire
 	return 0;
 }

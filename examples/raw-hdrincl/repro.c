@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define PROTOCOL 253	// set aside for experiments by RFC 3692
+#define PROTOCOL 253 // set aside for experiments by RFC 3692
 
 static int sock;
 
@@ -23,7 +23,8 @@ static int set_hdrincl(int on)
 
 static void *send_packet(void *unused)
 {
-	struct sockaddr_in to = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct sockaddr_in to = { .sin_family = AF_INET,
+				  .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	// Valid both as a whole packet and as a payload.
 	struct iphdr packet = {
 		.version = 4,

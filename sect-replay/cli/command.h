@@ -33,7 +33,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(args, args_clear)
 
 struct args_spec {
 	const struct command *command;
-	// Each ends with G_OPTION_ENTRY_NULL. Take text as G_OPTION_ARG_FILENAME, which keeps bytes.
+	// Each ends with G_OPTION_ENTRY_NULL. Take text as G_OPTION_ARG_FILENAME, which keeps
+	// bytes.
 	const GOptionEntry *options[5];
 	unsigned min_words, max_words;
 	bool takes_rest; // else "--" only ends the options

@@ -13,8 +13,8 @@ extern const struct command __attribute__((weak)) cmd_record, cmd_replay, cmd_sh
 	cmd_fuzz, cmd_isolate, cmd_kernel, cmd_doctor;
 
 static const struct command *const commands[] = {
-	&cmd_record, &cmd_replay, &cmd_show,   &cmd_minimize, &cmd_explain, &cmd_step,
-	&cmd_gdb,    &cmd_verify, &cmd_bisect, &cmd_export,   &cmd_report,  &cmd_triage,
+	&cmd_record, &cmd_replay,  &cmd_show,   &cmd_minimize, &cmd_explain, &cmd_step,
+	&cmd_gdb,    &cmd_verify,  &cmd_bisect, &cmd_export,   &cmd_report,  &cmd_triage,
 	&cmd_fuzz,   &cmd_isolate, &cmd_kernel, &cmd_doctor,
 };
 
@@ -76,8 +76,8 @@ static enum exit_status report_error(const struct sr_error *err, bool json)
 		g_autoptr(json_t) out = json_pack("{s:o}", "error", json_text(err->message));
 
 		if (inconclusive)
-			json_object_update_new(out, json_pack("{s:s, s:o, s:n, s:i, s:i}", "verdict",
-							      "inconclusive", "reason",
+			json_object_update_new(out, json_pack("{s:s, s:o, s:n, s:i, s:i}",
+							      "verdict", "inconclusive", "reason",
 							      json_text(err->message), "title",
 							      "runs", 0, "failures", 0));
 		json_print(out);

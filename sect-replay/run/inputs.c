@@ -5,7 +5,6 @@
 #include "run/compile.h"
 #include "run/overlay.h"
 #include "run/syz_program.h"
-#include "run/syz_program.h"
 #include "util/file.h"
 #include "util/term.h"
 #include "util/text.h"

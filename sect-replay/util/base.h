@@ -13,15 +13,14 @@
 #include "util/error.h"
 
 /** Visit each element of a GArray through a pointer @it. */
-#define array_each(type, it, array)                                                  \
-	for (type *it = (type *)(void *)(array)->data; /* NOLINT */                  \
+#define array_each(type, it, array)                                 \
+	for (type *it = (type *)(void *)(array)->data; /* NOLINT */ \
 	     it && it < (type *)(void *)(array)->data + (array)->len; it++)
 
 /** Visit each element of a GPtrArray as @it. Elements are not NULL. */
-#define ptr_array_each(type, it, array)                                              \
-	for (type *it, **it##_at = (type **)(array)->pdata; /* NOLINT */             \
-	     it##_at && it##_at < (type **)(array)->pdata + (array)->len &&          \
-	     (it = *it##_at);                                                        \
+#define ptr_array_each(type, it, array)                                                      \
+	for (type * it, **it##_at = (type **)(array)->pdata; /* NOLINT */                    \
+	     it##_at && it##_at < (type **)(array)->pdata + (array)->len && (it = *it##_at); \
 	     it##_at++)
 
 static inline bool streq(const char *a, const char *b)

@@ -16,8 +16,8 @@ struct sr_error {
 	char *message; // lower case, no final stop; further lines hold detail or a "hint:"
 };
 
-struct sr_error *sr_error_new(enum sr_error_code code, const char *fmt, ...)
-	G_GNUC_PRINTF(2, 3) __attribute__((returns_nonnull));
+struct sr_error *sr_error_new(enum sr_error_code code, const char *fmt, ...) G_GNUC_PRINTF(2, 3)
+	__attribute__((returns_nonnull));
 /** An SR_ERR_SYSTEM that ends with the text of errno. */
 struct sr_error *sr_error_errno(const char *fmt, ...) G_GNUC_PRINTF(1, 2)
 	__attribute__((returns_nonnull));

@@ -92,7 +92,8 @@ int call_number(const char *name)
 		if (names[nr] && !strcmp(names[nr], name))
 			return nr;
 	if (g_str_has_prefix(name, "syscall_") &&
-	    g_ascii_string_to_unsigned(name + strlen("syscall_"), 10, 0, UINT16_MAX, &unknown, NULL))
+	    g_ascii_string_to_unsigned(name + strlen("syscall_"), 10, 0, UINT16_MAX, &unknown,
+				       NULL))
 		return unknown;
 	return -1;
 }

@@ -39,7 +39,7 @@ load ../guest/debug
 @test "gdb: a data race that crashes nothing stops at its second access" {
 	local kernel
 	kernel=$(test_kernel)
-	SECT_TEST_TRACES=$PWD
+	export SECT_TEST_TRACES=$PWD
 	mkdir "$kernel"
 	sect_json 1 record "$TOP/tests/guest/programs/file-flags.c" --kernel "$kernel" --data-races \
 		--runs 100 -j 1 -o "$kernel/flags.sect"

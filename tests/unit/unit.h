@@ -9,10 +9,10 @@
 
 #include <cmocka.h>
 
-#define assert_ok(call)                                               \
-	do {                                                          \
-		g_autoptr(sr_error) err_ = (call);                    \
-		if (err_)                                             \
+#define assert_ok(call)                                                  \
+	do {                                                             \
+		g_autoptr(sr_error) err_ = (call);                       \
+		if (err_)                                                \
 			fail_msg("%s failed: %s", #call, err_->message); \
 	} while (0)
 
@@ -24,8 +24,8 @@
 	} while (0)
 
 /** @call must fail, with @part in its message. */
-#define assert_fails(call, part)                                    \
-	do {                                                        \
-		g_autoptr(sr_error) err_ = (call);                  \
+#define assert_fails(call, part)                                         \
+	do {                                                             \
+		g_autoptr(sr_error) err_ = (call);                       \
 		assert_contains(err_ ? err_->message : "success", part); \
 	} while (0)
