@@ -190,24 +190,16 @@ static bool has_watchpoint(const struct replayer *r)
 }
 
 static struct sr_error *resume(struct replayer *r, const char *request,
-			       const struct canceller *canceller)
+			       const struct canceller *canceller, bool *cancelled)
 {
-	bool cancelled = false;
-
 	if (r->spent)
 		return sr_error_new(SR_ERR_SYSTEM, "QEMU paused the replay unasked");
 	channel_send(r->stub, request);
-	SR_TRY(await_packet(r, canceller, &cancelled));
+	SR_TRY(await_packet(r, canceller, cancelled));
 	SR_TRY(parse_halt(r, r->stub->packet->str));
 	SR_TRY(read_cpu(r));
 	g_debug("replayer %p: '%s' halts (%d) at count %" PRIu64 ", pc %#" PRIx64, r, request,
 		r->halt, r->cpu.icount, r->cpu.reg[REG_PC]);
-	// If a watchpoint fires just as QEMU is paused, it forgets the stop and keeps a stale
-	// pointer.
-	r->spent = r->halt == HALT_LIMIT && has_watchpoint(r);
-	// If a trap came first, that is the stop. The canceller will say the same next time.
-	if (cancelled && r->halt == HALT_LIMIT)
-		return sr_error_new(SR_ERR_INTERRUPTED, "interrupted");
 	return NULL;
 }
 
@@ -215,16 +207,30 @@ struct sr_error *replayer_step(struct replayer *r)
 {
 	if (r->limit == r->cpu.icount + 1)
 		SR_TRY(set_limit(r, 0));
-	return resume(r, "s", NULL);
+	return resume(r, "s", NULL, NULL);
 }
 
 struct sr_error *replayer_run(struct replayer *r, uint64_t limit, const struct canceller *canceller)
 {
+	bool cancelled = false;
+
 	// Many short runs make a long one too.
 	if (canceller->cancelled && canceller->cancelled(canceller->context))
 		return sr_error_new(SR_ERR_INTERRUPTED, "interrupted");
 	SR_TRY(set_limit(r, limit));
-	return resume(r, "c", canceller);
+	SR_TRY(resume(r, "c", canceller, &cancelled));
+	// If a trap came first, that is the stop. The canceller will say the same next time.
+	if (r->halt != HALT_LIMIT)
+		return NULL;
+	// If a watchpoint fires just as QEMU pauses, that stop is put off until the next one. A
+	// pause can also find a state that no seek comes to, such as a halted CPU. One step clears
+	// both.
+	if (cancelled && r->cpu.icount != limit) {
+		SR_TRY(replayer_step(r));
+		return sr_error_new(SR_ERR_INTERRUPTED, "interrupted");
+	}
+	r->spent = has_watchpoint(r);
+	return NULL;
 }
 
 // Whether a run to a limit stops before or after an interrupt that is due there depends on a race

@@ -171,17 +171,22 @@ static struct sr_error *step_forwards(struct timeline *tl, const struct motion *
 // Ctrl-C nearly always lands in the hook. The next event is a better place, if it is near.
 static struct sr_error *come_to_rest(struct timeline *tl, uint64_t limit)
 {
-	struct stop stop;
-
-	// A pause can leave a state that no later seek would come to, such as a halted CPU.
-	SR_TRY(timeline_seek(tl, MIN(limit, tl->live->cpu.icount + 2), 0));
-
+	const struct canceller canceller = tl->canceller;
 	uint32_t next = tl->live->window->status.n_events;
+	struct stop stop;
 
 	if (next >= tl->run->n_events)
 		return NULL;
-	return advance_to_event(tl, next, MIN(limit, tl->live->cpu.icount + INTERRUPT_SLACK),
-				&stop);
+	tl->canceller = (struct canceller){ 0 };
+
+	struct sr_error *err = advance_to_event(
+		tl, next, MIN(limit, tl->live->cpu.icount + INTERRUPT_SLACK), &stop);
+
+	tl->canceller = canceller;
+	// The limit, like a pause, can fall on a halted CPU.
+	return err || stop.reason == STOP_ARRIVED || tl->live->cpu.icount >= limit
+		       ? err
+		       : replayer_step(tl->live);
 }
 
 static struct sr_error *move_forwards(struct timeline *tl, const struct motion *motion,

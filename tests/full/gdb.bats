@@ -48,3 +48,19 @@ load ../guest/debug
 	assert_has "$output" "(here)"
 	[[ $(grep -c '" stopped\.$' <<<"$output") == 2 ]]
 }
+
+@test "gdb: Ctrl-C stops a long continue where it has come to, and the run goes on from there" {
+	local kernel
+	kernel=$(test_kernel)
+	SECT_TEST_TRACES=$PWD
+	mkdir "$kernel"
+	run "$SECT" record "$TOP/tests/guest/programs/spin.c" --kernel "$kernel" --runs 1 -j 1 \
+		-o "$kernel/spin.sect"
+	debug spin "sect status" "watch -l init_uts_ns.name.version[0]" \
+		"python import os, subprocess" \
+		"python subprocess.Popen(['sh', '-c', f'sleep 0.5; kill -INT {os.getpid()}'])" \
+		continue "sect status" reverse-stepi continue
+	assert_has "$output" "received signal SIGINT"
+	[[ $(grep ^Position <<<"$output" | uniq | wc -l) == 2 ]]
+	assert_has "$output" "as in the canonical run."
+}
