@@ -15,15 +15,16 @@ static void print_result(const struct replay *replay, unsigned before, const cha
 	unsigned after = run_preemptions(replay->run);
 
 	if (as_json) {
-		g_autoptr(json_t) json = json_pack(
-			"{s:s, s:o, s:i, s:i, s:i, s:i, s:o}", "verdict",
-			verdict_name(replay->verdict), "title", json_text(replay->title), "runs",
-			replay->runs, "failures", replay->verdict == VERDICT_FAILURE, "preemptions",
-			after, "preemptions_before", before, "trace", json_text(path));
+		g_autoptr(json_t) json =
+			json_pack("{s:s, s:o, s:i, s:i, s:i, s:i, s:o}", "verdict",
+				  verdict_name(replay->verdict), "title",
+				  json_text(replay->run->title), "runs", replay->runs, "failures",
+				  replay->verdict == VERDICT_FAILURE, "preemptions", after,
+				  "preemptions_before", before, "trace", json_text(path));
 
 		json_print(json);
 	} else if (path) {
-		term_print_bold("failure: %s\n", replay->title);
+		term_print_bold("failure: %s\n", replay->run->title);
 		term_print("It takes %u preemption%s; the trace had %u.\nSaved %s.\n", after,
 			   plural(after), before, path);
 	} else {
@@ -36,7 +37,11 @@ static struct sr_error *run_minimize(char **argv, enum exit_status *status)
 {
 	g_auto(trace_opts) opts = { 0 };
 	g_autofree char *output = NULL;
+	gboolean keep_title = FALSE;
 	const GOptionEntry options[] = {
+		{ "keep-title", 0, 0, G_OPTION_ARG_NONE, &keep_title,
+		  "Do not take the same race under another title, even with fewer preemptions",
+		  NULL },
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
 		  "Where to save the result (default: in place)", "TRACE" },
 		G_OPTION_ENTRY_NULL,
@@ -70,6 +75,8 @@ static struct sr_error *run_minimize(char **argv, enum exit_status *status)
 	g_autoptr(sr_error) err =
 		minimize_schedule(session, &replay->run, &replay->rules, &replay->runs);
 
+	if (!err && !keep_title)
+		err = minimize_across_titles(session, &replay->run, &replay->rules, &replay->runs);
 	if (err && err->code != SR_ERR_INTERRUPTED)
 		return g_steal_pointer(&err);
 	if (err)

@@ -57,6 +57,10 @@ static struct sr_error *minimize(struct recording *r)
 	g_autoptr(sr_error) err =
 		minimize_schedule(r->session, &result->run, &result->rules, &r->minimize_runs);
 
+	// Who names a crash wants that crash.
+	if (!err && !r->options->title && !r->options->report)
+		err = minimize_across_titles(r->session, &result->run, &result->rules,
+					     &r->minimize_runs);
 	if (err)
 		term_note("the trace may not be minimal: %s", err->message);
 	interrupt_clear();

@@ -10,3 +10,10 @@
  */
 struct sr_error *minimize_schedule(struct session *session, struct run **run, GArray **rules,
 				   unsigned *runs);
+
+/**
+ * After minimize_schedule(): take a failure of another title instead, if that needs just one
+ * preemption and its race is on an object that this one's is confirmed to be on.
+ */
+struct sr_error *minimize_across_titles(struct session *session, struct run **run, GArray **rules,
+					unsigned *runs);
