@@ -94,27 +94,38 @@ static struct sr_error *make_opts(struct fuzz_args *a, struct fuzz_opts *ret)
 	return read_parts(a->without, &ret->without);
 }
 
+static void print_predictor(const struct predictor_counts *counts)
+{
+	double precision = predict_precision(counts), recall = predict_recall(counts);
+
+	if (isnan(precision))
+		return;
+	term_print("the predictor skipped %" PRIu64 " candidate%s: precision %.0f%%, ",
+		   counts->skipped, plural(counts->skipped), 100 * precision);
+	if (isnan(recall))
+		term_print("recall not known yet\n");
+	else
+		term_print("estimated recall %.0f%%\n", 100 * recall);
+}
+
 static void print_figures(const struct stats *s, const struct fuzz_opts *opts)
 {
-	double precision = predict_precision(&s->predictor), recall = predict_recall(&s->predictor);
-
-	term_print("%" PRIu64 " runs in %" PRIu64 " s: %" PRIu64 " sequential, %" PRIu64
+	term_print("%" PRIu64 " run%s in %" PRIu64 " s: %" PRIu64 " sequential, %" PRIu64
 		   " concurrent; %" PRIu64 " failed, %" PRIu64 " proved nothing\n",
-		   stats_runs(s), s->milliseconds / 1000, s->sequential_runs, s->concurrent_runs,
-		   s->failures, s->troubled_runs);
-	term_print("%" PRIu64 " programs kept, %" PRIu64 " edges, %" PRIu64
+		   stats_runs(s), plural(stats_runs(s)), s->milliseconds / 1000, s->sequential_runs,
+		   s->concurrent_runs, s->failures, s->troubled_runs);
+	term_print("%" PRIu64 " program%s kept, %" PRIu64 " edges, %" PRIu64
 		   " orders of conflicting accesses\n",
-		   s->programs, s->edges, s->orders);
+		   s->programs, plural(s->programs), s->edges, s->orders);
 	if (s->unreadable_seeds || s->refused_calls)
-		term_print("from the corpus, %" PRIu64 " unreadable programs and %" PRIu64
-			   " calls with no description were left out\n",
-			   s->unreadable_seeds, s->refused_calls);
-	if (!isnan(precision) && !isnan(recall))
-		term_print("the predictor skipped %" PRIu64
-			   " candidates: precision %.0f%%, estimated recall %.0f%%\n",
-			   s->predictor.skipped, 100 * precision, 100 * recall);
+		term_print("left out of the corpus: %" PRIu64 " unreadable program%s, %" PRIu64
+			   " call%s with no description\n",
+			   s->unreadable_seeds, plural(s->unreadable_seeds), s->refused_calls,
+			   plural(s->refused_calls));
+	print_predictor(&s->predictor);
 	if (opts->targets || opts->target_patch)
-		term_print("%" PRIu64 " runs reached the target\n", s->target_runs);
+		term_print("%" PRIu64 " run%s reached the target\n", s->target_runs,
+			   plural(s->target_runs));
 }
 
 static void print_findings(const struct shelf *shelf)

@@ -7,6 +7,7 @@
 #define LEARNING_RATE 0.15
 #define SKIP_BELOW 0.2
 #define AUDIT_PERCENT 8
+#define MIN_AUDITS 20 // fewer say too little of what was skipped
 
 double predict_chance(const struct tally *weights, const struct features *features)
 {
@@ -53,7 +54,7 @@ double predict_recall(const struct predictor_counts *counts)
 {
 	double missed = counts->audited_new;
 
-	if (!counts->advised_new || (counts->skipped && !counts->audited))
+	if (!counts->advised_new || (counts->skipped && counts->audited < MIN_AUDITS))
 		return NAN;
 	if (counts->audited)
 		missed += missed / counts->audited * counts->skipped;

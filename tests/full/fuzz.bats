@@ -35,8 +35,11 @@ assert_traces_replay() {
 }
 
 @test "a leak between containers" {
-	# shellcheck disable=SC2016 # the dollar is syzkaller's
-	sect_json 1 fuzz -o out --isolation --calls 'socket$packet,syz_open_procfs,read' --findings 1 \
-		--time 1200 --kernel "$(test_kernel)"
+	mkdir corpus
+	echo 'socket(0x11, 0x3, 0x300)' >corpus/socket.syz
+	printf '%s\n' "r0 = syz_open_procfs(0x0, &AUTO='net/ptype\\x00')" \
+		'read(r0, &AUTO=""/4096, AUTO)' >corpus/list.syz
+	sect_json 1 fuzz -o out --isolation --corpus corpus --calls syz_open_procfs,read \
+		--target ptype_seq_show --findings 1 --time 1200 --kernel "$(test_kernel)"
 	assert_traces_replay 1
 }

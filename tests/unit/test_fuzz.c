@@ -14,6 +14,7 @@
 #include "fuzz/seeds.h"
 #include "fuzz/shelf.h"
 #include "fuzz/stats.h"
+#include "fuzz/target.h"
 #include "run/syz_program.h"
 #include "util/file.h"
 
@@ -253,6 +254,18 @@ static void the_predictor_learns_and_knows_its_recall(void **state)
 	assert_true(fabs(predict_recall(&counts) - (double)caught / would) < 0.05);
 }
 
+static void a_target_is_a_place_or_a_patch(void **state)
+{
+	g_autoptr(target) aimed = NULL;
+	const char *patch = "examples/timerfd-cancel/undo.patch";
+
+	assert_fails(target_create(NULL, (char *[]){ "fs/pipe.c", NULL }, NULL, &aimed),
+		     "FILE:LINE");
+	assert_fails(target_create(NULL, NULL, "LICENSE", &aimed), "no hunk");
+	assert_ok(target_create(NULL, (char *[]){ "f", "fs/pipe.c:7", NULL }, patch, &aimed));
+	assert_int_equal(target_nearness(aimed, 1), NEARNESS_NONE);
+}
+
 static void collect(void *texts, const char *name, GBytes *text)
 {
 	g_string_append_len(texts, g_bytes_get_data(text, NULL), g_bytes_get_size(text));
@@ -338,6 +351,7 @@ int main(void)
 		cmocka_unit_test(gaps_and_orders),
 		cmocka_unit_test(calls_of_a_run_are_matched_with_the_program),
 		cmocka_unit_test(the_predictor_learns_and_knows_its_recall),
+		cmocka_unit_test(a_target_is_a_place_or_a_patch),
 		cmocka_unit_test(a_database_gives_its_live_programs),
 		cmocka_unit_test(what_is_saved_comes_back),
 		cmocka_unit_test(a_long_history_stays_small),
