@@ -258,7 +258,8 @@ char *anchor_format_place(const struct trace_anchor *anchor)
 
 char *anchor_format_call(const struct trace_anchor *anchor)
 {
-	if (!anchor->call)
+	// A work item's thread is named after it already.
+	if (!anchor->call || g_str_has_prefix(anchor->call, "work "))
 		return g_strdup(anchor->thread);
 	if (!anchor->occurrence)
 		return g_strdup_printf("%s in %s", anchor->thread, anchor->call);
