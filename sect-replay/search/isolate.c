@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "abi/isolate.h"
+#include "abi/syz/code.h"
 #include "analysis/channel.h"
 #include "analysis/describe.h"
 #include "analysis/missing.h"
@@ -19,6 +20,23 @@
 #define EXPERIMENT_MS                                                                 \
 	(2 * SECT_ISOLATE_ROUNDS * (SECT_ISOLATE_GAP_MS + SECT_ISOLATE_RECEIVER_MS) + \
 	 SECT_ISOLATE_SENDER_MS)
+
+// A .syz program closes its descriptors as it ends, and runs a sandbox in a child that exits. The
+// sender's would be gone before the receiver looks, and the container is a sandbox already.
+static GBytes *contents_in_container(const struct program *side, const struct guest_file *file)
+{
+	size_t size = g_bytes_get_size(file->data);
+
+	if (side->kind != PROGRAM_SYZ || !streq(file->path, CODE_PATH) ||
+	    size < sizeof(struct code_header))
+		return g_bytes_ref(file->data);
+
+	struct code_header *code = g_memdup2(g_bytes_get_data(file->data, NULL), size);
+
+	code->flags &=
+		~(CODE_CLOSE_FDS | CODE_CONFINE | CODE_UNSHARE | CODE_NOBODY | CODE_USER_NAMESPACE);
+	return g_bytes_new_take(code, size);
+}
 
 // Files under /sect are private to one side. The others are the guest's, and both see them.
 static struct sr_error *add_side(struct program *both, const struct program *side,
@@ -44,9 +62,10 @@ static struct sr_error *add_side(struct program *both, const struct program *sid
 		if (other)
 			continue;
 
+		g_autoptr(GBytes) data = contents_in_container(side, file);
 		// A container's root is not the owner of its files.
-		struct guest_file *added = program_add_file(
-			both, path, file->type, file->mode | (own ? 0444 : 0), file->data);
+		struct guest_file *added = program_add_file(both, path, file->type,
+							    file->mode | (own ? 0444 : 0), data);
 
 		added->origin = g_strdup(file->origin);
 		if (!own)

@@ -34,3 +34,15 @@ RECEIVER=$EXAMPLES/ns-ptype/receiver.c
 	sect_json 1 isolate "$PROGRAMS/hold-tcp.c" "$PROGRAMS/read-sockstat.c" --kernel "$(base_kernel)"
 	assert_json '.differences | length == 1 and (.[0].with_sender | test("alloc 3"))'
 }
+
+@test "a .syz sender keeps its descriptors" {
+	cat >sender.syz <<-'END'
+		socket$packet(0x11, 0x3, 0x300)
+	END
+	cat >receiver.syz <<-'END'
+		r0 = syz_open_procfs(0x0, &(0x7f0000000000)='net/ptype\x00')
+		read(r0, &(0x7f0000000100)=""/512, 0x200)
+	END
+	sect_json 1 isolate sender.syz receiver.syz --kernel "$(test_kernel)"
+	assert_json '.title == "isolation leak in ptype_seq_show"'
+}
