@@ -7,7 +7,7 @@
 
 #define TRAIL_EVENTS 8 // a trail starts this many of its thread's events back
 #define TRAIL_STEPS 600 // unless those are further apart than this
-#define TRAIL_INSTRUCTIONS 200 // and then this far back, wherever that is
+#define TRAIL_INSTRUCTIONS 120 // and then this far back, wherever that is
 
 struct footprint {
 	struct moment moment;
@@ -192,6 +192,23 @@ static struct sr_error *step_back(struct timeline *tl, unsigned thread, struct m
 	return found && ret->cpu.icount ? step_back_live(tl, ret, disturbed) : NULL;
 }
 
+// gdb steps off each breakpoint that is not the one it wants, such as another thread's hit of the
+// breakpoint of a reverse-next, and then goes on. A trail from there would be wasted.
+static struct sr_error *step_off(struct timeline *tl, const struct motion *motion,
+				 struct moment *ret, bool *done)
+{
+	const struct moment *cursor = &tl->cursor;
+
+	*done = false;
+	if (!motion->alone || motion->thread != cursor->thread || !cursor->cpu.icount ||
+	    cursor->cpu.icount != tl->breakpoint_icount || on_trail(tl, cursor))
+		return NULL;
+	SR_TRY(timeline_seek(tl, cursor->cpu.icount - 1, 0));
+	SR_TRY(timeline_capture(tl, ret));
+	*done = !leaves_instrumentation(tl, ret, cursor);
+	return NULL;
+}
+
 // The latest footprint at a breakpoint, if nothing but the thread itself ran since; or NULL.
 static const struct footprint *breakpoint_on_trail(const struct timeline *tl, const GArray *traps)
 {
@@ -237,9 +254,11 @@ static struct sr_error *reverse_step(struct timeline *tl, const struct motion *m
 {
 	const struct hit *hit;
 	struct moment target;
-	bool disturbed;
+	bool disturbed = false, done;
 
-	SR_TRY(step_back(tl, motion->thread, &target, &disturbed));
+	SR_TRY(step_off(tl, motion, &target, &done));
+	if (!done)
+		SR_TRY(step_back(tl, motion->thread, &target, &disturbed));
 	if (cpu_state_same(&target.cpu, &tl->cursor.cpu)) {
 		*ret = (struct stop){ STOP_BEGINNING };
 		return NULL;

@@ -251,6 +251,8 @@ struct sr_error *timeline_move(struct timeline *tl, const struct motion *motion,
 		return g_steal_pointer(&err);
 	if (err)
 		*ret = (struct stop){ STOP_INTERRUPTED };
+	if (ret->reason == STOP_TRAP && !trap_is_watch(&ret->trap))
+		tl->breakpoint_icount = tl->cursor.cpu.icount;
 	ret->thread = motion->alone ? motion->thread : tl->cursor.thread;
 	park_spares(tl, tl->cursor.cpu.icount);
 	return NULL;

@@ -56,6 +56,8 @@ struct timeline {
 	GArray *trail; // rewind.c: struct footprint
 	GPtrArray *surveys; // survey.c: struct survey
 
+	uint64_t breakpoint_icount; // of the last stop at a breakpoint
+
 	// The stop that another thread came to during a step that was alone.
 	bool has_deferred, deferred_reverse;
 	struct hit deferred;

@@ -4,6 +4,13 @@
 load ../guest/helpers
 load ../guest/debug
 
+# Have `debug NAME` open $kernel/NAME.sect, which the test records.
+keep_own_traces() {
+	kernel=$(test_kernel)
+	export SECT_TEST_TRACES=$PWD
+	mkdir "$kernel"
+}
+
 @test "gdb: continue stops in the failing function, for every example" {
 	local program example function
 	for program in "$EXAMPLES"/*/repro.c; do
@@ -37,10 +44,7 @@ load ../guest/debug
 }
 
 @test "gdb: a data race that crashes nothing stops at its second access" {
-	local kernel
-	kernel=$(test_kernel)
-	export SECT_TEST_TRACES=$PWD
-	mkdir "$kernel"
+	keep_own_traces
 	sect_json 1 record "$TOP/tests/guest/programs/file-flags.c" --kernel "$kernel" --data-races \
 		--runs 100 -j 1 -o "$kernel/flags.sect"
 	debug flags continue "sect status" "sect race first" continue
@@ -50,10 +54,7 @@ load ../guest/debug
 }
 
 @test "gdb: Ctrl-C stops a long continue where it has come to, and the run goes on from there" {
-	local kernel
-	kernel=$(test_kernel)
-	SECT_TEST_TRACES=$PWD
-	mkdir "$kernel"
+	keep_own_traces
 	run "$SECT" record "$TOP/tests/guest/programs/spin.c" --kernel "$kernel" --runs 1 -j 1 \
 		-o "$kernel/spin.sect"
 	debug spin "sect status" "watch -l init_uts_ns.name.version[0]" \

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # `sect-replay gdb`, with a real gdb. tests/full/gdb.bats has every example, and longer walks.
+# shellcheck disable=SC2030,SC2031 # teardown runs in the shell of its test
 
 load helpers
 load debug
