@@ -94,3 +94,12 @@ edit() {
 	patch --dry-run -p1 -d "$("$SECT" kernel show "$(test_kernel)" --json | jq -r .source_dir)" \
 		<delay.patch
 }
+
+@test "a data race is found again on another build, and stays one in the new trace" {
+	sect_json 1 record "$TOP/tests/guest/programs/file-flags.c" --kernel "$(base_kernel)" \
+		--data-races --runs 100 -j 1 -o race.sect
+	sect_json 1 verify race.sect --kernel "$(test_kernel)" -o new.sect
+	assert_json '.fidelity == "anchored" and (.title | startswith("KCSAN"))'
+	sect_json 0 show new.sect
+	assert_json '.data_race and .race != null'
+}
