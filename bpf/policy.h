@@ -15,6 +15,7 @@
 #define POLICY_RULE_SLOTS (4 * SECT_MAX_RULES)
 #define POLICY_RULE_PROBES 32
 #define POLICY_MAX_DEPTH 16
+#define POLICY_LAG_BITS 13
 #define POLICY_MS 1000000ULL
 
 // The verifier checks a global function once, rather than along every path that calls it.
@@ -35,6 +36,7 @@ struct policy_thread {
 	__u32 size;
 	__u8 kind;
 	__u8 writes;
+	__u16 lag; // steps of the random walk that it sits out
 };
 
 struct policy {
@@ -134,6 +136,14 @@ static inline void policy_born(__u32 id, __u64 name, __u8 kind)
 	*policy_thread(id) = (struct policy_thread){ .name = name, .kind = kind };
 	policy_thread(id)->priority = policy_fresh_priority();
 	policy_reset_rank(id);
+	// Starting a thread takes thousands of accesses, and has no points here. Without a stand-in
+	// for them, a random walk would begin every run with its threads exactly in step.
+	if (policy_state()->kind == SECT_POLICY_RW) {
+		__u64 random = policy_random();
+
+		policy_thread(id)->lag =
+			(random >> 8) & ((1U << (random & 0xff) % POLICY_LAG_BITS) - 1);
+	}
 }
 
 /** Returns 0 if too many are ready. */
@@ -222,6 +232,10 @@ POLICY_FN int policy_weigh_priority(__u32 id)
 	__u64 value =
 		p->kind == SECT_POLICY_RW ? policy_fresh_priority() : policy_thread(id)->priority;
 
+	if (policy_thread(id)->lag) {
+		policy_thread(id)->lag--;
+		value >>= 32;
+	}
 	if (value > p->best_value && policy_thread(id)->held_until <= p->now) {
 		p->best_value = value;
 		p->best = (int)id;

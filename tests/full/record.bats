@@ -14,16 +14,10 @@ minimises() {
 	assert_json ".preemptions == ${2#*:}"
 }
 
-# The other examples need one thread to get far ahead, which a random walk hardly ever does.
+# A random walk does not come upon the two windows of packet-release-up in any useful time.
 @test "a random walk's trace minimises to the race's own preemptions" {
-	for race in keys-read-revoke timerfd-cancel fanout-twice packet-ring-version; do
-		minimises rw "$race:1"
-	done
-}
-
-@test "so does that of POS" {
 	for race in "${RACES[@]}"; do
-		[[ $race == *:2 ]] || minimises pos "$race"
+		[[ $race == *:2 ]] || minimises rw "$race"
 	done
 }
 
