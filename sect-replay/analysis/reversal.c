@@ -137,7 +137,7 @@ static bool is_quiet(const struct run *run, uint32_t call)
 }
 
 // The log has no wake-ups. A thread that slept in the very call that conflicts is taken to be
-// awake whenever somebody is.
+// awake whenever somebody is. So is the next to get the CPU: a worker that was handed a call.
 static bool seems_runnable(const struct sweep *sweep, const struct sect_event *second,
 			   uint32_t point)
 {
@@ -146,9 +146,14 @@ static bool seems_runnable(const struct sweep *sweep, const struct sect_event *s
 
 	if (!thread->task || thread->born > point)
 		return false;
-	return sweep->states[second->thread] == RUNNABLE ||
-	       (run->events[point].flags & SECT_CONTENDED && !is_quiet(run, second->call) &&
-		run->calls[second->call].begin < point);
+	if (sweep->states[second->thread] == RUNNABLE)
+		return true;
+
+	bool runs_next = sweep->next_switch < run->n_switches &&
+			 run->switches[sweep->next_switch].to == second->thread;
+
+	return run->events[point].flags & SECT_CONTENDED && !is_quiet(run, second->call) &&
+	       (run->calls[second->call].begin < point || runs_next);
 }
 
 static void judge(const struct sweep *sweep, struct reversal *reversal)
