@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The file systems and settings that a program finds.
+#include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -50,6 +52,36 @@ static void change_root(void)
 		fail("cannot mount the root");
 }
 
+// Link /dev/KIND/MAJOR:MINOR to each node, as udev does. Reproducers open devices by those names.
+static void link_devices(const char *kind)
+{
+	char path[PATH_MAX], line[256], node[sizeof(line) + 8];
+
+	snprintf(path, sizeof(path), "/dev/%s", kind);
+	mkdir(path, 0755);
+	snprintf(path, sizeof(path), "/sys/dev/%s", kind);
+
+	DIR *numbers = opendir(path);
+
+	for (const struct dirent *entry; numbers && (entry = readdir(numbers));) {
+		snprintf(path, sizeof(path), "/sys/dev/%s/%s/uevent", kind, entry->d_name);
+
+		FILE *uevent = fopen(path, "r");
+
+		snprintf(path, sizeof(path), "/dev/%s/%s", kind, entry->d_name);
+		while (uevent && fgets(line, sizeof(line), uevent)) {
+			strcpy(node, "../");
+			if (sscanf(line, "DEVNAME=%200s", node + strlen(node)) == 1 &&
+			    symlink(node, path))
+				fail("cannot create %s", path);
+		}
+		if (uevent)
+			fclose(uevent);
+	}
+	if (numbers)
+		closedir(numbers);
+}
+
 void system_set_up(void)
 {
 	umask(0);
@@ -64,6 +96,8 @@ void system_set_up(void)
 		    !mounts[i].optional)
 			fail("cannot mount %s", mounts[i].path);
 	}
+	link_devices("char");
+	link_devices("block");
 	for (size_t i = 0; i < COUNT(settings); i++) {
 		int fd = open(settings[i].path, O_WRONLY);
 
