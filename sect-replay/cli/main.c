@@ -8,9 +8,9 @@
 #include "util/json.h"
 #include "util/term.h"
 
-extern const struct command __attribute__((weak)) cmd_record, cmd_replay, cmd_show, cmd_minimize,
-	cmd_explain, cmd_step, cmd_gdb, cmd_verify, cmd_bisect, cmd_export, cmd_report, cmd_triage,
-	cmd_fuzz, cmd_isolate, cmd_kernel, cmd_doctor;
+extern const struct command cmd_record, cmd_replay, cmd_show, cmd_minimize, cmd_explain, cmd_step,
+	cmd_gdb, cmd_verify, cmd_bisect, cmd_export, cmd_report, cmd_triage, cmd_fuzz, cmd_isolate,
+	cmd_kernel, cmd_doctor;
 
 static const struct command *const commands[] = {
 	&cmd_record, &cmd_replay,  &cmd_show,   &cmd_minimize, &cmd_explain, &cmd_step,
@@ -24,8 +24,7 @@ static void print_help(FILE *out)
 	      "Record, replay and explain Linux kernel races.\n\nCommands:\n",
 	      out);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		if (commands[i])
-			fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n'sect-replay COMMAND --help' describes one; --version prints the version.\n\n"
 	      "Exit status: 0 no failure, 1 the failure showed, 125 inconclusive,\n"
 	      "128 bad usage, bad input or a fault of ours.\n",
@@ -47,7 +46,7 @@ static struct sr_error *dispatch(char **argv, enum exit_status *status)
 		return NULL;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-		if (!commands[i] || !streq(commands[i]->name, argv[0]))
+		if (!streq(commands[i]->name, argv[0]))
 			continue;
 
 		g_autofree char *name = g_strconcat("sect-replay ", argv[0], NULL);
