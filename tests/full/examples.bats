@@ -28,11 +28,13 @@ load ../guest/examples
 }
 
 @test "without its bug, each program is clean over 500 schedules" {
-	local program
+	local program config
 	for program in "$EXAMPLES"/*/{repro,generated}.c; do
 		echo "# $program" >&3
-		is_clean "$program" 500
-		assert_json '.runs == 500'
+		config=()
+		[[ ! -e ${program%/*}/config ]] || config=(--config "${program%/*}/config")
+		sect_json 0 record "$program" "${config[@]}" "${JOBS[@]}" --runs 500 -o clean.sect
+		assert_json '.runs == 500 and .failures == 0 and .conflicts.tried > 0'
 	done
 }
 
@@ -64,4 +66,8 @@ load ../guest/examples
 
 @test "with its fix, the tty example has nothing out of reach to aim at" {
 	is_clean "$EXAMPLES/tty-set-pgrp/repro.c" 50 --pause-at tiocspgrp
+}
+
+@test "without its config, the ALSA example names the option" {
+	is_inconclusive "$EXAMPLES/snd-timer-select/repro.c" '/dev/snd/timer.*CONFIG_SND_HRTIMER'
 }
