@@ -5,10 +5,13 @@
 #include "util/interrupt.h"
 #include "vm/vm.h"
 
-// A guest that starves its own executor is caught only by these.
+// A guest that starves its own executor is caught only by this.
 #define RUN_CPU_SECONDS 25
-#define RUN_WALL_SECONDS 600
 #define PAYLOAD_BYTES_A_SECOND (2 << 20)
+// A live guest skips its idle time, so a QEMU that does no work for long has a guest that halted.
+#define POLL_MS 200
+#define IDLE_POLLS 75
+#define IDLE_CPU_SECONDS 0.05
 #define RUNS_A_GUEST 2000 // then what programs have left behind is dropped
 
 struct guest {
@@ -135,13 +138,19 @@ static struct sr_error *submit(struct runner *runner, unsigned slot, const struc
 
 static struct sr_error *await_end(struct guest *guest, enum sect_end *ret)
 {
-	gint64 deadline_us = g_get_monotonic_time() + (gint64)RUN_WALL_SECONDS * G_USEC_PER_SEC;
+	double worked_s = 0;
+	unsigned idle_polls = 0;
 	enum vm_state state;
 
-	while ((state = vm_poll(guest->vm, 200)) == VM_RUNNING) {
+	while ((state = vm_poll(guest->vm, POLL_MS)) == VM_RUNNING) {
+		double cpu_s = vm_cpu_seconds(guest->vm);
+
 		SR_TRY(interrupt_check());
-		if (vm_cpu_seconds(guest->vm) > guest->cpu_limit_s ||
-		    g_get_monotonic_time() > deadline_us)
+		if (cpu_s > worked_s + IDLE_CPU_SECONDS) {
+			worked_s = cpu_s;
+			idle_polls = 0;
+		}
+		if (cpu_s > guest->cpu_limit_s || ++idle_polls > IDLE_POLLS)
 			break;
 	}
 	*ret = state == VM_RANG   ? SECT_END_RUNNING
