@@ -4,7 +4,8 @@ VERSION := 0.1.0
 B := build
 
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers \
+# CI sets WERROR=-Werror. A newer compiler's warning must not stop a user's build.
+WARNINGS := -Wall -Wextra $(WERROR) -Wno-unused-parameter -Wno-missing-field-initializers \
 	-Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 PACKAGES := glib-2.0 jansson libelf capstone libzstd zlib readline
 HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -DSR_VERSION='"$(VERSION)"' -I. -Isect-replay $(PACKAGE_FLAGS)

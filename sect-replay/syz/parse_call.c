@@ -269,7 +269,10 @@ static struct sr_error *parse_tail(struct syz_parser *p, struct syz_call *call)
 	while (p->at < p->end && *p->at != '\n' && g_ascii_isspace(*p->at))
 		p->at++;
 
-	const char *line_end = memchr(p->at, '\n', p->end - p->at) ?: p->end;
+	const char *line_end = p->at;
+
+	while (line_end < p->end && *line_end != '\n')
+		line_end++;
 
 	if (p->at < line_end && *p->at != '#')
 		return syz_parse_expected(p, "the end of the line");
