@@ -7,7 +7,7 @@ set -euo pipefail
 top=$(cd "$(dirname "$0")/.." && pwd)
 export SECT=${SECT:-$top/build/sect-replay}
 seeds=${SEEDS:-5} limit=${RUNS:-3000}
-read -ra parts <<<"${PARTS:-nothing pairing prediction direction}"
+read -ra parts <<<"${PARTS:-nothing pairing prediction direction prediction,direction}"
 kernel=${KERNEL:-$("$top/scripts/test-kernel.sh")}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -18,8 +18,9 @@ first_finding() {
 	local without=() status=0
 	[[ $2 == nothing ]] || without=(--without "$2")
 	rm -rf "$work/out"
-	"$SECT" fuzz -o "$work/out" --calls "$1" "${without[@]}" --seed "$3" --runs "$limit" \
-		--findings 1 --kernel "$kernel" -j 1 >/dev/null 2>"$work/log" || status=$?
+	"$SECT" fuzz -o "$work/out" --calls "$1" --with prediction,direction "${without[@]}" \
+		--seed "$3" --runs "$limit" --findings 1 --kernel "$kernel" -j 1 \
+		>/dev/null 2>"$work/log" || status=$?
 	((status < 128)) || { cat "$work/log" >&2 && return 1; }
 	jq "[.findings[] | select(.trace) | .run] | min // $limit + 1" "$work/out/stats.json"
 }

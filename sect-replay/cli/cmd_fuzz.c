@@ -10,7 +10,7 @@ extern const struct command cmd_fuzz;
 
 typedef struct fuzz_args {
 	char *dir, *share, *target_patch, *control;
-	char **corpora, **calls, **descriptions, **targets, **without;
+	char **corpora, **calls, **descriptions, **targets, **with, **without;
 	gboolean isolation;
 	int seconds, runs, findings, jobs, memory_mib;
 	gint64 seed;
@@ -26,6 +26,7 @@ static void fuzz_args_clear(struct fuzz_args *a)
 	g_strfreev(a->calls);
 	g_strfreev(a->descriptions);
 	g_strfreev(a->targets);
+	g_strfreev(a->with);
 	g_strfreev(a->without);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(fuzz_args, fuzz_args_clear)
@@ -55,7 +56,7 @@ static struct sr_error *read_parts(char **names, unsigned *ret)
 		if (!part)
 			return sr_error_new(
 				SR_ERR_INPUT,
-				"--without takes pairing, prediction or direction, not \"%s\"",
+				"--with and --without take pairing, prediction or direction, not \"%s\"",
 				*names);
 		*ret |= part;
 	}
@@ -74,6 +75,7 @@ static struct sr_error *make_opts(struct fuzz_args *a, struct fuzz_opts *ret)
 		return sr_error_new(SR_ERR_INPUT, "--control takes all or marked, not \"%s\"",
 				    a->control);
 	split_commas(&a->calls);
+	split_commas(&a->with);
 	split_commas(&a->without);
 	*ret = (struct fuzz_opts){
 		.dir = a->dir,
@@ -91,6 +93,11 @@ static struct sr_error *make_opts(struct fuzz_args *a, struct fuzz_opts *ret)
 		.max_runs = a->runs,
 		.max_findings = a->findings,
 	};
+	// Only pairing has earned its place in bench/fuzz.sh. A target needs direction.
+	unsigned with = FUZZ_PAIRING | (a->targets || a->target_patch ? FUZZ_DIRECTION : 0);
+
+	SR_TRY(read_parts(a->with, &with));
+	ret->without = ~with;
 	return read_parts(a->without, &ret->without);
 }
 
@@ -193,6 +200,8 @@ static struct sr_error *run_fuzz(char **argv, enum exit_status *status)
 		{ "memory", 0, 0, G_OPTION_ARG_INT, &a.memory_mib, "Each guest's memory", "MIB" },
 		{ "control", 0, 0, G_OPTION_ARG_FILENAME, &a.control,
 		  "Which threads are controlled: all (default) or marked", "WHICH" },
+		{ "with", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &a.with,
+		  "Switch on prediction or direction", "LIST" },
 		{ "without", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &a.without,
 		  "Switch off pairing, prediction or direction", "LIST" },
 		G_OPTION_ENTRY_NULL,

@@ -6,8 +6,9 @@ load helpers
 	mkdir corpus
 	sed 's/ (async)//' "$EXAMPLES/timerfd-cancel/repro.syz" >corpus/timer.syz
 	sect_json 1 fuzz -o 'my campaign' --corpus corpus --calls 'timerfd_*' --findings 1 --runs 2000 \
-		--target timerfd_setup_cancel --kernel "$(test_kernel)" -j 1
-	assert_json '.target_runs > 0 and (.findings[0].race | tostring | contains("timerfd_ctx"))'
+		--target timerfd_setup_cancel --with prediction --kernel "$(test_kernel)" -j 1
+	assert_json '.target_runs > 0 and .precision > 0 and
+		(.findings[0].race | tostring | contains("timerfd_ctx"))'
 	grep -q async 'my campaign'/findings/*/repro.syz
 	sect_json 1 replay "$(jq -r '.findings[0].trace' <<<"$output")"
 	assert_json '.fidelity == "exact"'
