@@ -137,7 +137,8 @@ static bool is_quiet(const struct run *run, uint32_t call)
 }
 
 // The log has no wake-ups. A thread that slept in the very call that conflicts is taken to be
-// awake whenever somebody is. So is the next to get the CPU: a worker that was handed a call.
+// awake whenever somebody is. So is the next to get the CPU, if it then begins that call: a
+// worker that was handed one. A main() that only goes on to join the next thread is not.
 static bool seems_runnable(const struct sweep *sweep, const struct sect_event *second,
 			   uint32_t point)
 {
@@ -149,11 +150,15 @@ static bool seems_runnable(const struct sweep *sweep, const struct sect_event *s
 	if (sweep->states[second->thread] == RUNNABLE)
 		return true;
 
-	bool runs_next = sweep->next_switch < run->n_switches &&
-			 run->switches[sweep->next_switch].to == second->thread;
+	if (!(run->events[point].flags & SECT_CONTENDED) || is_quiet(run, second->call))
+		return false;
 
-	return run->events[point].flags & SECT_CONTENDED && !is_quiet(run, second->call) &&
-	       (run->calls[second->call].begin < point || runs_next);
+	const struct sect_switch *next = &run->switches[sweep->next_switch];
+	size_t later = run->n_switches - sweep->next_switch;
+	uint32_t begin = run->calls[second->call].begin;
+
+	return begin < point ||
+	       (later && next->to == second->thread && (later == 1 || begin < next[1].index));
 }
 
 static void judge(const struct sweep *sweep, struct reversal *reversal)

@@ -200,6 +200,25 @@ static void a_waiter_is_reached_only_if_its_wait_times_out(void **state)
 	assert_true(only_reversal(run).rule.hold_ms > 0);
 }
 
+static void a_woken_worker_is_ready_but_a_joining_main_is_not(void **state)
+{
+	g_autoptr(run) run = new_run();
+
+	run->switches[0] = (struct sect_switch){ .at = { .call = 2, .thread = 2 },
+						 .reason = SECT_SWITCH_BLOCK };
+	add(run, 0, SECT_READ, A, 8)->flags |= SECT_CONTENDED;
+	run->switches[1] = (struct sect_switch){ .index = 1, .to = 2, .reason = SECT_SWITCH_EXIT };
+	run->calls[2].begin = 1;
+	add(run, 2, SECT_WRITE, A, 8);
+	run->n_switches = 2;
+	assert_int_equal(only_reversal(run).reach, REACH_READY);
+
+	run->switches[run->n_switches++] = (struct sect_switch){
+		.at = { .call = 2, .thread = 2 }, .index = 1, .to = 1, .reason = SECT_SWITCH_BLOCK
+	};
+	assert_int_equal(only_reversal(run).reach, REACH_UNSURE);
+}
+
 static void a_timer_is_reached_by_letting_time_pass(void **state)
 {
 	g_autoptr(run) run = new_run();
@@ -225,6 +244,7 @@ int main(void)
 		cmocka_unit_test(random_logs_agree_with_all_pairs),
 		cmocka_unit_test(an_atomic_access_is_reversed_from_the_point_before_it),
 		cmocka_unit_test(a_waiter_is_reached_only_if_its_wait_times_out),
+		cmocka_unit_test(a_woken_worker_is_ready_but_a_joining_main_is_not),
 		cmocka_unit_test(a_timer_is_reached_by_letting_time_pass),
 	};
 
