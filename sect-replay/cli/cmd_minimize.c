@@ -77,8 +77,6 @@ static struct sr_error *run_minimize(char **argv, enum exit_status *status)
 
 	if (!err && !keep_title)
 		err = minimize_across_titles(session, &replay->run, &replay->rules, &replay->runs);
-	if (!err)
-		err = session_settle(session, replay->rules, &replay->run);
 	if (err && err->code != SR_ERR_INTERRUPTED)
 		return g_steal_pointer(&err);
 	if (err)

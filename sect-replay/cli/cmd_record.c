@@ -155,14 +155,7 @@ static struct sr_error *record(struct recording *r, struct search_opts opts, boo
 		return NULL;
 	}
 	SR_TRY(save(r));
-	if (minimal)
-		SR_TRY(minimize(r));
-	if (r->result->verdict != VERDICT_FAILURE || r->result->interrupted)
-		return NULL;
-
-	g_autoptr(sr_error) err = session_settle(r->session, r->result->rules, &r->result->run);
-
-	return err ? NULL : save(r);
+	return minimal ? minimize(r) : NULL;
 }
 
 static struct sr_error *run_record(char **argv, enum exit_status *status)

@@ -7,46 +7,8 @@
 #include "debug/replayer.h"
 #include "run/guests.h"
 #include "run/wire.h"
-#include "util/file.h"
 
-#define MAX_STREAM_BYTES (256 << 20)
 #define TAIL_STEPS 8 // QEMU exits at the end of a recording, so that goes on past the run's end
-
-// QEMU's recorder counts from 0, in an int. The guest only ever sees the sum of the two fields.
-bool recording_rebase_clock(uint8_t *stream, size_t len)
-{
-	static const char header[] = "\x05\x0ctimer/icount\0\0\0\1"; // subsection, name, version
-	uint8_t *at = memmem(stream, len, header, sizeof(header) - 1);
-	struct {
-		uint64_t bias, icount;
-	} clock;
-
-	if (!at || (size_t)(stream + len - at) < sizeof(header) - 1 + sizeof(clock))
-		return false;
-	at += sizeof(header) - 1;
-	memcpy(&clock, at, sizeof(clock));
-	clock.bias = GUINT64_TO_BE(GUINT64_FROM_BE(clock.bias) + GUINT64_FROM_BE(clock.icount));
-	clock.icount = 0;
-	memcpy(at, &clock, sizeof(clock));
-	return true;
-}
-
-static struct sr_error *copy_devices(struct recording *recording)
-{
-	GBytes *bytes;
-	size_t len;
-
-	SR_TRY(file_read(recording->snapshot->devices, MAX_STREAM_BYTES, &bytes));
-
-	g_autofree uint8_t *stream = g_bytes_unref_to_data(bytes, &len);
-
-	if (!recording_rebase_clock(stream, len))
-		return sr_error_new(SR_ERR_SYSTEM, "%s holds no instruction count that we can read",
-				    recording->snapshot->devices);
-	if (write(recording->devices_fd, stream, len) != (ssize_t)len)
-		return sr_error_errno("cannot copy the snapshot's devices");
-	return NULL;
-}
 
 struct sr_error *recording_check(const struct recording *recording, const struct replayer *r)
 {
@@ -96,10 +58,9 @@ struct sr_error *recording_create(const struct session *session, const struct ru
 			 .rules = (struct sect_rule *)(void *)rules->data,
 			 .n_rules = rules->len,
 			 .clean = true },
-		.devices_fd = memfd_create("sect-devices", MFD_CLOEXEC),
 		.log_fd = memfd_create("sect-recording", MFD_CLOEXEC),
 	};
-	if (new->devices_fd < 0 || new->log_fd < 0)
+	if (new->log_fd < 0)
 		return sr_error_errno("cannot make a file for the recording");
 	if (run->end >= SECT_END_GUEST_GONE) {
 		g_autofree char *trouble = run_trouble(run);
@@ -110,7 +71,6 @@ struct sr_error *recording_create(const struct session *session, const struct ru
 				    trouble ?: run->title);
 	}
 	SR_TRY(guests_snapshot(session->kernel, &new->job, &new->snapshot));
-	SR_TRY(copy_devices(new));
 	SR_TRY(sr_error_wrap(record(new, session->symtab), "recording the run for the debugger"));
 	*ret = g_steal_pointer(&new);
 	return NULL;
@@ -120,8 +80,6 @@ void recording_destroy(struct recording *recording)
 {
 	if (!recording)
 		return;
-	if (recording->devices_fd >= 0)
-		close(recording->devices_fd);
 	if (recording->log_fd >= 0)
 		close(recording->log_fd);
 	snapshot_free(recording->snapshot);

@@ -14,7 +14,6 @@ typedef struct recording {
 	const struct run *run;
 	struct run_job job;
 	struct snapshot *snapshot;
-	int devices_fd; // the snapshot's devices, with the instruction count set to 0
 	int log_fd; // QEMU's
 	uint64_t end_icount; // where the run's status is complete
 } recording;
@@ -30,6 +29,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(recording, recording_destroy)
 
 /** Fail unless @r, which is at the end, has performed the canonical run. */
 struct sr_error *recording_check(const struct recording *recording, const struct replayer *r);
-
-/** In a migration stream, move the instruction count into the clock's offset. False if absent. */
-bool recording_rebase_clock(uint8_t *stream, size_t len);

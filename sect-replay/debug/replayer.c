@@ -262,16 +262,15 @@ struct sr_error *replayer_finish(struct replayer *r)
 static struct sr_error *start_qemu(struct replayer *r, const struct recording *recording,
 				   bool record, int stub_fd)
 {
-	g_autofree char *devices = g_strdup_printf("/proc/self/fd/%d", recording->devices_fd);
 	g_autofree char *chardev = g_strdup_printf("socket,id=stub,fd=%d", FD_STUB);
-	g_autofree char *icount = g_strdup_printf("rr=%s,rrfile=/proc/self/fd/%d",
-						  record ? "record" : "replay", FD_LOG);
+	g_autofree char *recorder = g_strdup_printf("rr=%s,rrfile=/proc/self/fd/%d",
+						    record ? "record" : "replay", FD_LOG);
 	const struct proc_fd fds[] = { { stub_fd, FD_STUB }, { recording->log_fd, FD_LOG } };
 	const struct vm_opts opts = {
 		.memory_mib = recording->snapshot->memory_mib,
 		.ram = recording->snapshot->ram,
-		.devices = devices,
-		.icount = icount,
+		.devices = recording->snapshot->devices,
+		.recorder = recorder,
 		.more_args = STRV("-S", "-chardev", chardev, "-gdb", "chardev:stub"),
 		.more_fds = fds,
 		.n_more_fds = G_N_ELEMENTS(fds),

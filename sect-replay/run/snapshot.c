@@ -14,6 +14,7 @@
 #include "util/interrupt.h"
 #include "util/term.h"
 #include "vm/identity.h"
+#include "vm/stream.h"
 #include "vm/vm.h"
 
 #define SLOWDOWN 15 // the most for which the kernel's APIC timer arithmetic does not overflow
@@ -21,7 +22,7 @@
 #define BOOT_CPU_SECONDS 1800
 #define BOOT_TOUCHES_MIB 160 // and KASAN's shadow, an eighth of the memory
 #define KEPT_SNAPSHOTS 8 // for one kernel
-#define PAUSED_STATE "guest-panicked"
+#define LAYOUT 2 // of a snapshot's files; raise it to have cached ones made again
 #define MAX_STREAM_BYTES (256 << 20)
 #define TAIL_LINES 15
 #define MAX_CMDLINE_BYTES 1500 // the kernel takes 2048, with ours
@@ -154,23 +155,19 @@ static struct sr_error *save_devices(struct qmp *qmp, const char *path)
 	return qmp_await_status(qmp, "query-migrate", "completed");
 }
 
-// The stream names the state that the guest was stopped in, and a restored guest would stay in it
-// until told. Calling it running spares each restore a wait and a round trip.
-static struct sr_error *mark_running(const char *path)
+static struct sr_error *edit_devices(const char *path)
 {
-	g_autoptr(GBytes) stream = NULL;
+	g_autoptr(GBytes) saved = NULL;
 
-	SR_TRY(file_read(path, MAX_STREAM_BYTES, &stream));
+	SR_TRY(file_read(path, MAX_STREAM_BYTES, &saved));
 
 	size_t size;
-	g_autofree char *bytes = g_bytes_unref_to_data(g_steal_pointer(&stream), &size);
-	char *state = memmem(bytes, size, PAUSED_STATE, sizeof(PAUSED_STATE));
+	g_autofree uint8_t *stream = g_bytes_unref_to_data(g_steal_pointer(&saved), &size);
 
-	if (!state)
+	if (!stream_mark_running(stream, size) || !stream_rebase_clock(stream, size))
 		return sr_error_new(SR_ERR_SYSTEM,
 				    "this QEMU saves guests in a form that we do not know");
-	memcpy(state, "running", sizeof("running"));
-	return file_write(path, bytes, size);
+	return file_write(path, stream, size);
 }
 
 // QEMU would die of SIGBUS if the disk filled up under the mapped file.
@@ -208,9 +205,9 @@ static struct sr_error *boot(const struct kernel *kernel, const char *cmdline,
 	SR_TRY(vm_create(&guest));
 	SR_TRY(vm_start(guest, &opts));
 	SR_TRY(await_boot(guest));
-	SR_TRY(qmp_await_status(vm_monitor(guest), "query-status", PAUSED_STATE));
+	SR_TRY(qmp_await_status(vm_monitor(guest), "query-status", STREAM_PAUSED_STATE));
 	SR_TRY(save_devices(vm_monitor(guest), snapshot->devices));
-	SR_TRY(mark_running(snapshot->devices));
+	SR_TRY(edit_devices(snapshot->devices));
 	return file_remove_tree(initrd);
 }
 
@@ -283,8 +280,8 @@ struct sr_error *snapshot_get(const struct snapshot_spec *spec, struct snapshot 
 	g_autofree char *cmdline =
 		g_strdup_printf(CMDLINE, slowdown, slowdown * 1000000, spec->cmdline ?: "");
 	g_autofree char *recipe =
-		g_strdup_printf("%s\n%s\n%s\n%u\n%s", identity->executor, identity->qemu,
-				identity->machine, memory_mib, cmdline);
+		g_strdup_printf("%d\n%s\n%s\n%s\n%u\n%s", LAYOUT, identity->executor,
+				identity->qemu, identity->machine, memory_mib, cmdline);
 	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, recipe, -1);
 	g_autofree char *dir = g_strdup_printf("%s/snapshots/%.16s", spec->kernel->dir, digest);
 	g_autoptr(snapshot) found = snapshot_at(dir, memory_mib);

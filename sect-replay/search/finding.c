@@ -103,7 +103,6 @@ struct sr_error *finding_create(struct session *session, const struct search_opt
 		ex = explanation_new(session->symtab, failed, failed->title, races);
 	} else {
 		SR_TRY(minimize_schedule(session, &failed, &rules, &made->runs));
-		SR_TRY(session_settle(session, rules, &failed));
 		SR_TRY(explanation_create(session, failed, rules, &ex));
 	}
 	SR_TRY(trace_capture(session, failed, rules, policy_name(opts->policy), opts->seed,

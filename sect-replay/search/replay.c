@@ -134,8 +134,6 @@ struct sr_error *replay_schedule(struct session *session, const struct trace *tr
 		SR_TRY(replay_resolve(made, session, trace));
 	}
 	SR_TRY(session_confirm(session, made->rules, &made->run));
-	if (!made->inexact)
-		SR_TRY(session_insist(session, made->rules, trace->outcome.hash, &made->run));
 	made->runs++;
 	replay_compare(made, session, trace, own_build);
 	SR_TRY(judge(made, session, trace));

@@ -70,7 +70,6 @@ char *replay_describe(const struct replay *replay);
 struct replay_tally {
 	unsigned runs, failures;
 	unsigned repeated; // had the hash of the replay's own run
-	unsigned disturbed; // of those, the ones that had it only when they were run again
 };
 
 /**

@@ -4,8 +4,6 @@
 #include "util/interrupt.h"
 #include "util/term.h"
 
-#define MAX_ODD_RUNS 32
-
 static void note_difference(struct replay *replay, const struct run *run, unsigned number)
 {
 	replay->fidelity = FIDELITY_DIVERGED;
@@ -34,27 +32,11 @@ static void count_run(struct replay *replay, const struct run *run, struct repla
 		note_difference(replay, run, tally->runs);
 }
 
-// A run with another hash but the same outcome gets a second try, once every slot is free.
-static struct sr_error *count_odd_runs(struct session *session, struct replay *replay,
-				       GPtrArray *odd, struct replay_tally *tally)
-{
-	for (unsigned i = 0; i < odd->len; i++) {
-		struct run **run = (struct run **)&odd->pdata[i];
-
-		if (streq((*run)->title, replay->run->title))
-			SR_TRY(session_insist(session, replay->rules, replay->run->hash, run));
-		tally->disturbed += (*run)->hash == replay->run->hash;
-		count_run(replay, *run, tally);
-	}
-	return NULL;
-}
-
 struct sr_error *replay_repeat(struct session *session, struct replay *replay, unsigned runs,
 			       struct replay_tally *ret)
 {
 	struct runner *runner = session->runner;
 	const struct run_job job = session_job(session, replay->rules, true);
-	g_autoptr(GPtrArray) odd = g_ptr_array_new_with_free_func((GDestroyNotify)run_unref);
 
 	*ret = (struct replay_tally){ 0 };
 	count_run(replay, replay->run, ret);
@@ -75,11 +57,8 @@ struct sr_error *replay_repeat(struct session *session, struct replay *replay, u
 			return NULL;
 		}
 		SR_TRY(err);
-		if (next->hash != replay->run->hash && odd->len < MAX_ODD_RUNS)
-			g_ptr_array_add(odd, run_ref(next));
-		else
-			count_run(replay, next, ret);
+		count_run(replay, next, ret);
 		term_progress("run %u of %u: %u failed", ended, runs, ret->failures);
 	}
-	return count_odd_runs(session, replay, odd, ret);
+	return NULL;
 }

@@ -5,7 +5,6 @@
 #include "symbols/symtab.h"
 
 #define MAX_DEFAULT_JOBS 16
-#define MAX_REPEATS 2
 
 struct sr_error *session_create(struct kernel *kernel, struct program *program,
 				const struct session_opts *opts, struct session **ret)
@@ -66,43 +65,4 @@ struct sr_error *session_confirm(struct session *session, const GArray *rules, s
 	const struct run_job job = session_job(session, rules, true);
 
 	return runner_run(session->runner, &job, ret);
-}
-
-struct sr_error *session_insist(struct session *session, const GArray *rules, uint64_t hash,
-				struct run **kept)
-{
-	uint64_t last = (*kept)->hash;
-
-	for (int i = 0; i < MAX_REPEATS && last != hash; i++) {
-		g_autoptr(run) again = NULL;
-
-		SR_TRY(session_confirm(session, rules, &again));
-		// Twice the same is no accident.
-		if (again->hash == last)
-			break;
-		last = again->hash;
-		if (last == hash) {
-			run_unref(*kept);
-			*kept = g_steal_pointer(&again);
-		}
-	}
-	return NULL;
-}
-
-struct sr_error *session_settle(struct session *session, const GArray *rules, struct run **kept)
-{
-	g_autoptr(run) second = NULL;
-	g_autoptr(run) third = NULL;
-
-	if (!(*kept)->clean || (*kept)->end >= SECT_END_GUEST_GONE)
-		return NULL;
-	SR_TRY(session_confirm(session, rules, &second));
-	if (second->hash == (*kept)->hash)
-		return NULL;
-	SR_TRY(session_confirm(session, rules, &third));
-	if (third->hash == second->hash && streq(third->title, (*kept)->title)) {
-		run_unref(*kept);
-		*kept = g_steal_pointer(&third);
-	}
-	return NULL;
 }

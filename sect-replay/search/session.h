@@ -36,12 +36,3 @@ struct run_job session_job(const struct session *session, const GArray *rules, b
 struct sr_error *session_try(struct session *session, const GArray *rules, struct run **ret);
 /** The canonical run of @rules: from the clean snapshot, and the same every time. */
 struct sr_error *session_confirm(struct session *session, const GArray *rules, struct run **ret);
-
-// On a busy host, about one in some hundreds of the canonical runs that idle a lot comes out with
-// another hash. QEMU skips idle time in a second host thread, which is the likely cause.
-
-/** If the canonical run *@kept lacks @hash, repeat it a few times, and keep one that has it. */
-struct sr_error *session_insist(struct session *session, const GArray *rules, uint64_t hash,
-				struct run **kept);
-/** Make sure that the canonical run *@kept, which a trace is to keep, is not such an odd one. */
-struct sr_error *session_settle(struct session *session, const GArray *rules, struct run **kept);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define MESSAGE_BYTES 4096
+#define ICOUNT "shift=0,sleep=off"
 
 // Files reach QEMU as descriptors, so that no path needs quoting in its options.
 enum qemu_fd {
@@ -85,6 +86,19 @@ static void add_option(GStrvBuilder *argv, const char *name, const char *fmt, ..
 	g_strv_builder_add_many(argv, name, value, NULL);
 }
 
+// QEMU's main thread skips a halted guest's idle time. If it looks before the CPU's thread has
+// added up its instructions, it skips too far by their number. Under QEMU's recorder a lock keeps
+// the two apart, so every guest records, if only to nowhere. A booting one cannot: the recorder's
+// state would end up in the snapshot.
+static void add_clock(GStrvBuilder *argv, const struct vm_opts *opts)
+{
+	if (opts->devices)
+		add_option(argv, "-icount", ICOUNT ",%s",
+			   opts->recorder ?: "rr=record,rrfile=/dev/null");
+	else
+		add_option(argv, "-icount", ICOUNT);
+}
+
 static void add_machine(GStrvBuilder *argv, const struct vm_opts *opts)
 {
 	g_strv_builder_add_many(argv, VM_QEMU, "-nodefaults", "-no-user-config", "-display", "none",
@@ -93,8 +107,7 @@ static void add_machine(GStrvBuilder *argv, const struct vm_opts *opts)
 	add_option(argv, "-cpu", "qemu64,+rdrand,+arat,+ssse3,+sse4.1,+sse4.2,+popcnt,-svm");
 	add_option(argv, "-accel", opts->kvm ? "kvm" : "tcg");
 	if (!opts->kvm)
-		add_option(argv, "-icount", "shift=0,sleep=off%s%s", opts->icount ? "," : "",
-			   opts->icount ?: "");
+		add_clock(argv, opts);
 	add_option(argv, "-rtc", "base=2026-01-01T00:00:00,clock=vm");
 	add_option(argv, "-m", "%uM,slots=1,maxmem=128G", opts->memory_mib);
 	add_option(argv, "-object",

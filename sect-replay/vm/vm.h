@@ -26,7 +26,7 @@ struct vm_opts {
 	const char *devices;
 	bool kvm;
 
-	const char *icount; // more -icount options, or NULL
+	const char *recorder; // -icount's rr options for a guest from @devices, or NULL
 	const char *const *more_args; // or NULL
 	const struct proc_fd *more_fds; // for @more_args; each @to is VM_FIRST_FREE_FD or above
 	size_t n_more_fds;

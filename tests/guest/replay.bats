@@ -20,6 +20,16 @@ edit() {
 	assert_json '.schedule_bytes < 1024 and (.report | test("user_defined.c:[0-9]+"))'
 }
 
+# A second monitor that reads /dev/zero keeps QEMU's main thread awake, as a busy host may.
+@test "a run that idles is exact even if QEMU's main thread never sleeps" {
+	trace=$(trace_of packet-ring-version)
+	printf '#!/bin/sh\nexec %s "$@" -chardev pipe,id=z,path=/dev/zero -mon z\n' \
+		"$(command -v qemu-system-x86_64)" >qemu-system-x86_64
+	chmod +x qemu-system-x86_64
+	PATH=$PWD:$PATH sect_json 1 replay "$trace" --runs 10
+	assert_json '.fidelity == "exact" and .identical_runs == 10'
+}
+
 @test "a changed key is a divergence, with what was expected and seen" {
 	edit "SCHD['last']['key'] ^= 1"
 	sect_json 125 replay t.sect

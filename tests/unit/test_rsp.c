@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "debug/channel.h"
-#include "debug/recording.h"
 #include "unit.h"
 
 #define SEED 6
@@ -235,17 +234,6 @@ static void a_channel_acknowledges_and_resends(void **state)
 	channel_send(gdb, "OK"); // and no SIGPIPE
 }
 
-static void rebasing_the_clock_keeps_its_sum(void **state)
-{
-	uint8_t stream[] = "x\x05\x0ctimer/icount\0\0\0\1"
-			   "\0\0\0\0\0\0\0\xff"
-			   "\0\0\0\1\0\0\0\1";
-
-	assert_false(recording_rebase_clock(stream, sizeof(stream) - 2));
-	assert_true(recording_rebase_clock(stream, sizeof(stream) - 1));
-	assert_memory_equal(stream + 19, "\0\0\0\1\0\0\1\0\0\0\0\0\0\0\0\0", 16);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -258,7 +246,6 @@ int main(void)
 		cmocka_unit_test(numbers_and_text_are_checked),
 		cmocka_unit_test(vcont_names_who_steps_and_who_runs),
 		cmocka_unit_test(a_channel_acknowledges_and_resends),
-		cmocka_unit_test(rebasing_the_clock_keeps_its_sum),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

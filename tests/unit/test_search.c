@@ -280,29 +280,11 @@ static void search_slides_a_given_schedule(void **state)
 	assert_int_equal(result->run->switches[0].at.pc, sim_pc(0, 4));
 }
 
-static void an_odd_canonical_run_is_repeated(void **state)
-{
-	g_autoptr(session) session = sim_session(&locked, 1);
-	g_autoptr(run) run = NULL;
-
-	assert_ok(session_confirm(session, NULL, &run));
-
-	uint64_t usual = run->hash++;
-
-	assert_ok(session_insist(session, NULL, usual + 2, &run));
-	assert_int_equal(run->hash, usual + 1);
-	assert_ok(session_insist(session, NULL, usual, &run));
-	assert_int_equal(run->hash++, usual);
-	assert_ok(session_settle(session, NULL, &run));
-	assert_int_equal(run->hash, usual);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(conflict_policy_uses_fewest_preemptions),
 		cmocka_unit_test(locked_program_is_clean),
-		cmocka_unit_test(an_odd_canonical_run_is_repeated),
 		cmocka_unit_test(budget_is_used_in_full),
 		cmocka_unit_test(doubts_are_never_clean),
 		cmocka_unit_test(atomic_conflict_is_listed),
