@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Cut the first report out of a log. Until its first line shows, a line costs a few substring
 // searches. From there a bounded window is kept, and other callers' lines are sifted out of it.
+//
+// Much that is no report holds a marker too: a driver's notice at boot, a test's chatter, a mail
+// that quotes the title. Such a line is only tentative, and gives way to a report that follows it.
 #include "report/frame.h"
 #include "report/pattern.h"
 #include "report/prefix.h"
@@ -15,6 +18,8 @@
 #define MAX_LEAD_LINES 8
 /** A panic that follows this many lines adds nothing. Any sooner, its stack may be the only one. */
 #define MIN_LINES_BEFORE_PANIC 22
+/** A tentative line heads a report after all, if a frame follows within this many lines. */
+#define MAX_LINES_TO_STACK 40
 /** Mail clients break lines between these columns. */
 #define MIN_WRAP_COLUMN 70
 #define MAX_WRAP_COLUMN 80
@@ -28,7 +33,10 @@ struct line {
 struct report_parser {
 	size_t n_lines, first_line;
 	const struct report_family *family; // NULL until a report begins
-	struct line lead[MAX_LEAD_LINES]; // a ring of the lines before it
+	bool tentative;
+	struct line recent[MAX_LEAD_LINES]; // a ring, while another report may still begin
+	GString *lead; // the lines that explain the report from above, such as "refcount_t:
+		       // underflow"
 	GArray *window; // struct line, from its first line on
 	size_t prefix_width; // of the last line that had a prefix
 	struct line_origin last_origin;
@@ -49,6 +57,7 @@ struct report_parser *report_parser_new(void)
 
 	parser->window = g_array_new(false, true, sizeof(struct line));
 	g_array_set_clear_func(parser->window, line_clear);
+	parser->lead = g_string_new(NULL);
 	return parser;
 }
 
@@ -57,7 +66,8 @@ void report_parser_free(struct report_parser *parser)
 	if (!parser)
 		return;
 	for (size_t i = 0; i < MAX_LEAD_LINES; i++)
-		line_clear(&parser->lead[i]);
+		line_clear(&parser->recent[i]);
+	g_string_free(parser->lead, true);
 	g_array_unref(parser->window);
 	g_free(parser);
 }
@@ -85,12 +95,102 @@ static const char *strip(struct report_parser *parser, const char *line, struct 
 	return text;
 }
 
+static bool same_origin(struct line_origin a, struct line_origin b)
+{
+	return a.source == b.source && a.id == b.id;
+}
+
+static struct line_origin first_origin(const struct report_parser *parser)
+{
+	return g_array_index(parser->window, struct line, 0).origin;
+}
+
+static void take_lead(struct report_parser *parser, struct line_origin origin)
+{
+	g_string_truncate(parser->lead, 0);
+	for (size_t i = 0; i < MAX_LEAD_LINES; i++) {
+		const struct line *line = &parser->recent[(parser->n_lines + i) % MAX_LEAD_LINES];
+
+		if (line->text && same_origin(line->origin, origin) &&
+		    (parser->lead->len ||
+		     pattern_matches("\\[ cut here \\]|^\\s*list_(add|del) |^skbuff: ",
+				     line->text->str)))
+			g_string_append_printf(parser->lead, "%s\n", line->text->str);
+	}
+}
+
+static bool is_tentative(const struct report_family *family, const char *text,
+			 struct line_origin origin)
+{
+	// A symbolizer repeats the headline for each inlined function in it.
+	if (frame_line_is_inlined(text))
+		return false;
+	// A title ends with a bare function. The kernel's own headline has an offset or a file.
+	return !rules_know(family, text) ||
+	       (origin.source == LINE_BARE &&
+		pattern_matches(" in \\w+(?: \\(\\d+\\))?[\"')]*\\s*$", text));
+}
+
+static bool is_near_start(const struct report_parser *parser, struct line_origin origin)
+{
+	return parser->n_lines - parser->first_line <= MAX_LINES_TO_STACK &&
+	       same_origin(origin, first_origin(parser));
+}
+
+static bool shows_stack(const struct report_parser *parser, const char *text,
+			struct line_origin origin)
+{
+	struct report_frame frame;
+
+	if (!is_near_start(parser, origin) || !frame_parse(text, &frame))
+		return false;
+	frame_clear(&frame);
+	return true;
+}
+
+/** Begin the report at this line, unless it has no better claim than the line that we have. */
+static void consider_start(struct report_parser *parser, const char *text,
+			   struct line_origin origin)
+{
+	const struct report_family *family = family_of(text, origin);
+
+	if (!family) {
+		parser->tentative = parser->tentative && !shows_stack(parser, text, origin);
+		return;
+	}
+
+	bool tentative = is_tentative(family, text, origin);
+
+	if (parser->family) {
+		bool by_kernel = first_origin(parser).source != LINE_BARE;
+		// What the kernel says just before it fails is the start of that failure.
+		bool continues = (by_kernel || strstr(text, "Kernel panic")) &&
+				 is_near_start(parser, origin);
+
+		if (continues || (tentative && (by_kernel || origin.source == LINE_BARE)))
+			return;
+	}
+	parser->family = family;
+	parser->tentative = tentative;
+	parser->first_line = parser->n_lines;
+	g_array_set_size(parser->window, 0);
+	take_lead(parser, origin);
+}
+
+static void remember(struct report_parser *parser, struct line line, const char *text)
+{
+	struct line *slot = &parser->recent[parser->n_lines % MAX_LEAD_LINES];
+
+	line.text = slot->text ? g_string_assign(slot->text, text) : g_string_new(text);
+	*slot = line;
+}
+
 bool report_parser_feed(struct report_parser *parser, const char *data, size_t len)
 {
 	char buffer[MAX_LINE_BYTES];
 	size_t width = 0;
 
-	if (parser->window->len >= MAX_WINDOW_LINES)
+	if (parser->window->len >= MAX_WINDOW_LINES && !parser->tentative)
 		return false;
 	for (size_t i = 0; i < len && width + 1 < sizeof(buffer); i++)
 		if (data[i] && data[i] != '\r')
@@ -106,30 +206,21 @@ bool report_parser_feed(struct report_parser *parser, const char *data, size_t l
 	// printk says so when an urgent message cut a line short, and prints that line again.
 	if (parser->window->len && strstr(text, "** replaying previous printk message **")) {
 		g_array_set_size(parser->window, parser->window->len - 1);
-		if (!parser->window->len)
+		if (!parser->window->len) {
 			parser->family = NULL;
+			parser->tentative = false;
+		}
 		return true;
 	}
-	if (!parser->family) {
-		parser->family = family_of(text, line.origin);
-		parser->first_line = parser->n_lines;
+	if (!parser->family || parser->tentative) {
+		consider_start(parser, text, line.origin);
+		remember(parser, line, text);
 	}
-	if (parser->family) {
+	if (parser->family && parser->window->len < MAX_WINDOW_LINES) {
 		line.text = g_string_new(text);
 		g_array_append_val(parser->window, line);
-		return true;
 	}
-
-	struct line *slot = &parser->lead[parser->n_lines % MAX_LEAD_LINES];
-
-	line.text = slot->text ? g_string_assign(slot->text, text) : g_string_new(text);
-	*slot = line;
 	return true;
-}
-
-static bool same_origin(struct line_origin a, struct line_origin b)
-{
-	return a.source == b.source && a.id == b.id;
 }
 
 /** Whether a mail client broke @next off the end of @line, whose last piece is @width wide. */
@@ -219,32 +310,13 @@ static GPtrArray *sift_lines(const GArray *window)
 	return texts;
 }
 
-/** Append the lines that explain the report from above, such as "refcount_t: underflow". */
-static void append_lead(const struct report_parser *parser, GString *out)
-{
-	struct line_origin origin = g_array_index(parser->window, struct line, 0).origin;
-	bool started = false;
-
-	for (size_t i = 0; i < MAX_LEAD_LINES; i++) {
-		const struct line *line = &parser->lead[(parser->first_line + i) % MAX_LEAD_LINES];
-
-		if (!line->text || !same_origin(line->origin, origin))
-			continue;
-		started |= pattern_matches("\\[ cut here \\]|^\\s*list_(add|del) |^skbuff: ",
-					   line->text->str);
-		if (started)
-			g_string_append_printf(out, "%s\n", line->text->str);
-	}
-}
-
 static char *join_text(const struct report_parser *parser, const GPtrArray *texts,
 		       enum report_kind kind)
 {
-	GString *out = g_string_new(NULL);
+	GString *out = g_string_new(parser->lead->str);
 	bool ruled = kind == REPORT_KASAN || kind == REPORT_KCSAN || kind == REPORT_SANITIZER;
 	bool has_trace = false;
 
-	append_lead(parser, out);
 	ptr_array_each(const char, text, texts) {
 		if (has_trace && (strstr(text, "---[ end ") || strstr(text, "Kernel panic - not") ||
 				  (ruled && pattern_matches("^\\s*={40}", text))))
@@ -256,9 +328,18 @@ static char *join_text(const struct report_parser *parser, const GPtrArray *text
 	return g_string_free(out, false);
 }
 
+/** Where the kernel's lines have prefixes, a line without one is some program's. */
+static bool is_only_chatter(const struct report_parser *parser)
+{
+	const struct line *first = &g_array_index(parser->window, struct line, 0);
+
+	return parser->tentative && parser->prefix_width && first->origin.source == LINE_BARE &&
+	       !rules_know(parser->family, first->text->str);
+}
+
 struct report *report_parser_finish(struct report_parser *parser)
 {
-	if (!parser->family)
+	if (!parser->family || is_only_chatter(parser))
 		return NULL;
 	if (!parser->unwrapped)
 		join_wrapped_lines(parser->window);
@@ -305,11 +386,13 @@ struct sr_error *report_parse_file(const char *path, struct report **ret)
 	const char *line;
 
 	SR_TRY(text_open(path, TEXT_CUT_LONG_LINES, &reader));
-	do {
+	for (;;) {
 		SR_TRY(text_next(reader, &line, &len));
-		if (!parser->family)
+		if (!line || !report_parser_feed(parser, line, len))
+			break;
+		if (parser->first_line == parser->n_lines)
 			first_line = text_line_number(reader);
-	} while (line && report_parser_feed(parser, line, len));
+	}
 	*ret = report_parser_finish(parser);
 	if (*ret)
 		(*ret)->first_line = first_line;

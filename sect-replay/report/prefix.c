@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define DIGITS "0123456789"
+#define MAX_MARGIN_BYTES 48
 
 /**
  * The text after @shape at @s, or NULL; NULL stays NULL. In a shape, '9' is a number, 'a' is a
@@ -169,6 +170,28 @@ static const char *skip_dated(const char *line, struct line_origin *origin)
 	return skip_printk(text, origin) ?: text;
 }
 
+/** After a printk prefix that some tool has put its own time, number or margin in front of. */
+static const char *skip_margin(const char *line, struct line_origin *origin)
+{
+	size_t width = MIN(strspn(line, DIGITS " \t#|:.,+-/[]<>"), MAX_MARGIN_BYTES);
+
+	for (size_t i = 1; i < width; i++)
+		if (skip_shape(line + i, "[_9.9]"))
+			return skip_printk(line + i, origin);
+	return NULL;
+}
+
+/** The time that a terminal program or a test runner puts on every line, whoever printed it. */
+static const char *skip_host_time(const char *line)
+{
+	static const char *const shapes[] = {
+		"[9:9:9] ", "[9:9:9.9] ", "[9-9-9 9:9:9] ", "[9-9-9 9:9:9.9] ",
+		"9:9:9 ",   "9:9:9.9 ",   "9-9-9 9:9:9 ",   NULL,
+	};
+
+	return skip_any(line, shapes);
+}
+
 const char *prefix_strip(const char *line, struct line_origin *origin)
 {
 	*origin = (struct line_origin){ LINE_BARE };
@@ -178,7 +201,7 @@ const char *prefix_strip(const char *line, struct line_origin *origin)
 	const char *text = skip_printk(start, origin) ?: skip_dated(start, origin) ?:
 							 skip_kmsg(start, origin);
 
-	if (text)
+	if (text || (text = skip_margin(start, origin)))
 		return text;
 
 	// The console is shared with getty, and printk owns up to what it lost.
@@ -190,5 +213,5 @@ const char *prefix_strip(const char *line, struct line_origin *origin)
 		if (leader && (text = skip_printk(leader + strlen(leaders[i]), origin)))
 			return text;
 	}
-	return line;
+	return skip_host_time(start) ?: line;
 }

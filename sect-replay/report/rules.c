@@ -200,9 +200,10 @@ static const struct report_family families[] = {
 	  "EXT4-[fF][sS]|XFS \\(\\w+\\): WARNING|WARNING: (?:[tT]he mand mount|/etc/ssh/moduli|"
 	  "workqueue cpumask|fbcon: Driver|Unsupported flag value|Unprivileged eBPF|See https|"
 	  "kernel not compiled with|Spectre v2 mitigation|polling idle|'bootconfig' found|"
+	  "Image format was not specified|"
 	  "(?i).* uses (?:deprecated|wireless extensions))" },
 	{ "INFO:", info_rules,
-	  "[_:]INFO:|took too long|INFO: (?:lockdep is turned off|NMI handler|Stall ended|"
+	  "[A-Z_:]INFO:|took too long|INFO: (?:lockdep is turned off|NMI handler|Stall ended|"
 	  "recovery required|no syscalls can create|sys_\\S* is not present)" },
 	{ "general protection fault", RULES(
 		{ REPORT_OOPS, "(general protection fault).*:", "$1 in $F", "RTS", BAD_ACCESS }),
@@ -267,7 +268,7 @@ static const struct report_family families[] = {
 
 	{ "fatal error:", RULES(
 		{ REPORT_OTHER, "fatal error:", "go runtime error", .flags = RULE_NO_TRACE }),
-	  "ALSA|cannot create timer", .user_space = true },
+	  "ALSA|cannot create timer|:\\d+: fatal error:", .user_space = true },
 	{ "SYZFAIL:", RULES({ REPORT_OTHER, "SYZFAIL:.*", "$0", .flags = RULE_NO_TRACE }),
 	  .user_space = true },
 	{ "SYZFATAL:", RULES(
@@ -289,4 +290,12 @@ const struct report_family *rules_find_family(const char *text, bool from_kernel
 			return family;
 	}
 	return NULL;
+}
+
+bool rules_know(const struct report_family *family, const char *text)
+{
+	for (const struct title_rule *rule = family->rules; rule->headline; rule++)
+		if (pattern_matches(rule->headline, text))
+			return true;
+	return false;
 }

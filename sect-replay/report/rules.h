@@ -50,3 +50,5 @@ struct report_family {
 
 /** The family of the report that the text of a line begins, or NULL. */
 const struct report_family *rules_find_family(const char *text, bool from_kernel);
+/** Whether a rule of @family has @text for its headline. */
+bool rules_know(const struct report_family *family, const char *text);

@@ -146,7 +146,51 @@ static void test_harmless_lines(void **state)
 		"[  T12] box: fatal error: no firmware\n"
 		"[  T12] FAULT_INJECTION: forcing a failure.\n[  T12] Call Trace:\n"
 		"Dec 25 13:00:00 host sshd[7]: WARNING: unprotected key\n"
-		"write(r0, &(0x7f0000000000)='BUG: KASAN: x', 0xd)\n"));
+		"write(r0, &(0x7f0000000000)='BUG: KASAN: x', 0xd)\n"
+		"a.c:1:10: fatal error: b.h: No such file or directory\n"
+		"INFO: some program starts\n"));
+	assert_null(parse("tst_test.c:1559: TINFO: Timeout per run is 0h 00m 30s\n"));
+}
+
+static void test_a_report_outranks_what_only_holds_a_marker(void **state)
+{
+	static const char *const chatter[] = {
+		"INFO: starting the test",
+		"[    1.000000] box: WARNING: this driver is experimental",
+		"[    1.000000][    T1] mtrr: your BIOS BUG: nothing",
+		"I hit a kernel BUG, see below.\nWARNING: refcount bug in box_put",
+		"BUG: unable to handle kernel paging request in box_unlink",
+		"commit 0123 (\"box: fix BUG: KASAN: use-after-free in box_put\")",
+	};
+	g_autofree char *sample = read_sample();
+	g_autofree char *bare = replace(sample, "^\\[.{20}\\] ", "");
+	g_autofree char *filler = g_strnfill(30000, '\n');
+
+	for (size_t i = 0; i < G_N_ELEMENTS(chatter); i++) {
+		g_autofree char *near = g_strconcat(chatter[i], "\n", bare, NULL);
+		g_autofree char *far = g_strconcat(chatter[i], filler, sample, NULL);
+
+		assert_is_sample(near);
+		assert_is_sample(far);
+	}
+}
+
+static void test_an_unknown_report_of_the_kernels_stands(void **state)
+{
+	static const char *const starts[] = {
+		"[  T311] BUG: box is upside down\n",
+		"[   T12] BUG: box is upside down\n[   T12] Call Trace:\n[   T12] " FRAME(
+			"box_turn"),
+	};
+	g_autofree char *sample = read_sample();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
+		g_autofree char *text = g_strconcat(starts[i], sample, NULL);
+		g_autoptr(report) alone = parse(starts[i]), first = parse(text);
+
+		assert_string_equal(alone->title, "BUG: box is upside down");
+		assert_int_equal(first->first_line, 1);
+	}
 }
 
 static void test_prefixes(void **state)
@@ -170,6 +214,12 @@ static void test_prefixes(void **state)
 		"[   12.345678] box kernel: ",
 		"4,812,12345678,-,caller=T311;",
 		"box login: [   12.345678] ",
+		"# [   12.345678] ",
+		"[2026-12-25 13:00:00] [   12.345678][  T311] ",
+		"13:00:00 [   12.345678] ",
+		"    17\t<4>[   12.345678] ",
+		"[13:00:00] ",
+		"2026-12-25 13:00:00 ",
 	};
 	g_autofree char *sample = read_sample();
 
@@ -336,6 +386,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_titles),
 		cmocka_unit_test(test_harmless_lines),
+		cmocka_unit_test(test_a_report_outranks_what_only_holds_a_marker),
+		cmocka_unit_test(test_an_unknown_report_of_the_kernels_stands),
 		cmocka_unit_test(test_prefixes),
 		cmocka_unit_test(test_other_callers_change_nothing),
 		cmocka_unit_test(test_wrapped_by_mail),
