@@ -143,20 +143,17 @@ static struct sr_error *read_log(const char *path, GBytes *bytes, GPtrArray **en
 // The last program before the crash that its task name fits, or else the last before it.
 static const struct syz_log_entry *likeliest(const GPtrArray *entries, const struct report *crash)
 {
-	const char *comm = crash && crash->comm ? crash->comm : "";
 	const struct syz_log_entry *by_proc = NULL, *last = NULL;
 	size_t before = crash ? crash->first_line : SIZE_MAX;
 
 	ptr_array_each(struct syz_log_entry, entry, entries) {
-		g_autofree char *exact = g_strdup_printf("syz.%u.%" PRId64, entry->proc, entry->id);
-		g_autofree char *dotted = g_strdup_printf("syz-executor.%u", entry->proc);
-		g_autofree char *plain = g_strdup_printf("syz-executor%u", entry->proc);
+		enum syz_comm_match match = syz_log_match_comm(entry, crash ? crash->comm : NULL);
 
-		if (streq(comm, exact))
+		if (match == SYZ_COMM_SAME_PROGRAM)
 			return entry;
 		if (last && entry->line > before)
 			break;
-		if (streq(comm, dotted) || streq(comm, plain))
+		if (match == SYZ_COMM_SAME_PROC)
 			by_proc = entry;
 		last = entry;
 	}

@@ -194,3 +194,17 @@ GPtrArray *syz_log_entries(const struct syz_log *log)
 	}
 	return entries;
 }
+
+enum syz_comm_match syz_log_match_comm(const struct syz_log_entry *entry, const char *comm)
+{
+	g_autofree char *of_proc = g_strdup_printf("syz.%u.", entry->proc);
+	g_autofree char *exact = g_strdup_printf("%s%" PRId64, of_proc, entry->id);
+	g_autofree char *dotted = g_strdup_printf("syz-executor.%u", entry->proc);
+	g_autofree char *plain = g_strdup_printf("syz-executor%u", entry->proc);
+
+	if (streq(comm, exact))
+		return SYZ_COMM_SAME_PROGRAM;
+	return streq(comm, dotted) || streq(comm, plain) || g_str_has_prefix(comm ?: "", of_proc)
+		       ? SYZ_COMM_SAME_PROC
+		       : SYZ_COMM_OTHER;
+}

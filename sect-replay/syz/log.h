@@ -24,3 +24,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(syz_log, syz_log_free)
 void syz_log_feed(struct syz_log *log, const char *line, size_t len);
 /** The programs kept, oldest first, as a GPtrArray that owns its struct syz_log_entry. */
 GPtrArray *syz_log_entries(const struct syz_log *log);
+
+enum syz_comm_match {
+	SYZ_COMM_OTHER,
+	SYZ_COMM_SAME_PROC,
+	SYZ_COMM_SAME_PROGRAM,
+};
+
+/** What a task's name, such as "syz.4.917" or "syz-executor.4", says of @entry. It may be NULL. */
+enum syz_comm_match syz_log_match_comm(const struct syz_log_entry *entry, const char *comm);

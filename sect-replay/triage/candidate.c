@@ -161,18 +161,13 @@ static int compare_partners(const void *a, const void *b)
 	return (x < y) - (x > y);
 }
 
-static unsigned count_processes(const struct syz_prog *prog)
-{
-	return syz_prog_call(prog, prog->calls->len - 1)->process + 1;
-}
-
 static void add_pair(struct maker *maker, const struct suspect *a, const struct suspect *b,
 		     unsigned place)
 {
 	g_autofree char *how = g_strconcat(" beside ", a == b ? "itself" : b->label, NULL);
 	g_autofree char *mirror = g_strconcat(b->label, " beside ", a->label, NULL);
 
-	if (count_processes(a->prog) + count_processes(b->prog) > SYZ_MAX_PROCESSES ||
+	if (syz_prog_processes(a->prog) + syz_prog_processes(b->prog) > SYZ_MAX_PROCESSES ||
 	    g_hash_table_contains(maker->texts, mirror))
 		return;
 	g_hash_table_add(maker->texts, g_strconcat(a->label, how, NULL));

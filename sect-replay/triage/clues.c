@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "triage/clues.h"
 
-#include <stdio.h>
-
 #include "analysis/describe.h"
 #include "syz/files.h"
 #include "syz/log.h"
@@ -12,8 +10,7 @@
 #include "util/text.h"
 
 #define MAX_TITLE_BYTES 4096
-/** So many of a stack's frames, helpers aside, say where a bug is rather than how one gets there.
- */
+/** So many of a stack's frames, helpers aside, say where a bug is, and not the way to it. */
 #define TOP_FRAMES 2
 
 // What speaks for a program. Each outweighs those below it.
@@ -109,25 +106,16 @@ static unsigned count_stacks_named(const struct report *report, const struct syz
 static double score_entry(const struct syz_log_entry *entry, const struct report *report,
 			  unsigned age)
 {
+	static const double by_comm[] = {
+		[SYZ_COMM_SAME_PROC] = SCORE_SAME_PROC,
+		[SYZ_COMM_SAME_PROGRAM] = SCORE_SAME_PROC + SCORE_NAMED_BY_COMM,
+	};
 	double score = SCORE_LAST / (1.0 + age);
-	unsigned proc;
-	int64_t id;
 
 	if (!report)
 		return score;
-
-	const char *comm = report->comm ?: "";
-	int fields = sscanf(comm, "syz.%u.%" SCNd64, &proc, &id); // NOLINT: no match is no score
-
-	if (fields == 2 && id == entry->id)
-		score += SCORE_NAMED_BY_COMM;
-	if (fields < 1 && g_str_has_prefix(comm, "syz-executor")) {
-		comm += strlen("syz-executor");
-		fields = sscanf(comm + (*comm == '.'), "%u", &proc); // NOLINT
-	}
-	if (fields >= 1 && proc == entry->proc)
-		score += SCORE_SAME_PROC;
-	return score + SCORE_PER_STACK * count_stacks_named(report, entry->prog);
+	return score + by_comm[syz_log_match_comm(entry, report->comm)] +
+	       SCORE_PER_STACK * count_stacks_named(report, entry->prog);
 }
 
 /** Keep @report if it says more than the one that we have. */
@@ -195,6 +183,21 @@ static struct sr_error *read_syz(struct clues *clues, const char *path)
 	return NULL;
 }
 
+/** A log or a report can pass for a program, by its name or by one line that looks like a call. */
+static struct sr_error *read_syz_or_log(struct clues *clues, const char *path)
+{
+	g_autoptr(sr_error) refusal = read_syz(clues, path);
+	const struct report *known = clues->report;
+	unsigned n_suspects = clues->suspects->len;
+
+	if (!refusal)
+		return NULL;
+	sr_error_free(read_log(clues, path));
+	return clues->report != known || clues->suspects->len > n_suspects
+		       ? NULL
+		       : g_steal_pointer(&refusal);
+}
+
 static struct sr_error *read_title(struct clues *clues, const char *path)
 {
 	g_autoptr(text_reader) reader = NULL;
@@ -217,7 +220,7 @@ static struct sr_error *read_file(struct clues *clues, const struct crash_file *
 		return sr_error_new(SR_ERR_INPUT, "%s: it is not a regular file", file->path);
 	switch (file->kind) {
 	case CRASH_FILE_SYZ:
-		return read_syz(clues, file->path);
+		return read_syz_or_log(clues, file->path);
 	case CRASH_FILE_PROGRAM:
 		add_suspect(clues, file->path, SCORE_GIVEN);
 		return NULL;

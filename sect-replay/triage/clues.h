@@ -4,6 +4,7 @@
 
 #include "report/report.h"
 #include "run/run.h"
+#include "search/data_race.h"
 #include "symbols/symtab.h"
 #include "syz/lower.h"
 #include "triage/crash.h"
@@ -47,8 +48,6 @@ bool report_names_call(const struct report *report, const struct syz_call *call)
 
 /** The function that the title names, or NULL. */
 const char *clues_function(const struct clues *clues);
-
-#define DATA_RACE_TITLE "KCSAN: data-race in "
 
 static inline bool clues_are_data_race(const struct clues *clues)
 {

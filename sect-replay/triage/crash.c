@@ -5,10 +5,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "util/text.h"
+#include "triage/result.h"
 
-/** A loose file's kind is told from this many of its lines. */
-#define SNIFF_LINES 5000
 /** A digest covers a file's size and this much of its start. */
 #define DIGEST_BYTES (1 << 20)
 
@@ -67,11 +65,6 @@ static enum crash_file_kind best_kind(const struct crash *crash)
 				 : CRASH_FILE_TITLE;
 }
 
-static bool matches(const char *pattern, const char *text)
-{
-	return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
-}
-
 static int compare_names(const void *a, const void *b)
 {
 	return strverscmp(*(char *const *)a, *(char *const *)b);
@@ -95,68 +88,6 @@ struct sr_error *folder_list(const char *path, char ***ret)
 	return NULL;
 }
 
-/** The kind of a file that syz-manager calls @name. */
-static bool kind_by_name(const char *name, enum crash_file_kind *ret)
-{
-	static const char *const names[] = {
-		[CRASH_FILE_SYZ] = "^repro\\.prog(\\.gz)?$",
-		[CRASH_FILE_PROGRAM] = "^repro\\.cprog(\\.gz)?$",
-		[CRASH_FILE_LOG] = "^(log\\d+|repro\\.log)(\\.gz)?$",
-		[CRASH_FILE_REPORT] = "^(report\\d+|repro\\.report)(\\.gz)?$",
-		[CRASH_FILE_TITLE] = "^description(\\.gz)?$",
-	};
-
-	for (*ret = 0; *ret < G_N_ELEMENTS(names); ++*ret)
-		if (matches(names[*ret], name))
-			return true;
-	return false;
-}
-
-static bool is_elf(const char *path)
-{
-	char magic[5] = "";
-	FILE *file = fopen(path, "re");
-	bool elf = file && fgets(magic, sizeof(magic), file) && streq(magic, "\177ELF");
-
-	if (file)
-		fclose(file);
-	return elf;
-}
-
-/** A file that cannot be read counts as a report, and fails when it is read as one. */
-static enum crash_file_kind kind_by_contents(const char *path)
-{
-	g_autoptr(GRegex) call = g_regex_new("^(r\\d+ = )?[a-z_][\\w$]*\\((\\)|0x|&|r\\d|AUTO)",
-					     G_REGEX_RAW, 0, NULL);
-	g_autoptr(text_reader) reader = NULL;
-	g_autoptr(sr_error) err = text_open(path, TEXT_CUT_LONG_LINES, &reader);
-	enum crash_file_kind kind = CRASH_FILE_REPORT;
-	const char *line;
-
-	if (is_elf(path))
-		return CRASH_FILE_PROGRAM;
-	for (unsigned i = 0; !err && !(err = text_next(reader, &line, NULL)) && line; i++) {
-		if (kind == CRASH_FILE_REPORT && g_str_has_prefix(line, "#include"))
-			return CRASH_FILE_PROGRAM;
-
-		const char *start = strstr(line, "executing program ");
-
-		if (i == SNIFF_LINES ||
-		    (start && g_ascii_isdigit(start[strlen("executing program ")])))
-			return CRASH_FILE_LOG;
-		if (kind == CRASH_FILE_REPORT && g_regex_match(call, line, 0, NULL))
-			kind = CRASH_FILE_SYZ;
-	}
-	return kind;
-}
-
-static enum crash_file_kind loose_kind(const char *path)
-{
-	if (matches("\\.(syz|prog)(\\.gz)?$", path))
-		return CRASH_FILE_SYZ;
-	return matches("\\.c(prog)?(\\.gz)?$", path) ? CRASH_FILE_PROGRAM : kind_by_contents(path);
-}
-
 /** Whether this is the first visit to @path, by whatever name. */
 static bool first_visit(struct finder *finder, const char *path)
 {
@@ -167,16 +98,53 @@ static bool first_visit(struct finder *finder, const char *path)
 							      (uintmax_t)st.st_ino));
 }
 
-/** The path up to the first dot in the file's name. */
-static char *stem_of(const char *path)
+static void absorb(GPtrArray *crashes, struct crash *into, struct crash *other)
 {
-	const char *name = strrchr(path, '/') ?: path;
-
-	return g_strndup(path, name - path + strcspn(name, "."));
+	array_each(const struct crash_file, file, other->files)
+		crash_add_file(into, file->kind, file->path);
+	g_ptr_array_remove(crashes, other);
 }
 
-/** Files with one stem are one crash. So are one program and one report, as syzbot offers them. */
-static void add_loose_files(struct finder *finder, const GPtrArray *paths)
+static bool are_siblings(const struct crash *a, const struct crash *b)
+{
+	g_autofree char *x = g_path_get_dirname(a->path), *y = g_path_get_dirname(b->path);
+
+	return streq(x, y);
+}
+
+static int compare_ease(const void *a, const void *b)
+{
+	return (int)best_kind(*(struct crash *const *)a) -
+	       (int)best_kind(*(struct crash *const *)b);
+}
+
+/** "repro.c", "report.txt" and "console.log" side by side are the parts of one crash. */
+static void join_anonymous(GPtrArray *crashes, const char *name)
+{
+	g_ptr_array_sort(crashes, compare_ease);
+	for (unsigned i = 0; i < crashes->len; i++) {
+		struct crash *first = crashes->pdata[i];
+
+		if (!crash_file_is_anonymous(first->path))
+			continue;
+		for (unsigned j = crashes->len; --j > i;) {
+			struct crash *other = crashes->pdata[j];
+
+			if (are_siblings(first, other) && crash_file_is_anonymous(other->path))
+				absorb(crashes, first, other);
+		}
+		if (name) {
+			g_free(first->name);
+			first->name = g_strdup(name);
+		}
+	}
+}
+
+/**
+ * Files with one stem are one crash. So are one program and one report, as syzbot offers them.
+ * A crash whose files do not name it is called @name, unless that is NULL.
+ */
+static void add_loose_files(struct finder *finder, const GPtrArray *paths, const char *name)
 {
 	g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	GPtrArray *crashes = g_ptr_array_new_with_free_func(crash_free);
@@ -185,7 +153,7 @@ static void add_loose_files(struct finder *finder, const GPtrArray *paths)
 		if (!first_visit(finder, path))
 			continue;
 
-		g_autofree char *stem = stem_of(path);
+		g_autofree char *stem = crash_file_stem(path);
 		struct crash *crash = g_hash_table_lookup(stems, stem);
 
 		if (!crash) {
@@ -193,30 +161,35 @@ static void add_loose_files(struct finder *finder, const GPtrArray *paths)
 			g_ptr_array_add(crashes, crash);
 			g_hash_table_insert(stems, g_steal_pointer(&stem), crash);
 		}
-		crash_add_file(crash, loose_kind(path), path);
+		crash_add_file(crash, crash_file_kind(path), path);
 	}
-	for (unsigned i = 0; crashes->len == 2 && i < 2; i++) {
-		struct crash *program = crashes->pdata[i], *report = crashes->pdata[1 - i];
-
-		if (best_kind(program) < CRASH_FILE_REPORT &&
-		    best_kind(report) == CRASH_FILE_REPORT) {
-			array_each(const struct crash_file, file, report->files)
-				crash_add_file(program, file->kind, file->path);
-			g_ptr_array_remove(crashes, report);
-		}
-	}
+	join_anonymous(crashes, name);
+	if (crashes->len == 2 && best_kind(crashes->pdata[0]) < CRASH_FILE_REPORT &&
+	    best_kind(crashes->pdata[1]) == CRASH_FILE_REPORT)
+		absorb(crashes, crashes->pdata[0], crashes->pdata[1]);
 	g_ptr_array_extend_and_steal(finder->crashes, crashes);
+}
+
+static bool holds(const char *folder, const char *name, GFileTest test)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+
+	return g_file_test(path, test);
 }
 
 static bool is_crash_folder(const char *path, char **names)
 {
 	g_autofree char *whole = g_canonicalize_filename(path, NULL);
+	g_autofree char *parent = g_path_get_dirname(whole);
 	enum crash_file_kind kind;
+	bool nests = false;
 
-	for (; *names; names++)
-		if (kind_by_name(*names, &kind))
+	for (; *names; names++) {
+		if (crash_file_kind_by_name(*names, &kind))
 			return true;
-	return matches("/crashes/[^/]+$", whole);
+		nests = nests || holds(path, *names, G_FILE_TEST_IS_DIR);
+	}
+	return !nests && g_str_has_suffix(parent, "/crashes");
 }
 
 static void add_crash_folder(struct finder *finder, const char *path, char **names)
@@ -228,11 +201,11 @@ static void add_crash_folder(struct finder *finder, const char *path, char **nam
 		enum crash_file_kind kind;
 
 		// syz-manager's other files are statistics; these are what a person may have added.
-		if (kind_by_name(*names, &kind))
+		if (crash_file_kind_by_name(*names, &kind))
 			crash_add_file(crash, kind, file);
-		else if (matches("\\.(syz|c|txt|log)(\\.gz)?$", *names) &&
+		else if (crash_file_has_extension(*names) && !crash_file_is_companion(*names) &&
 			 g_file_test(file, G_FILE_TEST_IS_REGULAR))
-			crash_add_file(crash, loose_kind(file), file);
+			crash_add_file(crash, crash_file_kind(file), file);
 	}
 	g_ptr_array_add(finder->crashes, crash);
 }
@@ -243,7 +216,10 @@ static void add_folder(struct finder *finder, const char *path, unsigned depth)
 	g_autoptr(GPtrArray) loose = g_ptr_array_new_with_free_func(g_free);
 	g_auto(GStrv) names = NULL;
 
-	if (!first_visit(finder, path))
+	// What an earlier triage wrote is no new crash.
+	if (!first_visit(finder, path) ||
+	    (depth && holds(path, "summary.json", G_FILE_TEST_IS_REGULAR) &&
+	     holds(path, RESULTS_FOLDER, G_FILE_TEST_IS_DIR)))
 		return;
 
 	g_autoptr(sr_error) err =
@@ -268,16 +244,14 @@ static void add_folder(struct finder *finder, const char *path, unsigned depth)
 
 		if (g_file_test(child, G_FILE_TEST_IS_DIR))
 			add_folder(finder, child, depth + 1);
-		else if (g_file_test(child, G_FILE_TEST_IS_REGULAR))
+		else if (g_file_test(child, G_FILE_TEST_IS_REGULAR) &&
+			 !crash_file_is_companion(*name))
 			g_ptr_array_add(loose, g_steal_pointer(&child));
 	}
-	add_loose_files(finder, loose);
-}
 
-static int compare_ease(const void *a, const void *b)
-{
-	return (int)best_kind(*(struct crash *const *)a) -
-	       (int)best_kind(*(struct crash *const *)b);
+	g_autofree char *own_name = depth ? g_path_get_basename(path) : NULL;
+
+	add_loose_files(finder, loose, own_name);
 }
 
 struct sr_error *crashes_find(char *const *paths, const char *skip, GPtrArray **ret)
@@ -302,7 +276,7 @@ struct sr_error *crashes_find(char *const *paths, const char *skip, GPtrArray **
 			return sr_error_new(SR_ERR_INPUT, "%s is neither a file nor a folder",
 					    *paths);
 	}
-	add_loose_files(&finder, loose);
+	add_loose_files(&finder, loose, NULL);
 	g_ptr_array_sort(crashes, compare_ease);
 	*ret = g_steal_pointer(&crashes);
 	return NULL;

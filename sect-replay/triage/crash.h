@@ -2,19 +2,10 @@
 // Which crashes the user's paths hold, and which files belong to each.
 #pragma once
 
-#include "util/base.h"
+#include "triage/crash_file.h"
 
 /** Folders within folders, below a path that the user named. */
 #define CRASH_MAX_DEPTH 16
-
-/** In the order of how much they help, so a crash's first file says how easy it is. */
-enum crash_file_kind {
-	CRASH_FILE_SYZ,
-	CRASH_FILE_PROGRAM, // C, or a static binary
-	CRASH_FILE_LOG, // a fuzzer's programs, and perhaps the console
-	CRASH_FILE_REPORT,
-	CRASH_FILE_TITLE,
-};
 
 struct crash_file {
 	enum crash_file_kind kind;

@@ -191,7 +191,7 @@ static struct sr_error *search_once(struct state *state, const struct candidate 
 		return NULL;
 	}
 	SR_TRY(interrupt_check());
-	if (failed && !found->run->clean)
+	if (failed)
 		result_note(hunt->result, "%s failed with \"%s\", but not again from a clean start",
 			    candidate->label, found->run->title);
 	set_note(attempt, found->reason);

@@ -142,9 +142,9 @@ static struct sr_error *work_up(const struct hunt *hunt, struct hit *hit)
 	g_free(result->program);
 	g_clear_pointer(&result->likeness, g_free);
 	result->program = g_strdup(hit->label);
-	// Like syzbot, we take any failure of a reproducer for its crash. A log's programs are
-	// many, and may well hold a second bug.
-	if (hit->likeness != LIKENESS_NONE || hit->given) {
+	// Like syzbot, we take any kernel failure that a reproducer causes for its crash. A log's
+	// programs are many, and may well hold a second bug.
+	if (hit->likeness != LIKENESS_NONE || (hit->given && hit->found->run->report)) {
 		result->likeness = g_strdup(likenesses[hit->likeness]);
 		result_finish(result, RESULT_REPRODUCED, NULL);
 		return NULL;

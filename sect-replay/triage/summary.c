@@ -96,12 +96,19 @@ static void add_group(struct summary *summary, enum group_kind kind, struct memb
 	g_ptr_array_add(summary->groups, group);
 }
 
+/** Every program's own assertion has the same title, as has every report that lost its stack. */
+static bool is_nondescript(const struct finding *finding)
+{
+	return !finding->races[0] && (streq(finding->title, RUN_ABORT_TITLE) ||
+				      g_str_has_suffix(finding->title, " in corrupted"));
+}
+
 static void group_finding(struct summary *summary, struct member *member)
 {
 	// Only the lead is compared, so that a finding with no confirmed race cannot join two races
 	// that share its title.
 	ptr_array_each(struct group, group, summary->groups) {
-		if (group_has_finding(group) &&
+		if (group_has_finding(group) && !is_nondescript(member->finding) &&
 		    finding_same(group_lead(group)->finding, member->finding)) {
 			g_ptr_array_add(group->members, member);
 			return;

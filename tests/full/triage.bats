@@ -56,3 +56,22 @@ load ../guest/triage
 	assert_json '[.findings[].kind] == ["no-preemption", "not-reproduced"]'
 	assert_json '.findings[1] | .trace == null and (.title | endswith("box_peek"))'
 }
+
+@test "a reproducer's own abort does not pass for the kernel's crash" {
+	mkdir work
+	printf '#include <stdlib.h>\nint main(void) { abort(); }\n' >work/repro.c
+	cp "$TOP/tests/data/reports/use-after-free.log" work/report.txt
+	sect_json 0 triage work --kernel "$(base_kernel)" -j 1 --time 2 -o out
+	assert_json '[.findings[].kind] == ["no-preemption", "not-reproduced"]'
+}
+
+@test "two workers, or two guests for one crash, find what one does" {
+	make_work keys timerfd
+	SECT_TEST_JOBS=2 set_triage_arguments
+	sect_json 0 "${TRIAGE[@]}" -o out
+	assert_right_findings
+	assert_traces_replay
+	sect_json 0 triage "$EXAMPLES/keys-read-revoke/repro.syz" --kernel "$(test_kernel)" -j 2 -o one
+	assert_json '.findings[0].race | startswith("struct key.")'
+	assert_traces_replay
+}

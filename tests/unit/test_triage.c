@@ -91,6 +91,53 @@ static void test_loose_files(void **state)
 	assert_finds(state, "many", "c:1 b:1 a:1 d:1 ");
 }
 
+static void test_numbers_tell_crashes_apart(void **state)
+{
+	put(state, "a/crash.1.log", REPORT("a", "read"));
+	put(state, "a/crash.1.repro.syz.gz", "getpid()\n");
+	put(state, "a/crash.2.log", REPORT("a", "read"));
+	put(state, "a/v6.12.1.txt", REPORT("a", "read"));
+	put(state, "a/v6.12.2.txt", REPORT("a", "read"));
+	assert_finds(state, "a", "crash.1.log:2 crash.2.log:1 v6.12.1.txt:1 v6.12.2.txt:1 ");
+}
+
+static void test_a_folder_for_each_bug(void **state)
+{
+	static const char *const files[] = { "repro.c",    "repro.syz", "report.txt", "console.log",
+					     "config.txt", "vmlinux",   "README.md" };
+
+	for (size_t i = 0; i < 2 * G_N_ELEMENTS(files); i++) {
+		g_autofree char *name =
+			g_strdup_printf("crashes/may/bug%zu/%s", i % 2, files[i / 2]);
+
+		put(state, name, "");
+	}
+	put(state, "crashes/old/summary.json", "");
+	put(state, "crashes/old/results/a/repro.c", "");
+	assert_finds(state, "crashes", "bug0:4 bug1:4 ");
+}
+
+static void test_a_long_console_joins_its_reproducer(void **state)
+{
+	g_autofree char *boot = g_strnfill(9000, '\n');
+	g_autofree char *console = g_strconcat(boot, REPORT("a", "read"), NULL);
+
+	put(state, "a/mine.syz", "getpid()\n");
+	put(state, "a/serial.txt", console);
+	assert_finds(state, "a", "mine.syz:2 ");
+}
+
+static void test_a_report_that_looks_like_a_program(void **state)
+{
+	put(state, "mail", "It crashes in\nclose(r0) now:\n" REPORT("a", "close"));
+
+	g_autoptr(GPtrArray) crashes = find(state, "mail");
+	g_autoptr(clues) found = NULL;
+
+	assert_ok(clues_read(crashes->pdata[0], &found));
+	assert_string_equal(found->title, "general protection fault in box_peek");
+}
+
 static struct clues *read_log(void **state, const char *log)
 {
 	put(state, "crash/log0", log);
@@ -244,6 +291,16 @@ static void test_races_group_and_titles_do_not(void **state)
 	assert_contains(page, "log0:1: 7 runs");
 }
 
+static void test_assertions_group_only_by_race(void **state)
+{
+	put_result(state, "out", "a", RUN_ABORT_TITLE, "race 1", 1);
+	put_result(state, "out", "b", RUN_ABORT_TITLE, "race 1", 1);
+	put_result(state, "out", "c", RUN_ABORT_TITLE, NULL, 1);
+	put_result(state, "out", "d", RUN_ABORT_TITLE, NULL, 0);
+	put_result(state, "out", "e", RUN_ABORT_TITLE, NULL, 0);
+	summary_free(assert_groups(state, "out", "0:ab 0:c 1:d 1:e "));
+}
+
 static void test_a_lesser_race_needs_the_title_too(void **state)
 {
 	char *none[] = { NULL };
@@ -277,10 +334,15 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(test_easy_crashes_come_first),
 		TEST(test_loose_files),
+		TEST(test_numbers_tell_crashes_apart),
+		TEST(test_a_folder_for_each_bug),
+		TEST(test_a_long_console_joins_its_reproducer),
+		TEST(test_a_report_that_looks_like_a_program),
 		TEST(test_the_report_ranks_the_programs),
 		TEST(test_candidates),
 		TEST(test_likeness),
 		TEST(test_races_group_and_titles_do_not),
+		TEST(test_assertions_group_only_by_race),
 		TEST(test_a_lesser_race_needs_the_title_too),
 		TEST(test_merge_keeps_the_better_result),
 	};
