@@ -41,6 +41,7 @@ static const struct family_feature families[] = {
 	SYS_setsockopt, error, { ARG_IS(1, level), ARG_IN(2, min, max) }
 #define SOCKET_LEVEL(level) SYS_setsockopt, ENOPROTOOPT, { ARG_IS(1, level) }
 #define NAMESPACE(flag) SYS_unshare, EINVAL, { ARG_HAS(0, flag) }
+#define IOCTLS(error, min, max) SYS_ioctl, error, { { 1, 0xffff, min, max } } // by type and number
 #define KEYCTL(min, max) SYS_keyctl, EOPNOTSUPP, { ARG_IN(0, min, max) }
 // clang-format on
 
@@ -107,6 +108,14 @@ static const struct call_feature calls[] = {
 	  NEED_OUTSIDE_SET_UP },
 	{ SYS_ioctl, ENOPKG, { ARG_IN(1, 0x8940, 0x89a3) }, "bridges", "BRIDGE" },
 	{ SYS_ioctl, EINVAL, { ARG_IS(1, TIOCSETD) }, "that line discipline", NULL },
+	{ IOCTLS(EOPNOTSUPP, 0x6613, 0x661b), "file encryption", "FS_ENCRYPTION" },
+	{ IOCTLS(EOPNOTSUPP, 0x6685, 0x6687), "fs-verity", "FS_VERITY" },
+	{ IOCTLS(ENOTTY, 0x8b00, 0x8bff), "wireless extensions", "CFG80211_WEXT",
+	  NEED_OUTSIDE_SET_UP },
+	{ SYS_fcntl, EINVAL, { ARG_IS(1, 1024) }, "leases", "FILE_LOCKING" },
+	{ SYS_fcntl, EINVAL, { ARG_IS(1, 1026) }, "dnotify", "DNOTIFY" },
+	{ SYS_timer_create, EOPNOTSUPP, { ARG_IN(0, 8, 9) }, "alarm clocks", "RTC_CLASS" },
+	{ NAMESPACE(0x80), "time namespaces", "TIME_NS" },
 	{ NAMESPACE(CLONE_NEWUSER), "user namespaces", "USER_NS" },
 	{ NAMESPACE(CLONE_NEWNET), "network namespaces", "NET_NS", NEED_OUTSIDE_SET_UP },
 	{ NAMESPACE(CLONE_NEWPID), "PID namespaces", "PID_NS", NEED_OUTSIDE_SET_UP },
@@ -121,6 +130,21 @@ static const struct call_feature calls[] = {
 	{ SYS_rseq, ENOSYS, { ARG_IS(3, 0x53053053) }, "rseq", NULL, NEED_NEVER },
 	{ SYS_pipe2, ENOPKG, { { 0 } }, "notification pipes", "WATCH_QUEUE" },
 	{ SYS_prctl, EINVAL, { ARG_IS(0, 22) }, "seccomp", "SECCOMP" },
+	{ SYS_prctl,
+	  EINVAL,
+	  { ARG_IS(0, 35), ARG_IN(1, 14, 15) },
+	  "PR_SET_MM_MAP",
+	  "CHECKPOINT_RESTORE" },
+	{ SYS_prctl, EINVAL, { ARG_IS(0, 62) }, "core scheduling", "SCHED_CORE" },
+	{ SYS_prctl, EINVAL, { ARG_IN(0, 67, 68) }, "page merging", "KSM" },
+	{ SYS_prctl,
+	  EINVAL,
+	  { ARG_IS(0, 0x53564d41) },
+	  "names for mappings",
+	  "ANON_VMA_NAME",
+	  NEED_OUTSIDE_SET_UP },
+	{ SYS_shmget, EINVAL, { ARG_HAS(2, 04000) }, "huge pages", "HUGETLBFS" },
+	{ SYS_mmap, EINVAL, { ARG_HAS(3, 0x40000) }, "huge pages", "HUGETLBFS" },
 	{ SYS_mmap, ENOSYS, { ARG_HAS(3, 0x40000) }, "huge pages", "HUGETLBFS" },
 	{ SYS_memfd_create, ENOSYS, { ARG_HAS(1, 4) }, "huge pages", "HUGETLBFS" },
 	{ SYS_madvise, EINVAL, { ARG_IN(2, 12, 13) }, "page merging", "KSM" },

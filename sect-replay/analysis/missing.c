@@ -1,36 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Two steps: what each failed call shows to be lacking, then whether the program relied on that.
+// Whether the program relied on what its failed calls show to be lacking (lack.h).
 #include "analysis/missing.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
-#include <linux/netlink.h>
 
-#include "analysis/feature.h"
+#include "analysis/lack.h"
 
 #define MAX_ERRNO 4095
 #define FIRST_INTERNAL_ERRNO 512
 // Printing a message and exiting takes a few calls.
 #define CALLS_BEFORE_GIVING_UP 8
 
-struct lack {
-	uint32_t call;
-	int error; // of the call, or of its netlink reply
-	bool in_reply;
-	char *what;
-	const char *option;
-	const char *remedy; // where no option will do; or NULL
-	enum feature_need need;
-	const struct sect_call *relied_on_by; // or NULL
-};
-
 struct judge {
 	const struct run *run;
 	const char *config;
 	GArray *lacks; // struct lack, in the order of their calls
-	GHashTable *sockets; // by process and descriptor: the socket() call, or NULL once closed
 };
 
 int call_errno(const struct sect_call *call)
@@ -39,6 +24,13 @@ int call_errno(const struct sect_call *call)
 		      call->result < 0 && call->result >= -MAX_ERRNO;
 
 	return failed ? (int)-call->result : 0;
+}
+
+bool call_raises_abort(const struct sect_call *call)
+{
+	if (call->nr == SYS_tgkill)
+		return (int)call->args[2] == SIGABRT;
+	return (call->nr == SYS_tkill || call->nr == SYS_kill) && (int)call->args[1] == SIGABRT;
 }
 
 const char *errno_name(int error)
@@ -54,203 +46,9 @@ const char *errno_name(int error)
 	return (index < G_N_ELEMENTS(internal) ? internal[index] : name) ?: "E?";
 }
 
-static bool is_built_in(const struct judge *judge, const char *option)
-{
-	if (!judge->config || !option)
-		return false;
-
-	g_autofree char *line = g_strdup_printf("\nCONFIG_%s=y", option);
-
-	return strstr(judge->config, line) || g_str_has_prefix(judge->config, line + 1);
-}
-
-static void *socket_key(unsigned process, uint64_t fd)
-{
-	return GSIZE_TO_POINTER((size_t)process << 32 | (uint32_t)fd);
-}
-
-static unsigned process_of(const struct run *run, const struct sect_call *call)
-{
-	return run->threads[call->thread].process;
-}
-
-static void track_sockets(struct judge *judge, const struct sect_call *call)
-{
-	unsigned process = process_of(judge->run, call);
-
-	if (call->nr == SYS_socket && call->flags & SECT_CALL_DONE && call->result >= 0)
-		g_hash_table_insert(judge->sockets, socket_key(process, call->result),
-				    (void *)call);
-	else if (call->nr == SYS_close)
-		g_hash_table_insert(judge->sockets, socket_key(process, call->args[0]), NULL);
-}
-
-// The call that made the socket which is @call's first argument, here or in an ancestor.
-static const struct sect_call *socket_of(const struct judge *judge, const struct sect_call *call)
-{
-	const struct run *run = judge->run;
-	void *made = NULL;
-
-	// Parents precede their children, which also ends the walk over a damaged log.
-	for (unsigned thread = call->thread, last = SECT_NO_THREAD; thread < last;
-	     last = thread, thread = run->threads[thread].parent) {
-		void *key = socket_key(run->threads[thread].process, call->args[0]);
-
-		if (g_hash_table_lookup_extended(judge->sockets, key, NULL, &made))
-			break;
-	}
-	return made;
-}
-
-// Netlink refuses a request in its reply, while the call succeeds. The log shows the kernel
-// storing the error there.
-static bool replied_with(const struct run *run, const struct sect_call *call, int error)
-{
-	for (size_t i = call->begin; i < MIN(call->end, run->n_events); i++) {
-		const struct sect_event *event = &run->events[i];
-
-		if (event->thread == call->thread && event->kind == SECT_WRITE &&
-		    event->size == sizeof(int) && (int32_t)event->value == -error &&
-		    (event->flags & (SECT_HAS_VALUE | SECT_OWN_STACK)) == SECT_HAS_VALUE)
-			return true;
-	}
-	return false;
-}
-
-static void diagnose_netlink(const struct judge *judge, const struct sect_call *call,
-			     struct lack *lack)
-{
-	bool sends = call->nr == SYS_sendmsg || call->nr == SYS_sendto ||
-		     call->nr == SYS_sendmmsg || call->nr == SYS_write || call->nr == SYS_writev;
-	const struct sect_call *made = sends ? socket_of(judge, call) : NULL;
-
-	if (!made || (int)made->args[0] != AF_NETLINK || !(call->flags & SECT_CALL_DONE))
-		return;
-	lack->in_reply = true;
-	lack->remedy = "enable the subsystem or the kind of device that it names with --config";
-	if ((int)made->args[2] == NETLINK_GENERIC && replied_with(judge->run, call, ENOENT)) {
-		lack->error = ENOENT;
-		lack->what = g_strdup("the generic netlink family, or the object, that it names");
-	} else if (replied_with(judge->run, call, EOPNOTSUPP)) {
-		lack->error = EOPNOTSUPP;
-		lack->what = g_strdup("support for that netlink request");
-	}
-}
-
-static void set_named(struct lack *lack, const struct named_feature *row, char *what)
-{
-	lack->what = what;
-	lack->option = row ? row->option : NULL;
-	lack->need = row ? row->need : NEED_ALWAYS;
-}
-
-static bool opens_path(unsigned nr)
-{
-	return nr == SYS_open || nr == SYS_openat || nr == SYS_openat2 || nr == SYS_creat;
-}
-
-static void diagnose_path(const struct sect_call *call, struct lack *lack)
-{
-	const char *path = call->text;
-	bool executes = call->nr == SYS_execve || call->nr == SYS_execveat;
-	bool cut = strlen(path) == sizeof(call->text) - 1;
-	bool of_kernel = g_str_has_prefix(path, "/dev/") || g_str_has_prefix(path, "/proc/") ||
-			 g_str_has_prefix(path, "/sys/");
-
-	if (lack->error != ENOENT && !(opens_path(call->nr) && g_str_has_prefix(path, "/dev/")))
-		return;
-	set_named(lack, feature_of_path(path), g_strconcat(path, cut ? "..." : "", NULL));
-	if (executes)
-		lack->need = NEED_ALWAYS;
-	else if (!opens_path(call->nr))
-		lack->need = MAX(lack->need, NEED_IF_RELIED_ON);
-	if (!of_kernel)
-		lack->remedy = "give it with --file or --rootfs";
-}
-
-static void diagnose_name(const struct judge *judge, const struct sect_call *call,
-			  struct lack *lack)
-{
-	const char *name = call->text;
-	bool mounts = call->nr == SYS_mount || call->nr == SYS_fsopen;
-	bool makes_key = call->nr == SYS_add_key || call->nr == SYS_request_key;
-
-	if (mounts && lack->error == ENODEV)
-		set_named(lack, feature_of_file_system(name),
-			  g_strdup_printf("the file system \"%s\"", name));
-	else if (makes_key &&
-		 (lack->error == ENODEV || (lack->error == ENOKEY && feature_of_key_type(name))))
-		set_named(lack, feature_of_key_type(name),
-			  g_strdup_printf("the key type \"%s\"", name));
-	else if (lack->error == ENOSYS)
-		set_named(lack, feature_of_system_call(call_name(call->nr)),
-			  g_strdup_printf("the system call %s", call_name(call->nr)));
-	// With the option built in, the same errno has another cause.
-	if (is_built_in(judge, lack->option))
-		lack->need = NEED_NEVER;
-}
-
-static void diagnose_socket(const struct judge *judge, const struct sect_call *call,
-			    struct lack *lack)
-{
-	const struct sect_call *made = call->nr == SYS_bind ? socket_of(judge, call) : NULL;
-	const struct family_feature *family = feature_of_family(call->args[0]);
-	bool makes = call->nr == SYS_socket || call->nr == SYS_socketpair;
-
-	if (makes && lack->error == EAFNOSUPPORT && family && !is_built_in(judge, family->option)) {
-		lack->what = g_strdup_printf("the address family %s", family->name);
-		lack->option = family->option;
-	} else if (made && (int)made->args[0] == AF_ALG && lack->error == ENOENT) {
-		lack->what = g_strdup("that crypto algorithm");
-	}
-}
-
-// Returns whether the tables account for the failure, as a lack or as none.
-static bool diagnose_numbers(const struct judge *judge, const struct sect_call *call,
-			     struct lack *lack)
-{
-	bool known = false;
-
-	for (const struct call_feature *row = NULL;
-	     (row = feature_of_call(call, lack->error, row));) {
-		// EINVAL has too many causes to blame an option that may be set.
-		bool doubtful = row->error == EINVAL && row->option && !judge->config;
-
-		if (!doubtful && !is_built_in(judge, row->option) && (row->option || !known)) {
-			lack->what = g_strdup(row->what);
-			lack->option = row->option;
-			lack->need = row->need;
-			return true;
-		}
-		known = true;
-	}
-	return known;
-}
-
-static void diagnose(struct judge *judge, const struct sect_call *call)
-{
-	struct lack lack = { .call = call - judge->run->calls, .error = call_errno(call) };
-	bool absent = lack.error == ENOENT || lack.error == ENODEV || lack.error == ENXIO;
-
-	if (!lack.error) {
-		diagnose_netlink(judge, call, &lack);
-	} else if (!diagnose_numbers(judge, call, &lack)) {
-		diagnose_name(judge, call, &lack);
-		if (!lack.what && absent && call->text[0] == '/')
-			diagnose_path(call, &lack);
-		if (!lack.what)
-			diagnose_socket(judge, call, &lack);
-	}
-	if (lack.what && lack.need != NEED_NEVER)
-		g_array_append_val(judge->lacks, lack);
-	else
-		g_free(lack.what);
-}
-
 static bool gives_up(const struct sect_call *call)
 {
-	return (call->nr == SYS_exit_group && (uint8_t)call->args[0]) ||
-	       (call->nr == SYS_tgkill && (int)call->args[2] == SIGABRT);
+	return (call->nr == SYS_exit_group && (uint8_t)call->args[0]) || call_raises_abort(call);
 }
 
 static struct lack *lack_of(const struct judge *judge, const struct sect_call *call)
@@ -285,9 +83,10 @@ static struct lack *lost_descriptor(const struct judge *judge, const struct sect
 	for (guint i = judge->lacks->len; i--;) {
 		struct lack *lack = &g_array_index(judge->lacks, struct lack, i);
 		const struct sect_call *failed = &judge->run->calls[lack->call];
-		bool own = process_of(judge->run, failed) == process_of(judge->run, call);
+		bool own = call_process(judge->run, failed) == call_process(judge->run, call);
 
-		if (opens_path(failed->nr) && (own || g_str_has_prefix(failed->text, "/dev/")))
+		if (failed < call && call_opens_path(failed) &&
+		    (own || g_str_has_prefix(failed->text, "/dev/")))
 			return lack;
 	}
 	return NULL;
@@ -330,7 +129,7 @@ static bool lack_matters(const struct judge *judge, const struct lack *lack)
 static char *lack_sentence(const struct judge *judge, const struct lack *lack)
 {
 	const struct sect_call *call = &judge->run->calls[lack->call], *user = lack->relied_on_by;
-	bool built_in = is_built_in(judge, lack->option);
+	bool built_in = config_has(judge->config, lack->option);
 	GString *text = g_string_new(call_name(call->nr));
 
 	if (call->nr == SYS_setsockopt || call->nr == SYS_getsockopt)
@@ -367,7 +166,7 @@ static void collect(const struct judge *judge, bool matters, GHashTable *seen, G
 		    !g_hash_table_add(seen, lack->what))
 			continue;
 
-		bool named = lack->option && !is_built_in(judge, lack->option);
+		bool named = lack->option && !config_has(judge->config, lack->option);
 		struct missing missing = {
 			.call = lack->call,
 			.text = lack_sentence(judge, lack),
@@ -377,11 +176,6 @@ static void collect(const struct judge *judge, bool matters, GHashTable *seen, G
 
 		g_array_append_val(found, missing);
 	}
-}
-
-static void lack_clear(void *data)
-{
-	g_free(((struct lack *)data)->what);
 }
 
 static void missing_clear(void *data)
@@ -394,21 +188,17 @@ static void missing_clear(void *data)
 
 GArray *missing_find(const struct run *run, const char *config)
 {
-	g_autoptr(GArray) lacks = g_array_new(false, false, sizeof(struct lack));
-	g_autoptr(GHashTable) sockets = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) lacks = lacks_find(run, config);
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	GArray *found = g_array_new(false, false, sizeof(struct missing));
-	struct judge judge = { run, config, lacks, sockets };
+	struct judge judge = { run, config, lacks };
 
-	g_array_set_clear_func(lacks, lack_clear);
 	g_array_set_clear_func(found, missing_clear);
 	for (size_t i = 0; i < run->n_calls; i++) {
 		const struct sect_call *call = &run->calls[i];
 
-		if (call->nr >= SECT_CALL_WORK || call->thread >= run->n_threads)
+		if (!call_is_system_call(run, call))
 			continue;
-		diagnose(&judge, call);
-		track_sockets(&judge, call);
 		find_reliance(&judge, call);
 		excuse_path_search(&judge, call);
 	}

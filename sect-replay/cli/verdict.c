@@ -4,6 +4,7 @@
 #include "analysis/coverage.h"
 #include "analysis/describe.h"
 #include "analysis/missing.h"
+#include "analysis/refusal.h"
 #include "util/term.h"
 
 #define OUTPUT_LINES 10
@@ -57,6 +58,23 @@ static void print_call(const struct call_outcome *call)
 	term_print("  %-12s %-18s %s\n", call->thread, call->name, results->str + strlen(", "));
 }
 
+static void print_refusals(const struct coverage *coverage)
+{
+	const struct call_outcome *first = NULL;
+	unsigned n = 0;
+
+	ptr_array_each(const struct call_outcome, call, coverage->calls)
+		if (refusal_errno(call) && !n++)
+			first = call;
+	if (!n)
+		return;
+	term_print("Refused in every run, as for a missing feature: %s's %s (%s)", first->thread,
+		   first->name, errno_name(refusal_errno(first)));
+	if (n > 1)
+		term_print(" and %u more", n - 1);
+	term_print(". What only success leads to was not run.\n");
+}
+
 void verdict_print_coverage(const struct coverage *coverage)
 {
 	const GPtrArray *calls = coverage->calls, *overlaps = coverage->overlaps;
@@ -67,6 +85,7 @@ void verdict_print_coverage(const struct coverage *coverage)
 		print_call(calls->pdata[i]);
 	if (calls->len > SHOWN_CALLS)
 		term_print("  and %u more, which --json lists\n", calls->len - SHOWN_CALLS);
+	print_refusals(coverage);
 	term_print(overlaps->len ? "Calls that overlapped:\n" : "No calls overlapped.\n");
 	for (unsigned i = 0; i < MIN(overlaps->len, SHOWN_OVERLAPS); i++) {
 		const struct overlap *overlap = overlaps->pdata[i];
@@ -93,9 +112,9 @@ static json_t *call_json(const struct call_outcome *call)
 
 	array_each(int, error, call->errnos)
 		json_array_append_new(results, json_string(result_name(*error)));
-	return json_pack("{s:o, s:s, s:i, s:o, s:b}", "thread", json_text(call->thread), "call",
-			 call->name, "occurrence", call->occurrence, "results", results,
-			 "unfinished", call->unfinished);
+	return json_pack("{s:o, s:s, s:i, s:o, s:b, s:b}", "thread", json_text(call->thread),
+			 "call", call->name, "occurrence", call->occurrence, "results", results,
+			 "unfinished", call->unfinished, "refused", refusal_errno(call) != 0);
 }
 
 json_t *verdict_coverage_json(const struct coverage *coverage)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "debug/landmark.h"
 
-#include <signal.h>
+#include "analysis/missing.h"
 
 static uint32_t first_racing_call(const struct run *run)
 {
@@ -27,7 +27,7 @@ static size_t last_before_abort(const struct run *run)
 	for (size_t i = 0; i < run->n_calls && !run->report; i++) {
 		const struct sect_call *call = &run->calls[i];
 
-		if (call->nr == call_number("tgkill") && call->args[2] == SIGABRT)
+		if (call_raises_abort(call))
 			return MIN(call->begin, run->n_events - 1);
 	}
 	return run->n_events - 1;

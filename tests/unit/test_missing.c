@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "analysis/missing.h"
+#include "analysis/refusal.h"
 #include "unit.h"
 
 #define CONFIG \
@@ -41,8 +42,12 @@ static const struct story {
 	{ "crypto algorithm",
 	  { SET_UP(socket, 3, .args = { AF_ALG }),
 	    CALL(bind, -ENOENT, .args = { 3 }, .thread = 1) } },
+	{ "CONFIG_FS_VERITY", { CALL(ioctl, -EOPNOTSUPP, .args = { 3, 0x40806685 }) } },
+	{ "CONFIG_HUGETLBFS", { CALL(mmap, -EINVAL, .args = { 0, 1 << 21, 3, 0x40022 }) } },
 
 	// Failures that show no lack.
+	{ NULL,
+	  { CALL(ioctl, -EBADF, .args = { -1 }), SET_UP(open, -ENOENT, .text = "/dev/loop9") } },
 	{ NULL, { CALL(futex, -ENOSYS), CALL(unshare, -EINVAL, .args = { CLONE_NEWUSER }) } },
 	{ NULL,
 	  { CALL(socket, -EAFNOSUPPORT, .args = { 999 }), CALL(open, -ENOENT, .text = "./a") } },
@@ -69,6 +74,8 @@ static const struct story {
 	{ "/etc/input, and the program then gave up",
 	  { SET_UP(openat, -ENOENT, .text = "/etc/input"), SET_UP(writev, 9),
 	    SET_UP(exit_group, 0, .args = { 2 }) } },
+	{ "gave up",
+	  { SET_UP(access, -ENOENT, .text = "/sys/a"), SET_UP(tkill, 0, .args = { 1, SIGABRT }) } },
 	{ "gave up",
 	  { SET_UP(access, -ENOENT, .text = "/sys/a"),
 	    SET_UP(tgkill, 0, .args = { 1, 1, SIGABRT }) } },
@@ -139,6 +146,38 @@ static void test_a_refusal_in_a_netlink_reply(void **state)
 	assert_null(missing_reason(&told, CONFIG));
 }
 
+/** Each of the two threads makes one ioctl. Each row of @errnos is a run. */
+static char *refusal_after(const int errnos[2][2])
+{
+	g_autoptr(coverage) seen = coverage_create(NULL);
+	g_autoptr(GArray) no_reversals = g_array_new(false, false, sizeof(struct reversal));
+	struct sect_thread pair[] = { { .name = 1, .parent = SECT_NO_THREAD }, { .name = 2 } };
+
+	for (size_t i = 0; i < 2; i++) {
+		struct sect_call calls[] = { CALL(ioctl, -errnos[i][0]),
+					     CALL(ioctl, -errnos[i][1], .thread = 1) };
+		struct run told = run_of(calls, G_N_ELEMENTS(calls));
+
+		told.threads = pair;
+		coverage_add(seen, &told, no_reversals);
+	}
+	return refusal_reason(seen);
+}
+
+static void test_calls_that_are_refused_in_every_run(void **state)
+{
+	g_autofree char *unknown = refusal_after((int[2][2]){ { 0, ENOTTY }, { 0, ENOTTY } });
+	g_autofree char *both =
+		refusal_after((int[2][2]){ { EINVAL, EINVAL }, { EINVAL, EINVAL } });
+
+	assert_contains(unknown, "thread 1 in every run (ioctl failed with ENOTTY)");
+	assert_contains(both, "EINVAL");
+	// The loser of a race, an error path, and an errno that no missing feature gives.
+	assert_null(refusal_after((int[2][2]){ { 0, ENOTTY }, { ENOTTY, 0 } }));
+	assert_null(refusal_after((int[2][2]){ { 0, EINVAL }, { 0, EINVAL } }));
+	assert_null(refusal_after((int[2][2]){ { EBUSY, EBUSY }, { EBUSY, EBUSY } }));
+}
+
 static void test_errno_names(void **state)
 {
 	assert_string_equal(errno_name(ENOENT), "ENOENT");
@@ -156,6 +195,7 @@ int main(void)
 		cmocka_unit_test(test_stories),
 		cmocka_unit_test(test_each_lack_is_listed_once),
 		cmocka_unit_test(test_a_refusal_in_a_netlink_reply),
+		cmocka_unit_test(test_calls_that_are_refused_in_every_run),
 		cmocka_unit_test(test_errno_names),
 	};
 
