@@ -164,14 +164,17 @@ bool rsp_parse_resume(const char *actions, struct rsp_resume *ret)
 
 	if (*actions != ';')
 		return false;
-	// The leftmost action that names a thread applies to it, and gdb puts the step first.
-	for (bool first = true; *actions == ';'; first = false) {
+	// For each thread the leftmost action that matches applies, and one with no id matches all.
+	for (bool first = true, all_matched = false; *actions == ';'; first = false) {
 		struct rsp_resume action;
 
 		actions = parse_action(actions + 1, &action);
 		if (!actions)
 			return false;
-		others_run |= !first || !action.thread;
+		if (all_matched || (!first && action.thread == ret->thread))
+			continue;
+		all_matched = !action.thread;
+		others_run |= !first || all_matched;
 		if (first || (action.step && !ret->step))
 			*ret = action;
 	}

@@ -3,7 +3,7 @@
 #include "analysis/conflict.h"
 #include "analysis/describe.h"
 #include "debug/stepper_commands.h"
-#include "search/blame.h"
+#include "search/data_race.h"
 
 static bool race_with(const GArray *races, size_t index, struct race *ret)
 {
@@ -55,6 +55,11 @@ static void print_outcome(struct stepper *stepper, const struct run *other)
 		step_print(stepper, "The run is inconclusive: %s\n", trouble);
 	else if (!other->title && run->title)
 		step_print(stepper, "The failure is gone: %s\n", run->title);
+	else if (!other->title && stepper->title) // a data race, which no order does away with
+		step_print(stepper, "Nothing crashes, as before. The data race %s in this run.\n",
+			   data_race_shows(stepper->symtab, other, stepper->title, NULL)
+				   ? "shows"
+				   : "is not caught");
 	else if (!other->title)
 		step_print(stepper, "Nothing fails, as before.\n");
 	else if (run_same_title(run, other))

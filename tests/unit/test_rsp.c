@@ -187,6 +187,7 @@ static void vcont_names_who_steps_and_who_runs(void **state)
 		{ ";c", { false, 0, false } },       { ";c:-1", { false, 0, false } },
 		{ ";s:2", { true, 2, true } },       { ";s:1a;c", { true, 26, false } },
 		{ ";C0b:3;c", { false, 3, false } }, { ";c:1;S05:2", { true, 2, false } },
+		{ ";c;s:2", { false, 0, false } },   { ";s:2;c:2", { true, 2, true } },
 	};
 	static const char *const bad[] = { "",   ";",     "c",       ";x", ";s:",
 					   ";C", ";s:2;", ";s:p1.2", ";cc" };

@@ -213,6 +213,14 @@ static void flip_says_what_changed(void **state)
 	assert_int_equal(stepper_of(state)->at, WRITE);
 }
 
+static void flip_does_not_call_a_data_race_no_failure(void **state)
+{
+	g_clear_pointer(&stepper_of(state)->run->title, g_free);
+	say(state, "race");
+	assert_contains(say(state, "flip"),
+			"Nothing crashes, as before. The data race is not caught");
+}
+
 static void bad_commands_change_nothing(void **state)
 {
 	static const char *const cases[][2] = {
@@ -289,6 +297,7 @@ int main(void)
 		stepper_test(it_shows_the_place),
 		stepper_test(it_lists_accesses),
 		stepper_test(flip_says_what_changed),
+		stepper_test(flip_does_not_call_a_data_race_no_failure),
 		stepper_test(bad_commands_change_nothing),
 		stepper_test(it_completes_and_helps),
 		stepper_test(random_lines_stay_in_the_log),
