@@ -104,7 +104,14 @@ static struct sr_error *compile_source(const char *path, struct program *program
 
 	SR_TRY(text_open_bytes(path, program->source, 0, &reader));
 	SR_TRY(text_read_all(reader, MAX_SOURCE_BYTES, &text));
-	return sr_error_wrap(compile_program(path, text, &program->binary), "%s", path);
+	SR_TRY(sr_error_wrap(compile_program(path, text, &program->binary), "%s", path));
+
+	// gdb shows the source and a finding offers it as repro.c, so keep what was compiled.
+	size_t len = strlen(text);
+
+	g_bytes_unref(program->source);
+	program->source = g_bytes_new_take(g_steal_pointer(&text), len);
+	return NULL;
 }
 
 // Downloads lose their names (syzbot's links are called "text"), so the contents decide.

@@ -31,7 +31,7 @@ struct guest_file {
 typedef struct program {
 	enum program_kind kind;
 	char *name; // the file's name, without its folder
-	GBytes *source; // as the user gave it; NULL if that was @binary
+	GBytes *source; // as text; NULL if the user gave @binary
 	GBytes *binary; // what the guest executes, as /sect/program, in a new empty folder
 	char **args; // after argv[0]; never NULL
 	GPtrArray *files; // struct guest_file, created in this order

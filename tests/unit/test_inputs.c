@@ -114,6 +114,17 @@ static void test_source_is_told_by_its_contents(void **state)
 	assert_string_equal(loaded->name, "-text");
 }
 
+static void test_the_source_that_is_kept_is_plain_text(void **state)
+{
+	static const char plain[] = "int main(void)\n{\n\treturn 0;\n}\n";
+
+	put("quoted.c", "> int main(void)\r\n> {\r\n> \treturn 0;\r\n> }\r\n", 0644);
+	g_autoptr(program) loaded = load("quoted.c", NULL);
+
+	assert_int_equal(g_bytes_get_size(loaded->source), strlen(plain));
+	assert_memory_equal(g_bytes_get_data(loaded->source, NULL), plain, strlen(plain));
+}
+
 static void test_the_cache_sees_a_changed_header(void **state)
 {
 	put("own/main.c", "#include \"own.h\"\nmain() { return getpid() + N; }\n", 0644);
@@ -252,6 +263,7 @@ int main(void)
 		cmocka_unit_test(test_the_same_source_gives_the_same_binary),
 		cmocka_unit_test(test_source_is_told_by_its_contents),
 		cmocka_unit_test(test_the_cache_sees_a_changed_header),
+		cmocka_unit_test(test_the_source_that_is_kept_is_plain_text),
 		cmocka_unit_test(test_bad_source),
 		cmocka_unit_test(test_bad_binaries),
 		cmocka_unit_test(test_scripts_need_their_interpreter),
