@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <sys/stat.h>
-
 #include "cli/command.h"
 #include "cli/trace_open.h"
 #include "search/data_race.h"
@@ -93,12 +91,9 @@ static void print_explanation(const struct explanation *ex, bool json, bool diag
 
 static struct sr_error *check_output(const char *path, const char *trace_path)
 {
-	struct stat output, input;
-
 	if (!path)
 		return NULL;
-	if (!stat(path, &output) && !stat(trace_path, &input) && output.st_dev == input.st_dev &&
-	    output.st_ino == input.st_ino)
+	if (file_is_same(path, trace_path))
 		return sr_error_new(SR_ERR_INPUT, "%s is the trace itself", path);
 	return file_check_writable(path);
 }

@@ -141,6 +141,14 @@ static struct sr_error *save(struct session *session, const struct isolation *re
 	return trace_save(captured, path);
 }
 
+static struct sr_error *check_output(const char *output, char **programs)
+{
+	if (file_is_same(output, programs[0]) || file_is_same(output, programs[1]))
+		return sr_error_new(SR_ERR_INPUT, "the trace would replace the program, %s",
+				    output);
+	return file_check_writable(output);
+}
+
 static struct sr_error *run_isolate(char **argv, enum exit_status *status)
 {
 	g_auto(kernel_opts) kernel_options = { 0 };
@@ -165,7 +173,7 @@ static struct sr_error *run_isolate(char **argv, enum exit_status *status)
 
 	SR_TRY(args_parse(&spec, argv, &arguments));
 	if (output)
-		SR_TRY(file_check_writable(output));
+		SR_TRY(check_output(output, arguments.words));
 	SR_TRY(load_pair(arguments.words, &program_options, &both));
 	SR_TRY(kernel_opts_resolve(&kernel_options, NULL, &guest));
 	SR_TRY(session_create(guest, both, &(struct session_opts){ .jobs = 1 }, &work));
