@@ -35,6 +35,12 @@ GArray *describe_stack(struct symtab *st, const struct run *run, const struct se
 const struct source_frame *describe_frame(struct symtab *st, const struct run *run,
 					  const struct sect_event *event);
 
+static inline bool event_is_lock(const struct sect_event *event)
+{
+	return event->kind == SECT_LOCK || event->kind == SECT_ACQUIRED ||
+	       event->kind == SECT_UNLOCK;
+}
+
 /** Whether @frame is in such a generic helper. */
 bool frame_is_helper(const struct source_frame *frame);
 /** Whether @frame only leads into the call, as __x64_sys_read() and its callers do. */

@@ -14,12 +14,6 @@ struct site {
 	uint64_t callers[SECT_STACK_DEPTH];
 };
 
-static bool is_lock_event(const struct sect_event *event)
-{
-	return event->kind == SECT_LOCK || event->kind == SECT_ACQUIRED ||
-	       event->kind == SECT_UNLOCK;
-}
-
 static bool is_load_or_store(const struct sect_event *event)
 {
 	return (event->kind == SECT_READ || event->kind == SECT_WRITE) && event->size;
@@ -27,7 +21,7 @@ static bool is_load_or_store(const struct sect_event *event)
 
 static bool has_field(const struct sect_event *event)
 {
-	return is_load_or_store(event) || (is_lock_event(event) && event->size != SECT_LOCK_SOCK);
+	return is_load_or_store(event) || (event_is_lock(event) && event->size != SECT_LOCK_SOCK);
 }
 
 // With a NULL @run, the callers are left out.
@@ -35,7 +29,7 @@ static void site_init(struct site *site, const struct run *run, const struct sec
 {
 	site->access = (struct access_site){
 		.pc = text_address(event->pc),
-		.size = is_lock_event(event) ? 0 : event->size,
+		.size = event_is_lock(event) ? 0 : event->size,
 		.is_write = event->kind == SECT_WRITE,
 		.callers = site->callers,
 	};

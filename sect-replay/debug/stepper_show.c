@@ -7,16 +7,10 @@
 
 #define CONTEXT 5 // lines or instructions on each side
 
-static bool is_lock_event(const struct sect_event *event)
-{
-	return event->kind == SECT_LOCK || event->kind == SECT_ACQUIRED ||
-	       event->kind == SECT_UNLOCK;
-}
-
 // What the event is done to, such as " struct key.flags (8 at 0x...) = 0x9".
 static void print_operand(struct stepper *stepper, const struct sect_event *event)
 {
-	if (is_lock_event(event)) {
+	if (event_is_lock(event)) {
 		g_autofree char *lock = describe_lock(stepper->symtab, stepper->run, event);
 
 		step_print(stepper, " %s", lock);

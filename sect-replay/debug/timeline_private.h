@@ -93,6 +93,8 @@ uint32_t timeline_stop_event(struct timeline *tl, const struct moment *moment);
 struct sr_error *timeline_settle(struct timeline *tl);
 /** The state of the live replayer. Fails if its log has left the canonical run's. */
 struct sr_error *timeline_capture(struct timeline *tl, struct moment *ret);
+/** Have the spares wait a little way before the count @now. */
+void timeline_park_spares(struct timeline *tl, uint64_t now);
 
 // view.c
 

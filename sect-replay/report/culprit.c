@@ -88,7 +88,8 @@ bool report_is_helper(const char *function)
 	return matches_any(helpers, G_N_ELEMENTS(helpers), function);
 }
 
-const char *culprit_plain_name(const char *function)
+// @function without the wrapping that makes it a system call's entry.
+static const char *plain_name(const char *function)
 {
 	size_t longest = 0;
 
@@ -110,7 +111,7 @@ static const char *choose_loop_owner(const GPtrArray *candidates, const char **p
 {
 	*printed = candidates->pdata[0];
 	ptr_array_each(const char, function, candidates) {
-		const char *name = culprit_plain_name(function);
+		const char *name = plain_name(function);
 
 		// Waiting for another CPU says nothing about who asked.
 		if (strstr(name, "smp_call_function")) {
@@ -118,7 +119,7 @@ static const char *choose_loop_owner(const GPtrArray *candidates, const char **p
 			return "smp_call_function";
 		}
 		if (matches_any(dispatchers, G_N_ELEMENTS(dispatchers), name))
-			return culprit_plain_name(*printed);
+			return plain_name(*printed);
 		*printed = function;
 	}
 	return NULL;
@@ -130,7 +131,7 @@ static const char *choose_waiter(const GPtrArray *candidates, const char **print
 	ptr_array_each(const char, function, candidates) {
 		*printed = function;
 		if (strstr(function, "rtnl_lock"))
-			return culprit_plain_name(function);
+			return plain_name(function);
 		if (pattern_matches("synchronize_(s?rcu|net|sched)", function))
 			return "synchronize_rcu";
 	}
@@ -140,7 +141,7 @@ static const char *choose_waiter(const GPtrArray *candidates, const char **print
 				     "rwsem|wait|completion|synchronize|rcu_barrier|"
 				     "cancel_delayed_work",
 				     function))
-			return culprit_plain_name(function);
+			return plain_name(function);
 	}
 	return NULL;
 }
@@ -155,5 +156,5 @@ const char *culprit_choose(const GPtrArray *candidates, enum frame_choice choice
 	if (choice == CHOOSE_WAITER)
 		return choose_waiter(candidates, printed);
 	*printed = candidates->pdata[0];
-	return culprit_plain_name(*printed);
+	return plain_name(*printed);
 }

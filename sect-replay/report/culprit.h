@@ -4,8 +4,6 @@
 
 #include "report/rules.h"
 
-/** @function without the wrapping that makes it a system call's entry. */
-const char *culprit_plain_name(const char *function);
 /** Append to @names each name that @function goes by, from the one printed to the plain one. */
 void culprit_names(const char *function, GPtrArray *names);
 

@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "run/overlay.h"
-
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <sys/stat.h>
 
 #include "run/inputs.h"
+#include "run/overlay_private.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 
 #define MAX_LINK_HOPS 40 // as in the kernel
 #define ENTRY_BYTES 64 // what an entry costs in the job area, beyond its path and contents
-
-typedef struct archive archive;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(archive, archive_read_free)
 
 struct overlay {
 	struct program *program;
@@ -91,7 +85,7 @@ static bool is_reserved(const char *path)
 	return false;
 }
 
-static struct sr_error *reserve(const struct overlay *overlay, uint64_t bytes)
+struct sr_error *overlay_reserve(const struct overlay *overlay, uint64_t bytes)
 {
 	if (bytes <= PROGRAM_MAX_BYTES && overlay->bytes + bytes <= PROGRAM_MAX_BYTES)
 		return NULL;
@@ -100,19 +94,13 @@ static struct sr_error *reserve(const struct overlay *overlay, uint64_t bytes)
 			    PROGRAM_MAX_BYTES >> 20);
 }
 
-struct entry {
-	enum guest_file_type type;
-	uint32_t mode;
-	GBytes *data; // or NULL
-	const char *origin;
-};
-
-static struct sr_error *append(struct overlay *overlay, const char *path, const struct entry *entry)
+static struct sr_error *append(struct overlay *overlay, const char *path,
+			       const struct overlay_entry *entry)
 {
 	size_t bytes =
 		ENTRY_BYTES + strlen(path) + (entry->data ? g_bytes_get_size(entry->data) : 0);
 
-	SR_TRY(reserve(overlay, bytes));
+	SR_TRY(overlay_reserve(overlay, bytes));
 	if (overlay->program->files->len >= OVERLAY_MAX_FILES)
 		return sr_error_new(SR_ERR_INPUT, "there are more than %d files",
 				    OVERLAY_MAX_FILES);
@@ -138,12 +126,13 @@ static struct sr_error *add_folders(struct overlay *overlay, const char *path)
 	g_autofree char *parent = g_path_get_dirname(path);
 
 	SR_TRY(add_folders(overlay, parent));
-	return append(overlay, path,
-		      &(struct entry){ GUEST_DIRECTORY, streq(path, "/tmp") ? 01777 : 0755 });
+	return append(
+		overlay, path,
+		&(struct overlay_entry){ GUEST_DIRECTORY, streq(path, "/tmp") ? 01777 : 0755 });
 }
 
 static struct sr_error *replace(struct overlay *overlay, struct guest_file *old,
-				const struct entry *entry)
+				const struct overlay_entry *entry)
 {
 	if (entry->type == GUEST_DIRECTORY && old->type != GUEST_FILE)
 		return NULL;
@@ -151,7 +140,7 @@ static struct sr_error *replace(struct overlay *overlay, struct guest_file *old,
 		return sr_error_new(SR_ERR_INPUT,
 				    "%s would be both a file and a folder in the guest", old->path);
 	overlay->bytes -= g_bytes_get_size(old->data);
-	SR_TRY(reserve(overlay, g_bytes_get_size(entry->data)));
+	SR_TRY(overlay_reserve(overlay, g_bytes_get_size(entry->data)));
 	overlay->bytes += g_bytes_get_size(entry->data);
 	g_bytes_unref(old->data);
 	g_free(old->origin);
@@ -174,7 +163,8 @@ static char *destination(const struct overlay *overlay, const char *name)
 	return real ? g_canonicalize_filename(base, real) : NULL;
 }
 
-static struct sr_error *put(struct overlay *overlay, const char *name, const struct entry *entry)
+struct sr_error *overlay_put(struct overlay *overlay, const char *name,
+			     const struct overlay_entry *entry)
 {
 	g_autofree char *path = strlen(name) < PATH_MAX ? destination(overlay, name) : NULL;
 
@@ -230,12 +220,13 @@ static struct sr_error *put_children(struct overlay *overlay, const char *host, 
 	return NULL;
 }
 
-static struct sr_error *put_link(struct overlay *overlay, const char *guest, const char *target,
-				 const char *origin)
+struct sr_error *overlay_put_link(struct overlay *overlay, const char *guest, const char *target,
+				  const char *origin)
 {
 	g_autoptr(GBytes) data = g_bytes_new(target, strlen(target));
 
-	return put(overlay, guest, &(struct entry){ GUEST_SYMLINK, 0777, data, origin });
+	return overlay_put(overlay, guest,
+			   &(struct overlay_entry){ GUEST_SYMLINK, 0777, data, origin });
 }
 
 // Links inside a folder stay links, so the guest sees no host file outside it.
@@ -245,111 +236,21 @@ static struct sr_error *put_host(struct overlay *overlay, const char *host, cons
 	g_autoptr(GBytes) data = NULL;
 
 	if (S_ISDIR(st->st_mode)) {
-		SR_TRY(put(overlay, guest, &(struct entry){ GUEST_DIRECTORY, st->st_mode }));
+		SR_TRY(overlay_put(overlay, guest,
+				   &(struct overlay_entry){ GUEST_DIRECTORY, st->st_mode }));
 		return put_children(overlay, host, guest);
 	}
 	if (S_ISLNK(st->st_mode)) {
 		g_autofree char *target = g_file_read_link(host, NULL);
 
-		return target ? put_link(overlay, guest, target, host) : unreadable(host);
+		return target ? overlay_put_link(overlay, guest, target, host) : unreadable(host);
 	}
 	if (!S_ISREG(st->st_mode))
 		return NULL;
-	SR_TRY(reserve(overlay, st->st_size));
+	SR_TRY(overlay_reserve(overlay, st->st_size));
 	SR_TRY(file_read(host, PROGRAM_MAX_BYTES, &data));
-	return put(overlay, guest, &(struct entry){ GUEST_FILE, st->st_mode, data, host });
-}
-
-static struct sr_error *archive_failed(struct archive *reader)
-{
-	return sr_error_new(SR_ERR_INPUT, "cannot unpack it: %s",
-			    archive_error_string(reader) ?: "it is damaged");
-}
-
-static struct sr_error *archive_start(struct archive *reader, const char *path)
-{
-	archive_read_support_filter_bzip2(reader);
-	archive_read_support_filter_gzip(reader);
-	archive_read_support_filter_xz(reader);
-	archive_read_support_filter_zstd(reader);
-	return archive_read_open_filename(reader, path, 1 << 16) ? archive_failed(reader) : NULL;
-}
-
-static struct sr_error *archive_contents(const struct overlay *overlay, struct archive *reader,
-					 GBytes **ret)
-{
-	g_autoptr(GByteArray) data = g_byte_array_new();
-	guint8 block[1 << 16];
-
-	for (la_ssize_t n; (n = archive_read_data(reader, block, sizeof(block)));) {
-		if (n < 0)
-			return archive_failed(reader);
-		SR_TRY(interrupt_check());
-		SR_TRY(reserve(overlay, data->len + n));
-		g_byte_array_append(data, block, n);
-	}
-	*ret = g_bytes_new(data->data, data->len);
-	return NULL;
-}
-
-// A hard link becomes a symbolic one. In cpio archives the contents come with the last link.
-static struct sr_error *put_hard_link(struct overlay *overlay, const char *name, const char *other,
-				      const struct entry *entry)
-{
-	const struct guest_file *file = overlay_find(overlay, other);
-
-	if (g_bytes_get_size(entry->data)) {
-		SR_TRY(put(overlay, other, entry));
-		return put_link(overlay, name, file ? file->path : other, entry->origin);
-	}
-	return file ? put_link(overlay, name, file->path, entry->origin) : NULL;
-}
-
-static struct sr_error *put_member(struct overlay *overlay, struct archive *reader,
-				   struct archive_entry *member, const char *origin)
-{
-	const char *name = archive_entry_pathname(member);
-	const char *other = archive_entry_hardlink(member);
-	mode_t mode = archive_entry_mode(member);
-	g_autoptr(GBytes) data = NULL;
-
-	if (!name)
-		return sr_error_new(SR_ERR_INPUT, "a member of the archive has no readable name");
-	if (S_ISDIR(mode))
-		return put(overlay, name, &(struct entry){ GUEST_DIRECTORY, mode });
-	if (S_ISLNK(mode) && archive_entry_symlink(member))
-		return put_link(overlay, name, archive_entry_symlink(member), origin);
-	if (!S_ISREG(mode) && !other)
-		return NULL;
-	SR_TRY(archive_contents(overlay, reader, &data));
-
-	const struct entry entry = { GUEST_FILE, mode, data, origin };
-
-	return other ? put_hard_link(overlay, name, other, &entry) : put(overlay, name, &entry);
-}
-
-static struct sr_error *put_archive(struct overlay *overlay, const char *path)
-{
-	g_autoptr(archive) reader = archive_read_new();
-	struct archive_entry *member;
-
-	archive_read_support_format_cpio(reader);
-	archive_read_support_format_tar(reader);
-
-	g_autoptr(sr_error) err = archive_start(reader, path);
-
-	if (err)
-		return sr_error_new(
-			SR_ERR_INPUT,
-			"%s\nhint: give a folder, or a tar or cpio archive; mount a disk "
-			"image to get a folder",
-			err->message);
-	for (int status; (status = archive_read_next_header(reader, &member)) != ARCHIVE_EOF;) {
-		if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
-			return archive_failed(reader);
-		SR_TRY(put_member(overlay, reader, member, path));
-	}
-	return NULL;
+	return overlay_put(overlay, guest,
+			   &(struct overlay_entry){ GUEST_FILE, st->st_mode, data, host });
 }
 
 struct sr_error *overlay_add_rootfs(struct overlay *overlay, const char *path)
@@ -359,7 +260,7 @@ struct sr_error *overlay_add_rootfs(struct overlay *overlay, const char *path)
 	if (stat(path, &st))
 		return unreadable(path);
 	return sr_error_wrap(S_ISDIR(st.st_mode) ? put_children(overlay, path, "/")
-						 : put_archive(overlay, path),
+						 : overlay_put_archive(overlay, path),
 			     "--rootfs %s", path);
 }
 
@@ -394,22 +295,6 @@ struct sr_error *overlay_add_file(struct overlay *overlay, const char *spec)
 	return sr_error_wrap(add_file(overlay, host, guest), "--file %s", spec);
 }
 
-static struct sr_error *read_disk(const struct overlay *overlay, const char *path, GBytes **ret)
-{
-	g_autoptr(archive) reader = archive_read_new();
-	struct archive_entry *member;
-
-	archive_read_support_format_empty(reader);
-	archive_read_support_format_raw(reader);
-	SR_TRY(archive_start(reader, path));
-
-	int status = archive_read_next_header(reader, &member);
-
-	if (status == ARCHIVE_EOF)
-		return sr_error_new(SR_ERR_INPUT, "the image is empty");
-	return status ? archive_failed(reader) : archive_contents(overlay, reader, ret);
-}
-
 static struct sr_error *add_disk(struct overlay *overlay, const char *path)
 {
 	g_autofree char *guest = g_strdup_printf("/sect/disk%u", overlay->disks++);
@@ -418,11 +303,11 @@ static struct sr_error *add_disk(struct overlay *overlay, const char *path)
 	if (overlay->disks > OVERLAY_MAX_DISKS)
 		return sr_error_new(SR_ERR_INPUT, "the guest takes at most %d disks",
 				    OVERLAY_MAX_DISKS);
-	SR_TRY(read_disk(overlay, path, &data));
+	SR_TRY(overlay_read_disk(overlay, path, &data));
 	if (g_bytes_get_size(data) >= 4 && memcmp(g_bytes_get_data(data, NULL), "QFI\xfb", 4) == 0)
 		return sr_error_new(SR_ERR_INPUT, "the image is qcow2, and must be raw\n"
 						  "hint: qemu-img convert -O raw");
-	return append(overlay, guest, &(struct entry){ GUEST_DISK, 0600, data, path });
+	return append(overlay, guest, &(struct overlay_entry){ GUEST_DISK, 0600, data, path });
 }
 
 struct sr_error *overlay_add_disk(struct overlay *overlay, const char *path)

@@ -11,7 +11,7 @@ struct symtab {
 	struct dwarf *dwarf; // NULL if there is none
 	struct types *types;
 	struct debuginfo *info; // use symtab_debuginfo()
-	GPtrArray *source_dirs; // the last is tried first
+	char *source_dir; // or NULL
 	GStringChunk *strings;
 	GHashTable *chains; // by address
 	GHashTable *sources; // struct source by name

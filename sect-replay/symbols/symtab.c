@@ -38,14 +38,13 @@ struct sr_error *symtab_create(const char *vmlinux, const char *source_dir, stru
 	struct symtab *st = g_new0(struct symtab, 1);
 
 	st->image = image;
-	st->source_dirs = g_ptr_array_new_with_free_func(g_free);
+	st->source_dir = g_strdup(source_dir);
 	st->strings = g_string_chunk_new(4096);
 	st->chains = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	st->sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, source_free);
 	st->routines = g_hash_table_new_full(NULL, NULL, NULL, routine_free);
 	st->global_types = g_hash_table_new(NULL, NULL);
 	st->fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	symtab_overlay_source(st, source_dir);
 	*ret = st;
 	return NULL;
 }
@@ -60,18 +59,12 @@ void symtab_destroy(struct symtab *st)
 	g_hash_table_unref(st->sources);
 	g_hash_table_unref(st->chains);
 	g_string_chunk_free(st->strings);
-	g_ptr_array_unref(st->source_dirs);
+	g_free(st->source_dir);
 	debuginfo_destroy(st->info);
 	types_destroy(st->types);
 	dwarf_close(st->dwarf);
 	image_close(st->image);
 	g_free(st);
-}
-
-void symtab_overlay_source(struct symtab *st, const char *dir)
-{
-	if (st && dir)
-		g_ptr_array_add(st->source_dirs, g_strdup(dir));
 }
 
 struct debuginfo *symtab_debuginfo(struct symtab *st)
@@ -147,8 +140,8 @@ static struct source *read_source(struct symtab *st, const char *file)
 	// A #line directive can name any file. Only those under the tree are shown.
 	g_autofree char *inside = g_canonicalize_filename(file, "/");
 
-	for (unsigned i = st->source_dirs->len; i-- && !source->text;) {
-		g_autofree char *path = g_build_filename(st->source_dirs->pdata[i], inside, NULL);
+	if (st->source_dir) {
+		g_autofree char *path = g_build_filename(st->source_dir, inside, NULL);
 		g_autoptr(GBytes) bytes = NULL;
 		g_autoptr(sr_error) err = file_read(path, MAX_SOURCE_BYTES, &bytes);
 

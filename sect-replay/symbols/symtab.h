@@ -15,9 +15,6 @@ struct sr_error *symtab_create(const char *vmlinux, const char *source_dir, stru
 void symtab_destroy(struct symtab *st);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(symtab, symtab_destroy)
 
-/** Look for sources in @dir before all folders given so far, as for a kernel's patched files. */
-void symtab_overlay_source(struct symtab *st, const char *dir);
-
 struct symbol {
 	const char *name;
 	uint64_t address, size;

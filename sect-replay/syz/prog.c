@@ -11,13 +11,9 @@ struct syz_value *syz_value_new(enum syz_value_kind kind, uint64_t number)
 	return value;
 }
 
-static void *copy_value(const void *value, void *unused)
+static void *copy_value(const void *from, void *unused)
 {
-	return syz_value_copy(value);
-}
-
-struct syz_value *syz_value_copy(const struct syz_value *value)
-{
+	const struct syz_value *value = from;
 	struct syz_value *copy = g_memdup2(value, sizeof(*value));
 
 	copy->name = g_strdup(value->name);
@@ -45,7 +41,7 @@ struct syz_call *syz_call_new(const char *name)
 	return call;
 }
 
-struct syz_call *syz_call_copy(const struct syz_call *call)
+static struct syz_call *syz_call_copy(const struct syz_call *call)
 {
 	struct syz_call *copy = g_memdup2(call, sizeof(*call));
 

@@ -120,7 +120,6 @@ void syz_prog_append(struct syz_prog *prog, const struct syz_prog *other);
 struct syz_call *syz_prog_duplicate_async(struct syz_prog *prog, unsigned index, unsigned to);
 
 struct syz_call *syz_call_new(const char *name);
-struct syz_call *syz_call_copy(const struct syz_call *call);
 void syz_call_free(struct syz_call *call);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(syz_call, syz_call_free)
 /** The call's name up to any '$': a system call, or a syz_* helper. */
@@ -130,7 +129,6 @@ void syz_call_each_value(const struct syz_call *call,
 			 void (*visit)(struct syz_value *value, void *context), void *context);
 
 struct syz_value *syz_value_new(enum syz_value_kind kind, uint64_t number);
-struct syz_value *syz_value_copy(const struct syz_value *value);
 void syz_value_free(struct syz_value *value);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(syz_value, syz_value_free)
 
