@@ -68,11 +68,11 @@ static void print_refusals(const struct coverage *coverage)
 			first = call;
 	if (!n)
 		return;
-	term_print("Refused in every run, as for a missing feature: %s's %s (%s)", first->thread,
-		   first->name, errno_name(refusal_errno(first)));
+	term_print("Refused in every run, perhaps for want of a feature: %s's %s (%s)",
+		   first->thread, first->name, errno_name(refusal_errno(first)));
 	if (n > 1)
 		term_print(" and %u more", n - 1);
-	term_print(". What only success leads to was not run.\n");
+	term_print(".\n");
 }
 
 void verdict_print_coverage(const struct coverage *coverage)
