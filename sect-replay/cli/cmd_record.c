@@ -35,8 +35,9 @@ static struct sr_error *save(const struct recording *r)
 	g_autoptr(trace) trace = NULL;
 	struct race race;
 
-	SR_TRY(trace_capture(r->session, result->run, result->rules, r->options->policy_name,
-			     r->options->search.seed, &trace));
+	SR_TRY(trace_capture(r->session, result->run, result->rules,
+			     policy_names[r->options->search.policy], r->options->search.seed,
+			     &trace));
 	if (is_data_race(r, &race)) {
 		trace_set_data_race(trace, result->run->title);
 		trace_set_race(trace, r->session, result->run, race.first, race.second, true);
@@ -115,8 +116,8 @@ static void print_json(const struct recording *r)
 		"runs", result->runs, "failures", result->failures, "preemptions",
 		result->run ? run_preemptions(result->run) : 0, "repeats",
 		failed && result->run->clean, "trace", json_text(r->path), "policy",
-		r->options->policy_name, "kernel", r->session->kernel->id, "seconds",
-		result->seconds, "interrupted", result->interrupted, "minimize_runs",
+		policy_names[r->options->search.policy], "kernel", r->session->kernel->id,
+		"seconds", result->seconds, "interrupted", result->interrupted, "minimize_runs",
 		r->minimize_runs, "other_titles");
 
 	ptr_array_each(char, title, result->other_titles)

@@ -6,16 +6,6 @@
 #define MAX_JOBS 256
 #define TEXT G_OPTION_ARG_FILENAME
 
-static const char *const policies[] = {
-	[SECT_POLICY_RULES] = "conflict",
-	[SECT_POLICY_RW] = "rw",
-	[SECT_POLICY_RP] = "rp",
-	[SECT_POLICY_PCT] = "pct",
-	[SECT_POLICY_POS] = "pos",
-	[SECT_POLICY_NONE] = "none",
-	NULL,
-};
-
 void search_options_clear(struct search_options *options)
 {
 	char *const texts[] = { options->policy, options->seed,   options->runs,
@@ -111,7 +101,7 @@ struct sr_error *search_options_check(struct search_options *options)
 	unsigned policy = SECT_POLICY_RULES, marked = false, kvm = false;
 	guint64 seed = 1;
 
-	SR_TRY(parse_choice("--policy", options->policy, policies, &policy));
+	SR_TRY(parse_choice("--policy", options->policy, policy_names, &policy));
 	SR_TRY(parse_choice("--control", options->control,
 			    (const char *[]){ "all", "marked", NULL }, &marked));
 	SR_TRY(parse_choice("--accel", options->accel, (const char *[]){ "tcg", "kvm", NULL },
@@ -129,7 +119,6 @@ struct sr_error *search_options_check(struct search_options *options)
 		return sr_error_new(SR_ERR_INPUT,
 				    "--data-races needs a policy that controls the threads");
 	SR_TRY(take_aim(options));
-	options->policy_name = policies[policy];
 	options->session.kvm = kvm;
 	search->policy = policy;
 	search->seed = seed;

@@ -9,7 +9,6 @@ typedef struct search_options {
 	// Valid after search_options_check().
 	struct search_opts search;
 	struct session_opts session;
-	const char *policy_name;
 
 	gboolean data_races, wide, keep_going;
 	char *policy, *seed, *runs, *time, *jobs, *control, *accel, *report, *title;

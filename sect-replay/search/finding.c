@@ -69,17 +69,6 @@ static char *write_mail(const struct session *session, const struct finding *fin
 	return term_escape(mail->str);
 }
 
-static const char *policy_name(enum sect_policy policy)
-{
-	static const char *const names[] = {
-		[SECT_POLICY_RULES] = "conflict", [SECT_POLICY_RW] = "rw",
-		[SECT_POLICY_RP] = "rp",          [SECT_POLICY_PCT] = "pct",
-		[SECT_POLICY_POS] = "pos",        [SECT_POLICY_NONE] = "none",
-	};
-
-	return names[policy];
-}
-
 struct sr_error *finding_create(struct session *session, const struct search_opts *opts,
 				const struct search_result *result, struct finding **ret)
 {
@@ -105,7 +94,7 @@ struct sr_error *finding_create(struct session *session, const struct search_opt
 		SR_TRY(minimize_schedule(session, &failed, &rules, &made->runs));
 		SR_TRY(explanation_create(session, failed, rules, &ex));
 	}
-	SR_TRY(trace_capture(session, failed, rules, policy_name(opts->policy), opts->seed,
+	SR_TRY(trace_capture(session, failed, rules, policy_names[opts->policy], opts->seed,
 			     &made->trace));
 
 	const struct race *race = explanation_logged_race(ex);

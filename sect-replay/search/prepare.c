@@ -76,7 +76,7 @@ static struct sr_error *take_baseline(struct session *session, struct scopes *sc
 		g_clear_pointer(baseline, run_unref);
 		SR_TRY(session_try(session, NULL, baseline));
 	} while (scope_shorten(&scopes->one, *baseline));
-	if (scopes->two.loops[0] || scopes->two.max_calls)
+	if (scopes->has_two)
 		scopes->two.max_calls = 2 * scopes->one.max_calls;
 	if ((*baseline)->title || run_is_hopeless(*baseline))
 		return NULL;

@@ -233,6 +233,7 @@ static bool find_loops(const struct run *run, struct scopes *scopes)
 	scopes->one.spawner = run->threads[spawner].name;
 	scopes->one.loops[0] = name_in_copy(run, looper, spawner, copy);
 	scopes->one.copies = copy + 1;
+	scopes->has_two = true;
 	scopes->two = scopes->one;
 	scopes->two.flags = flags;
 	scopes->two.loops[1] = name_in_copy(run, looper, spawner, copy + 1);
@@ -327,6 +328,7 @@ static bool find_endless_copy(const struct run *run, struct scopes *scopes)
 		return false;
 	scopes->one.flags |= SECT_SCOPE_FROM_THREAD;
 	scopes->one.max_calls = stress_calls(run, branch, since);
+	scopes->has_two = true;
 	scopes->two = scopes->one;
 	scopes->one.loops[0] = scopes->one.spawner = run->threads[spawner].name;
 	scopes->one.first_iteration = first_copy(run, spawner, branch);

@@ -5,10 +5,9 @@
 #include "run/run.h"
 
 struct scopes {
-	struct sect_scope
-		one; // with one copy of the program's loop, or all of a program without one
-	struct sect_scope
-		two; // with two copies, or with all. All zero unless the program runs several.
+	struct sect_scope one; // one copy of the program's loop, or all of a program without one
+	struct sect_scope two; // two copies, or all of them
+	bool has_two; // the program runs several
 };
 
 /** The scope of the quiet run, with @flags added. */

@@ -29,6 +29,16 @@ struct search {
 	bool over;
 };
 
+const char *const policy_names[] = {
+	[SECT_POLICY_RULES] = "conflict",
+	[SECT_POLICY_RW] = "rw",
+	[SECT_POLICY_RP] = "rp",
+	[SECT_POLICY_PCT] = "pct",
+	[SECT_POLICY_POS] = "pos",
+	[SECT_POLICY_NONE] = "none",
+	NULL,
+};
+
 const char *verdict_name(enum verdict verdict)
 {
 	return verdict == VERDICT_CLEAN     ? "clean"

@@ -16,6 +16,9 @@ enum verdict {
 /** "clean", "failure" or "inconclusive". */
 const char *verdict_name(enum verdict verdict);
 
+/** By enum sect_policy, and ending in NULL. */
+extern const char *const policy_names[];
+
 struct search_opts {
 	enum sect_policy policy; // SECT_POLICY_RULES is the conflict search
 	uint64_t seed;

@@ -11,6 +11,7 @@
 #define WIDE_LOOK_RUNS 40 // for a program that shows nothing elsewhere
 // A change of scope starts the program, and so its set-up, again.
 #define COST_CHANGE 20
+#define DRAWS_A_SCOPE 256
 
 struct stage {
 	struct sect_scope scope;
@@ -24,7 +25,7 @@ struct strategy {
 	const struct search_opts *opts;
 	struct coverage *coverage;
 	struct sights *sights;
-	struct stage stages[3], *current, *wide;
+	struct stage stages[3], *current, *two, *wide; // the last two may be NULL
 	unsigned n_stages;
 	unsigned drawn; // runs of a random policy
 	uint32_t length; // for PCT
@@ -64,8 +65,8 @@ struct strategy *strategy_create(struct session *session, const struct search_op
 
 	*new = (struct strategy){ session, opts, coverage, sights };
 	new->current = add_stage(new, scopes->one, 0);
-	if (scopes->two.loops[0] || scopes->two.max_calls)
-		add_stage(new, scopes->two, COST_TWO_COPIES);
+	if (scopes->has_two)
+		new->two = add_stage(new, scopes->two, COST_TWO_COPIES);
 	wide.flags |= SECT_SCOPE_WIDE;
 	if (!opts->keep_scope && !opts->conflicts_only && wide.flags != scopes->one.flags)
 		new->wide = add_stage(new, wide, COST_WIDE);
@@ -121,12 +122,11 @@ static struct stage *cheapest_stage(struct strategy *strategy, bool idle)
 
 static void draw(struct strategy *strategy, enum sect_policy policy, struct attempt *ret)
 {
-	const struct sect_scope *two = &strategy->stages[1].scope;
+	bool second_turn = strategy->two && strategy->drawn / DRAWS_A_SCOPE % 2;
 
 	*ret = (struct attempt){ session_job(strategy->session, NULL, strategy->session->stateful),
 				 rules_new() };
-	ret->job.scope =
-		two->loops[1] && strategy->drawn / 256 % 2 ? *two : strategy->stages[0].scope;
+	ret->job.scope = (second_turn ? strategy->two : strategy->stages)->scope;
 	ret->job.policy = policy;
 	ret->job.seed = sect_mix(strategy->opts->seed, strategy->drawn);
 	// Depth 2 is one preemption and depth 3 is two, which covers nearly all known races.
