@@ -50,6 +50,7 @@ struct sr_error *campaign_open(const struct fuzz_opts *opts, struct campaign **r
 	c->entries = g_ptr_array_new_with_free_func(corpus_entry_free);
 	c->seed_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	c->pairs = pairs_new(c->dice, opts->isolation);
+	c->own_pairs = own_pairs_new();
 	for (int i = 0; i < TALLIES; i++)
 		c->tallies[i] = tally_new();
 	SR_TRY(syz_table_load(opts->descriptions, &c->table));
@@ -71,6 +72,7 @@ void campaign_close(struct campaign *c)
 	session_destroy(c->session);
 	shelf_close(c->shelf);
 	pairs_free(c->pairs);
+	own_pairs_free(c->own_pairs);
 	generator_destroy(c->generator);
 	syz_table_free(c->table);
 	for (int i = 0; i < TALLIES; i++)

@@ -4,7 +4,7 @@
 
 #include "fuzz/fuzz.h"
 #include "fuzz/noise.h"
-#include "fuzz/pairs.h"
+#include "fuzz/own_pairs.h"
 #include "util/file.h"
 
 /** A sequential program that reached new code. */
@@ -45,6 +45,7 @@ struct campaign {
 	struct noise *noise;
 	struct tally *tallies[TALLIES];
 	struct pairs *pairs;
+	struct own_pairs *own_pairs;
 	struct shelf *shelf;
 	struct stats stats;
 

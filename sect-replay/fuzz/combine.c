@@ -37,12 +37,12 @@ struct syz_prog *combine_prefix(struct call_ref call)
 }
 
 // Bring the call at @index to just before the last. Where it stays in the set-up too, a copy goes.
-static void move_before_last(struct generator *g, struct syz_prog *prog, unsigned index)
+static void move_before_last(struct syz_prog *prog, unsigned index, bool stays)
 {
 	const struct syz_call *call = syz_prog_call(prog, index);
 	unsigned last = prog->calls->len - 1;
-	bool stays = index == last || percent(g->dice, 25);
 
+	stays |= index == last;
 	for (unsigned i = index + 1; i <= last; i++)
 		stays |= call_depends_on(syz_prog_call(prog, i), call);
 	syz_prog_duplicate_async(prog, index, last)->async = false;
@@ -94,14 +94,20 @@ static void keep_needed(struct syz_prog *prog, unsigned first)
 	}
 }
 
+struct syz_prog *combine_own(struct call_ref first, struct call_ref second, bool stays)
+{
+	struct syz_prog *prog = combine_prefix(first.index > second.index ? first : second);
+
+	move_before_last(prog, MIN(first.index, second.index), stays);
+	return prog;
+}
+
 struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struct call_ref second)
 {
-	if (first.prog == second.prog && first.object == second.object) {
-		struct syz_prog *prog = combine_prefix(first.index > second.index ? first : second);
+	bool stays = percent(g->dice, 25);
 
-		move_before_last(g, prog, MIN(first.index, second.index));
-		return prog;
-	}
+	if (first.prog == second.prog && first.object == second.object)
+		return combine_own(first, second, stays);
 
 	struct syz_prog *prog = combine_prefix(first);
 	g_autoptr(syz_prog) guest = combine_prefix(second);
@@ -110,7 +116,7 @@ struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struc
 	share_object(g, prog, first.index + 1);
 	if (percent(g->dice, 60))
 		keep_needed(prog, first.index + 1);
-	move_before_last(g, prog, first.index);
+	move_before_last(prog, first.index, stays);
 	return prog;
 }
 

@@ -20,6 +20,12 @@ struct syz_prog *combine_duplicates(struct generator *g, const struct syz_prog *
  */
 struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struct call_ref second);
 
+/**
+ * The one program of both calls, up to the later, with the earlier just before that. If the earlier
+ * @stays where it was too, that is a copy.
+ */
+struct syz_prog *combine_own(struct call_ref first, struct call_ref second, bool stays);
+
 /** A copy of @prog in which the last two calls race, and the one at @async (0 or 1) leads. */
 struct syz_prog *combine_race(const struct syz_prog *prog, unsigned async);
 

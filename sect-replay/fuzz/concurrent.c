@@ -11,7 +11,8 @@
 #define USUAL_RUNS_PER_PROGRAM 4
 #define MAX_RUNS_PER_PROGRAM 20 // while suspect gaps are left that no program has tried
 #define MAX_DEPTH 2
-#define PAIRED_PERCENT 60
+#define OWN_PERCENT 60 // while there are such pairs
+#define PAIRED_PERCENT 60 // of the rest
 
 struct plan {
 	struct gap gap;
@@ -68,7 +69,7 @@ static double priority(const struct test *t, const struct plan *plan)
 		      (plan->gap.pc == t->hint->writer_pc || plan->gap.pc == t->hint->other_pc);
 
 	return chance * g_rand_double_range(c->dice, 0.5, 1) * interest(c, plan->gap.pc) *
-	       (hinted ? 3 : 1) * plan->gap.suspicion *
+	       (hinted ? 3 : 1) * gap_promise(&plan->gap, c->tallies[TALLY_LEARNT]) *
 	       (gap_is_fresh_suspect(&plan->gap, c->tallies[TALLY_LEARNT]) ? 4 : 1) /
 	       (plan->depth > 1 ? 8 : 1);
 }
@@ -273,24 +274,36 @@ static struct sr_error *test_program(struct campaign *c, struct syz_prog *made,
 	return NULL;
 }
 
+// Takes @made, and races its last two calls with each in the lead.
+static struct sr_error *test_pair(struct campaign *c, struct syz_prog *made,
+				  const struct pair *pair)
+{
+	g_autoptr(syz_prog) prog = made;
+	bool apart = false;
+
+	SR_TRY(test_program(c, combine_race(prog, 0), pair, &apart));
+	return apart ? NULL : test_program(c, combine_race(prog, 1), pair, &apart);
+}
+
 struct sr_error *concurrent_step(struct campaign *c)
 {
 	struct pair pair;
 	bool apart = false;
 
+	if (percent(c->dice, OWN_PERCENT) &&
+	    own_pairs_take(c->own_pairs, c->dice, c->target ? interest : NULL, c, &pair))
+		return test_pair(c, combine_own(pair.writer, pair.other, false), &pair);
 	if (!percent(c->dice, PAIRED_PERCENT) || !concurrent_take_pair(c, &pair))
 		return test_program(c, combine_duplicates(c->generator, corpus_pick(c)->prog), NULL,
 				    &apart);
 
 	// A writer's value may be what the object already holds, so it is sometimes changed.
 	bool writer_hosts = percent(c->dice, 40);
-	g_autoptr(syz_prog) prog =
-		combine_calls(c->generator, writer_hosts ? pair.writer : pair.other,
-			      writer_hosts ? pair.other : pair.writer);
+	struct syz_prog *prog = combine_calls(c->generator, writer_hosts ? pair.writer : pair.other,
+					      writer_hosts ? pair.other : pair.writer);
 	unsigned at = prog->calls->len - 2;
 
 	if (writer_hosts && percent(c->dice, 30))
 		mutate_call(c->generator, NULL, prog, &at);
-	SR_TRY(test_program(c, combine_race(prog, 0), &pair, &apart));
-	return apart ? NULL : test_program(c, combine_race(prog, 1), &pair, &apart);
+	return test_pair(c, prog, &pair);
 }

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/reversal.h"
 #include "fuzz/dice.h"
 #include "fuzz/feedback.h"
 #include "fuzz/gaps.h"
 
-#define NO_POINT SIZE_MAX
 #define SUSPECT 16
+#define USUAL_TRIES 4 // before and after an access, with either call in the lead
+#define WORN_TRIES 16
 
 // The nearest point of the same call at which the thread can be parked, from @index on or back.
-static size_t nearest_point(const struct run *run, size_t index, bool after)
+static size_t nearest_point(const struct run *run, size_t index, bool after, bool held)
 {
 	const struct sect_event *access = &run->events[index];
 	const struct sect_call *call = &run->calls[access->call];
@@ -23,7 +25,7 @@ static size_t nearest_point(const struct run *run, size_t index, bool after)
 		    event->kind == SECT_LEAVE)
 			break;
 		if (event_is_switchable(event))
-			return event->flags & SECT_CONTENDED ? index : NO_POINT;
+			return held || event->flags & SECT_CONTENDED ? index : NO_POINT;
 	}
 	return NO_POINT;
 }
@@ -44,9 +46,10 @@ static unsigned suspicion(const struct run *run, const struct conflict *conflict
 	const struct sect_event *own = &run->events[conflict->first];
 	const struct sect_event *other = &run->events[conflict->second];
 
-	if (conflict->flags & CONFLICT_COMMON_LOCK ||
-	    run->threads[other->thread].kind != SECT_THREAD_TASK)
+	if (conflict->flags & CONFLICT_COMMON_LOCK)
 		return 1;
+	if (run->threads[other->thread].kind != SECT_THREAD_TASK)
+		return other->kind == SECT_FREE && !after ? SUSPECT : 1;
 	if (other->kind == SECT_FREE)
 		return after ? 1 : 2 * SUSPECT;
 	if (own->kind == SECT_READ)
@@ -54,6 +57,19 @@ static unsigned suspicion(const struct run *run, const struct conflict *conflict
 	if (own->kind == SECT_LOCK)
 		return after ? 1 : 4;
 	return other->kind == SECT_READ ? 4 : 2;
+}
+
+// Whether no later access conflicts with the same second side.
+static bool is_last_use(const GArray *conflicts, const struct conflict *conflict)
+{
+	const struct conflict *begin = (const void *)conflicts->data, *other = conflict;
+
+	while (other > begin && other[-1].second == conflict->second)
+		other--;
+	for (; other < begin + conflicts->len && other->second == conflict->second; other++)
+		if (other->first > conflict->first)
+			return false;
+	return true;
 }
 
 GArray *gaps_find(const struct run *run, const GArray *conflicts, size_t from)
@@ -64,20 +80,30 @@ GArray *gaps_find(const struct run *run, const GArray *conflicts, size_t from)
 	array_each(struct conflict, conflict, conflicts) {
 		const struct sect_event *first = &run->events[conflict->first];
 		const struct sect_event *second = &run->events[conflict->second];
+		// A work item may wait for a timer or a grace period, and does not exist until it
+		// runs.
+		bool held = run->threads[second->thread].kind == SECT_THREAD_WORK;
 
+		// If it frees an object too early, the last use is the one that is surest to
+		// suffer.
+		if (held && !is_last_use(conflicts, conflict))
+			continue;
 		for (int after = 0; after < 2; after++) {
-			size_t point = nearest_point(run, conflict->first, after);
+			size_t point = nearest_point(run, conflict->first, after, held);
 
 			// Once the partner has run, parking changes nothing.
 			if (point == NO_POINT || point < from || point > conflict->second)
 				continue;
 			if (!at_event[point]) {
-				struct gap gap = { .rule.key = run->events[point].key,
-						   .rule.to = run->threads[second->thread].name,
-						   .event = point,
-						   .pc = first->pc,
-						   .place = feedback_place(run, first),
-						   .after = after };
+				struct gap gap = {
+					.rule.key = run->events[point].key,
+					.rule.to = held ? 0 : run->threads[second->thread].name,
+					.rule.hold_ms = held ? HOLD_PAST_TIMEOUT_MS : 0,
+					.event = point,
+					.pc = first->pc,
+					.place = feedback_place(run, first),
+					.after = after
+				};
 
 				at_event[point] = g_array_append_val(gaps, gap)->len;
 			}
@@ -125,8 +151,21 @@ struct features gap_features(const struct gap *gap, unsigned depth, const struct
 	return features;
 }
 
+static double tries_at(const struct gap *gap, const struct tally *tried)
+{
+	return tally_get(tried, KEY('i', gap->pc));
+}
+
+double gap_promise(const struct gap *gap, const struct tally *tried)
+{
+	return gap->suspicion / (1 + tries_at(gap, tried) / USUAL_TRIES);
+}
+
 bool gap_is_fresh_suspect(const struct gap *gap, const struct tally *tried)
 {
+	// A reference count, say, has a new partner in nearly every program.
+	if (tries_at(gap, tried) > WORN_TRIES)
+		return false;
 	for (unsigned i = 0; gap->suspicion >= SUSPECT && i < gap->n_partners; i++)
 		if (!tally_get(tried, tried_key(gap, 1, gap->partners[i])))
 			return true;
@@ -135,6 +174,7 @@ bool gap_is_fresh_suspect(const struct gap *gap, const struct tally *tried)
 
 void gap_note_tried(const struct gap *gap, unsigned depth, struct tally *tried)
 {
+	tally_add(tried, KEY('i', gap->pc), 1);
 	tally_add(tried, tried_key(gap, depth, 0), 1);
 	for (unsigned i = 0; i < gap->n_partners; i++)
 		tally_add(tried, tried_key(gap, depth, gap->partners[i]), 1);

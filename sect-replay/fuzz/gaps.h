@@ -22,6 +22,8 @@ GArray *gaps_find(const struct run *run, const GArray *conflicts, size_t from);
 
 /** What the predictor knows of @gap as the @depth'th preemption, given the gaps @tried so far. */
 struct features gap_features(const struct gap *gap, unsigned depth, const struct tally *tried);
+/** Its suspicion, which falls as its instruction is tried, in whatever caller, to no effect. */
+double gap_promise(const struct gap *gap, const struct tally *tried);
 /** Whether @gap is of a kind that races often have, and has a partner that is untried with it. */
 bool gap_is_fresh_suspect(const struct gap *gap, const struct tally *tried);
 void gap_note_tried(const struct gap *gap, unsigned depth, struct tally *tried);

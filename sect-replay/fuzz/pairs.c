@@ -265,8 +265,13 @@ static double cost(const struct pairs *pairs, const struct cluster *cluster,
 	       (writer->given && other->given ? 1 : MADE_UP_COST);
 }
 
-bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t pc), void *context,
-		struct pair *ret)
+double pair_weight(const struct pair *pair, pair_interest *interest, void *context)
+{
+	return interest ? MAX(interest(context, pair->writer_pc), interest(context, pair->other_pc))
+			: 1;
+}
+
+bool pairs_take(struct pairs *pairs, pair_interest *interest, void *context, struct pair *ret)
 {
 	unsigned roll = below(pairs->dice, 1 << 16);
 	struct cluster *best = NULL;
@@ -279,11 +284,9 @@ bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t 
 			continue;
 
 		bool together = choose_examples(cluster, roll, &pair) && !pairs->globals_only;
-		double price = cost(pairs, cluster, &pair) * (together ? 1 : APART_COST);
+		double price = cost(pairs, cluster, &pair) * (together ? 1 : APART_COST) /
+			       pair_weight(&pair, interest, context);
 
-		if (interest)
-			price /= MAX(interest(context, pair.writer_pc),
-				     interest(context, pair.other_pc));
 		if (price < least) {
 			best = cluster;
 			least = price;

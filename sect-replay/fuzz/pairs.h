@@ -13,6 +13,11 @@ struct pair {
 	uint32_t writer_pc, other_pc;
 };
 
+/** How many times rarer than it is an instruction should count. */
+typedef double pair_interest(void *context, uint32_t pc);
+/** The @interest of the pair's more interesting side; 1 if that is NULL. */
+double pair_weight(const struct pair *pair, pair_interest *interest, void *context);
+
 typedef struct pairs pairs;
 /** With @globals_only, a pair is a write and a read of a global, as containers can share. */
 struct pairs *pairs_new(GRand *dice, bool globals_only);
@@ -27,11 +32,7 @@ void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct ru
 	       const unsigned *indexes, bool given);
 size_t pairs_count(const struct pairs *pairs);
 
-/**
- * Take a pair of the rarest cluster that has not raced yet; false if none is left. Unless NULL,
- * @interest makes an instruction count as that many times rarer.
- */
-bool pairs_take(struct pairs *pairs, double (*interest)(void *context, uint32_t pc), void *context,
-		struct pair *ret);
+/** Take a pair of the rarest cluster that has not raced yet; false if none is left. */
+bool pairs_take(struct pairs *pairs, pair_interest *interest, void *context, struct pair *ret);
 /** The two, from feedback_place(), have raced, so their cluster is done. */
 void pairs_retire(struct pairs *pairs, uint32_t place, uint32_t other);

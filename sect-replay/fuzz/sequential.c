@@ -101,6 +101,8 @@ static struct sr_error *learn(struct campaign *c, struct candidate *candidate,
 		trim(prog, run, news, indexes);
 	if (campaign_has(c, FUZZ_PAIRING))
 		pairs_add(c->pairs, prog, run, indexes, candidate->origin == ORIGIN_USER);
+	if (campaign_has(c, FUZZ_PAIRING) && candidate->origin == ORIGIN_USER)
+		own_pairs_add(c->own_pairs, prog, run, indexes);
 	return corpus_keep(c, prog, nearness);
 }
 

@@ -9,7 +9,7 @@
 #include "fuzz/feedback.h"
 #include "fuzz/gaps.h"
 #include "fuzz/mutate.h"
-#include "fuzz/pairs.h"
+#include "fuzz/own_pairs.h"
 #include "fuzz/results.h"
 #include "fuzz/seeds.h"
 #include "fuzz/shelf.h"
@@ -191,6 +191,49 @@ static void a_field_pairs_calls_across_runs(void **state)
 	assert_false(pairs_take(found, NULL, NULL, &pair));
 }
 
+static void calls_of_a_users_program_that_meet_are_paired_once(void **state)
+{
+	const struct sect_event events[] = { EVENT(0, SECT_WRITE, 10, HEAP),
+					     EVENT(1, SECT_READ, 20, HEAP),
+					     EVENT(1, SECT_READ, 21, HEAP),
+					     EVENT(2, SECT_WRITE, 30, HEAP) };
+	g_autoptr(syz_prog) prog = parse("r0 = eventfd(0x0)\nfsync(r0)\nclose(r0)");
+	g_autoptr(run) made = run_of(events, 4, 3, 1);
+	g_autoptr(own_pairs) own = own_pairs_new();
+	struct pair pair;
+
+	for (int i = 0; i < 2; i++)
+		own_pairs_add(own, prog, made, (unsigned[]){ 0, 1, 2 });
+	// The first call makes what the others need.
+	assert_true(own_pairs_take(own, dice, NULL, NULL, &pair));
+	assert_true(pair.writer.index == 1 && pair.other.index == 2 && pair.other_pc == 30);
+	assert_false(own_pairs_take(own, dice, NULL, NULL, &pair));
+}
+
+static void time_passes_at_the_last_use_before_a_workers_free(void **state)
+{
+	const struct sect_event events[] = { EVENT(0, SECT_READ, 10, HEAP),
+					     EVENT(0, SECT_READ, 11, HEAP),
+					     EVENT(1, SECT_FREE, 20, HEAP) };
+	g_autoptr(run) made = run_of(events, 3, 2, 2);
+
+	made->threads[2].kind = SECT_THREAD_WORK;
+	made->events[1].flags = SECT_PREEMPTIBLE;
+
+	g_autoptr(GArray) conflicts = feedback_conflicts(made);
+	g_autoptr(GArray) gaps = gaps_find(made, conflicts, 0);
+	g_autoptr(tally) tried = tally_new();
+	const struct gap *gap = &g_array_index(gaps, struct gap, 0);
+
+	assert_int_equal(gaps->len, 1);
+	assert_true(gap->event == 1 && gap->rule.hold_ms && gap_is_fresh_suspect(gap, tried));
+
+	double promise = gap_promise(gap, tried);
+
+	gap_note_tried(gap, 1, tried);
+	assert_true(gap_promise(gap, tried) < promise && !gap_is_fresh_suspect(gap, tried));
+}
+
 static void gaps_and_orders(void **state)
 {
 	const struct sect_event check = EVENT(0, SECT_READ, 10, HEAP),
@@ -348,6 +391,8 @@ int main(void)
 		cmocka_unit_test(calls_of_two_programs_get_one_object),
 		cmocka_unit_test(mutation_favours_the_slot_that_pays),
 		cmocka_unit_test(a_field_pairs_calls_across_runs),
+		cmocka_unit_test(calls_of_a_users_program_that_meet_are_paired_once),
+		cmocka_unit_test(time_passes_at_the_last_use_before_a_workers_free),
 		cmocka_unit_test(gaps_and_orders),
 		cmocka_unit_test(calls_of_a_run_are_matched_with_the_program),
 		cmocka_unit_test(the_predictor_learns_and_knows_its_recall),
