@@ -290,10 +290,10 @@ static struct sr_error *slide(struct blame *blame, const struct window *window, 
 	return NULL;
 }
 
-static bool has_confirmed(const GArray *suspects)
+static bool has_weight(const GArray *suspects, unsigned weight)
 {
 	array_each(struct suspect, suspect, suspects) {
-		if (suspect->race.confirmed)
+		if ((suspect->weight & weight) == weight)
 			return true;
 	}
 	return false;
@@ -313,8 +313,13 @@ static struct sr_error *find_suspects(struct blame *blame, GArray *suspects)
 		SR_TRY(slide(blame, &window, false, suspects));
 		SR_TRY(slide(blame, &window, true, suspects));
 	}
+	if (has_weight(suspects, WEIGHT_CONFIRMED))
+		return NULL;
+	// Any failure needs its set-up before its tear-down, so a pair under one lock settles
+	// nothing.
 	for (size_t i = run->n_switches;
-	     i-- && tried < MAX_OWN_SWITCHES && !has_confirmed(suspects);) {
+	     i-- && tried < MAX_OWN_SWITCHES &&
+	     !has_weight(suspects, WEIGHT_CONFIRMED | WEIGHT_UNLOCKED);) {
 		struct window window =
 			window_of(run, blame->locks, blame->rules, &run->switches[i]);
 		unsigned runs = blame->runs;
