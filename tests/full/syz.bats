@@ -40,3 +40,15 @@ load ../guest/helpers
 	sed '$s/$/ (async)/' "$EXAMPLES/timerfd-cancel/repro.syz" >marked.syz
 	sect_json 1 record marked.syz --control marked --kernel "$(test_kernel)" -o t.sect
 }
+
+@test "collide finds a race with no async call, beside procs and in each sandbox" {
+	for sandbox in none setuid namespace; do
+		{
+			echo "#{Threaded:true Collide:true Repeat:true Procs:8 Sandbox:$sandbox}"
+			sed 's/ (async)//' "$EXAMPLES/keys-read-revoke/repro.syz"
+		} >old.syz
+		sect_json 1 record old.syz --kernel "$(test_kernel)" -o t.sect
+		sect_json 0 explain t.sect
+		assert_json '.races[0].confirmed and .races[0].object == "struct key.flags"'
+	done
+}
