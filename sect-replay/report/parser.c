@@ -212,10 +212,10 @@ bool report_parser_feed(struct report_parser *parser, const char *data, size_t l
 		}
 		return true;
 	}
-	if (!parser->family || parser->tentative) {
+	if (!parser->family || parser->tentative)
 		consider_start(parser, text, line.origin);
+	if (!parser->family || parser->tentative)
 		remember(parser, line, text);
-	}
 	if (parser->family && parser->window->len < MAX_WINDOW_LINES) {
 		line.text = g_string_new(text);
 		g_array_append_val(parser->window, line);

@@ -193,6 +193,15 @@ static void test_an_unknown_report_of_the_kernels_stands(void **state)
 	}
 }
 
+static void test_a_headline_that_printk_replays_shows_once(void **state)
+{
+	g_autoptr(report) found =
+		parse("[ cut here ]\nkernel BUG at lib/b\n** replaying previous printk message **\n"
+		      "kernel BUG at lib/box.c:1!\n" RIP("box_peek") TRACE(""));
+
+	assert_true(g_str_has_prefix(found->text, "[ cut here ]\nkernel BUG at lib/box.c:1!\n"));
+}
+
 static void test_prefixes(void **state)
 {
 	static const char *const prefixes[] = {
@@ -388,6 +397,7 @@ int main(void)
 		cmocka_unit_test(test_harmless_lines),
 		cmocka_unit_test(test_a_report_outranks_what_only_holds_a_marker),
 		cmocka_unit_test(test_an_unknown_report_of_the_kernels_stands),
+		cmocka_unit_test(test_a_headline_that_printk_replays_shows_once),
 		cmocka_unit_test(test_prefixes),
 		cmocka_unit_test(test_other_callers_change_nothing),
 		cmocka_unit_test(test_wrapped_by_mail),
