@@ -12,27 +12,39 @@ int refusal_errno(const struct call_outcome *call)
 	return error == EINVAL || error == ENOTTY || error == EOPNOTSUPP ? error : 0;
 }
 
+/** The errno that refused all the calls that an overlap knows as @label, or 0. */
+static int refusal_of_label(const struct coverage *coverage, const char *label)
+{
+	int error = 0;
+
+	ptr_array_each(const struct call_outcome, call, coverage->calls) {
+		g_autofree char *own = g_strdup_printf("%s %s", call->thread, call->name);
+
+		if (streq(own, label) && !(error = refusal_errno(call)))
+			break;
+	}
+	return error;
+}
+
 char *refusal_reason(const struct coverage *coverage)
 {
-	g_autoptr(GHashTable) working = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) refused = g_hash_table_new(g_str_hash, g_str_equal);
-	const struct call_outcome *shown = NULL;
+	const char *shown = NULL;
 
-	ptr_array_each(const struct call_outcome, call, coverage->calls)
-		if (!refusal_errno(call))
-			g_hash_table_add(working, call->thread);
-	ptr_array_each(const struct call_outcome, call, coverage->calls) {
-		if (g_hash_table_contains(working, call->thread))
-			continue;
-		g_hash_table_add(refused, call->thread);
-		if (!shown || refusal_errno(shown) == EINVAL)
-			shown = call;
+	ptr_array_each(const struct overlap, overlap, coverage->overlaps) {
+		int first = refusal_of_label(coverage, overlap->first);
+		int second = refusal_of_label(coverage, overlap->second);
+
+		if (first && (first != EINVAL || second))
+			shown = overlap->first;
+		else if (second && second != EINVAL)
+			shown = overlap->second;
+		else
+			return NULL;
 	}
-	if (!shown || g_hash_table_size(working) > 1 ||
-	    (g_hash_table_size(refused) == 1 && refusal_errno(shown) == EINVAL))
+	if (!shown)
 		return NULL;
 	return g_strdup_printf(
-		"the kernel refused each call of %s in every run (%s failed with %s), which leaves "
-		"no two threads to race; it may lack a feature, or the arguments may be wrong",
-		shown->thread, shown->name, errno_name(refusal_errno(shown)));
+		"calls only ever overlapped with one that was refused in every run, as %s was with "
+		"%s; the kernel may lack a feature, or the arguments may be wrong",
+		shown, errno_name(refusal_of_label(coverage, shown)));
 }

@@ -11,7 +11,7 @@
 int refusal_errno(const struct call_outcome *call);
 
 /**
- * Why a search with this @coverage proves nothing, or NULL: the refusals left at most one thread
- * with a call that did anything. One thread's EINVAL alone is too common to count.
+ * Why a search with this @coverage proves nothing, or NULL: each pair of calls that overlapped had
+ * a refused one. EINVAL on one side alone is too common to count.
  */
 char *refusal_reason(const struct coverage *coverage);

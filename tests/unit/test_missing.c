@@ -146,7 +146,7 @@ static void test_a_refusal_in_a_netlink_reply(void **state)
 	assert_null(missing_reason(&told, CONFIG));
 }
 
-/** Each of the two threads makes one ioctl. Each row of @errnos is a run. */
+/** Each of the two threads makes one ioctl, and they overlap. Each row of @errnos is a run. */
 static char *refusal_after(const int errnos[2][2])
 {
 	g_autoptr(coverage) seen = coverage_create(NULL);
@@ -154,8 +154,9 @@ static char *refusal_after(const int errnos[2][2])
 	struct sect_thread pair[] = { { .name = 1, .parent = SECT_NO_THREAD }, { .name = 2 } };
 
 	for (size_t i = 0; i < 2; i++) {
-		struct sect_call calls[] = { CALL(ioctl, -errnos[i][0]),
-					     CALL(ioctl, -errnos[i][1], .thread = 1) };
+		struct sect_call calls[] = { CALL(ioctl, -errnos[i][0], .end = 9),
+					     CALL(ioctl, -errnos[i][1], .thread = 1, .begin = 2,
+						  .end = 4) };
 		struct run told = run_of(calls, G_N_ELEMENTS(calls));
 
 		told.threads = pair;
@@ -170,7 +171,7 @@ static void test_calls_that_are_refused_in_every_run(void **state)
 	g_autofree char *both =
 		refusal_after((int[2][2]){ { EINVAL, EINVAL }, { EINVAL, EINVAL } });
 
-	assert_contains(unknown, "thread 1 in every run (ioctl failed with ENOTTY)");
+	assert_contains(unknown, "as thread 1 ioctl was with ENOTTY");
 	assert_contains(both, "EINVAL");
 	// The loser of a race, an error path, and an errno that no missing feature gives.
 	assert_null(refusal_after((int[2][2]){ { 0, ENOTTY }, { ENOTTY, 0 } }));
