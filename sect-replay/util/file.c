@@ -12,6 +12,8 @@
 #include "util/interrupt.h"
 #include "util/term.h"
 
+#define TEMP_PREFIX "sect-tmp-held-"
+
 struct file_lock {
 	int fd;
 };
@@ -126,17 +128,63 @@ struct sr_error *file_remove_tree(const char *path)
 	return NULL;
 }
 
+// A descriptor that holds the lock on the folder @path; or -1, with the cause in errno.
+static int hold_dir(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0)
+		return fd;
+
+	int cause = errno;
+
+	close(fd);
+	errno = cause;
+	return -1;
+}
+
+// A temporary folder that no one holds is one that a killed command left.
+static void sweep_temp_dirs(const char *parent)
+{
+	g_autoptr(GDir) listing = g_dir_open(parent, 0, NULL);
+
+	for (const char *name; listing && (name = g_dir_read_name(listing));) {
+		if (!g_pattern_match_simple(TEMP_PREFIX "??????", name))
+			continue;
+
+		g_autofree char *path = g_build_filename(parent, name, NULL);
+		int fd = hold_dir(path);
+		struct stat st;
+
+		if (fd < 0)
+			continue;
+		if (fstat(fd, &st) == 0 && st.st_uid == geteuid())
+			sr_error_free(file_remove_tree(path));
+		close(fd);
+	}
+}
+
 struct sr_error *temp_dir_create(const char *parent, struct temp_dir **ret)
 {
 	if (!parent)
 		parent = g_get_tmp_dir();
+	sweep_temp_dirs(parent);
+	for (;;) {
+		g_autofree char *path = g_build_filename(parent, TEMP_PREFIX "XXXXXX", NULL);
+		if (!g_mkdtemp(path))
+			return sr_error_errno("cannot create a folder in %s", parent);
 
-	g_autofree char *path = g_build_filename(parent, "sect-tmp-XXXXXX", NULL);
-	if (!g_mkdtemp(path))
-		return sr_error_errno("cannot create a folder in %s", parent);
-	*ret = g_new(struct temp_dir, 1);
-	(*ret)->path = g_steal_pointer(&path);
-	return NULL;
+		// Another command may sweep it away first. Where locks do not work, none sweeps.
+		int fd = hold_dir(path);
+
+		if ((fd >= 0 || errno != EWOULDBLOCK) && access(path, F_OK) == 0) {
+			*ret = g_new(struct temp_dir, 1);
+			**ret = (struct temp_dir){ g_steal_pointer(&path), fd };
+			return NULL;
+		}
+		if (fd >= 0)
+			close(fd);
+	}
 }
 
 void temp_dir_destroy(struct temp_dir *dir)
@@ -144,6 +192,8 @@ void temp_dir_destroy(struct temp_dir *dir)
 	if (!dir)
 		return;
 	sr_error_free(file_remove_tree(dir->path));
+	if (dir->lock_fd >= 0)
+		close(dir->lock_fd);
 	g_free(dir->path);
 	g_free(dir);
 }

@@ -17,9 +17,13 @@ struct sr_error *file_make_dir(const char *path);
 /** Remove a file or a tree, following no link. Absence is success. */
 struct sr_error *file_remove_tree(const char *path);
 
-/** A private folder, removed with its contents when the handle is destroyed. */
+/**
+ * A private folder, removed with its contents when the handle is destroyed. If its command is
+ * killed, the next temp_dir_create() in the same place removes it.
+ */
 typedef struct temp_dir {
 	char *path;
+	int lock_fd; // private
 } temp_dir;
 /** The folder is made under @parent, or under $TMPDIR if that is NULL. */
 struct sr_error *temp_dir_create(const char *parent, struct temp_dir **ret);
