@@ -6,11 +6,11 @@ set -euo pipefail
 
 declare -A groups=(
 	[run]="qemu-system-x86 linux-source-6.12 clang-19 lld-19 llvm-19 pahole make gcc libc6-dev
-		flex bison bc perl cpio libelf-dev libssl-dev git patch xz-utils zstd gdb"
+		flex bison bc perl python3 cpio libelf-dev libssl-dev git patch xz-utils zstd gdb"
 	[build]="make gcc libc6-dev clang-19 llvm-19 pkgconf libglib2.0-dev libjansson-dev libelf-dev
 		libdwarf-dev libcapstone-dev libzstd-dev zlib1g-dev libreadline-dev libarchive-dev
 		libiberty-dev libbpf-dev bpftool"
-	[test]="libcmocka-dev libclang-rt-19-dev bats jq expect procps python3 chromium man-db
+	[test]="libcmocka-dev libclang-rt-19-dev bats jq expect procps chromium man-db
 		dpkg-dev parallel"
 	[lint]="clang-format-19 clang-tidy-19 shellcheck flake8 mypy"
 )

@@ -47,6 +47,29 @@ char *cache_memo_path(const char *key)
 	return file_cache_path(name);
 }
 
+static char *with_checksum(const char *answer)
+{
+	g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA1, answer, -1);
+
+	return g_strconcat(sum, " ", answer, NULL);
+}
+
+char *cache_recall(const char *key)
+{
+	g_autofree char *path = cache_memo_path(key), *text = NULL;
+	const char *gap = g_file_get_contents(path, &text, NULL, NULL) ? strchr(text, ' ') : NULL;
+	g_autofree char *expected = gap ? with_checksum(gap + 1) : NULL;
+
+	return gap && streq(text, expected) ? g_strdup(gap + 1) : NULL;
+}
+
+void cache_remember(const char *key, const char *answer)
+{
+	g_autofree char *path = cache_memo_path(key), *text = with_checksum(answer);
+
+	sr_error_free(cache_make_dirs() ?: file_write(path, text, strlen(text)));
+}
+
 struct sr_error *cache_require_space(const char *dir, unsigned gib)
 {
 	struct statvfs fs;

@@ -21,6 +21,10 @@ struct sr_error *cache_lock(struct file_lock **ret);
 struct sr_error *cache_temp_dir(struct temp_dir **ret);
 /** Where to keep the answer to the question @key. */
 char *cache_memo_path(const char *key);
+/** The answer that cache_remember() kept for @key, or NULL if there is none or it is damaged. */
+char *cache_recall(const char *key);
+/** It may fail in silence: a cache that cannot be written can still be used. */
+void cache_remember(const char *key, const char *answer);
 /** Fail before long work if the disk that holds @dir has less than @gib GiB free. */
 struct sr_error *cache_require_space(const char *dir, unsigned gib);
 /** The paths of what @dir holds; none if it cannot be read. */

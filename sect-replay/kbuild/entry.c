@@ -6,15 +6,9 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "kbuild/cache.h"
-
-// Sealed files get this mtime. While they have it and their size, nothing has written to them,
-// and opening a kernel need not read hundreds of megabytes.
-#define SEALED_TIME 1000000000
-
-static const char *const sealed_files[] = { "image", "vmlinux", "config" };
+#include "kbuild/seal.h"
 
 struct entry {
 	struct kernel kernel;
@@ -53,56 +47,6 @@ char *entry_path(const char *id)
 	g_autofree char *name = g_build_filename(CACHE_KERNELS, id, NULL);
 
 	return file_cache_path(name);
-}
-
-static struct sr_error *checksum(const char *path, json_int_t *ret)
-{
-	GError *gerr = NULL;
-	g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, &gerr);
-
-	if (!file)
-		return sr_error_from_glib(SR_ERR_SYSTEM, gerr);
-	*ret = (json_int_t)crc32_z(0, (const void *)g_mapped_file_get_contents(file),
-				   g_mapped_file_get_length(file));
-	return NULL;
-}
-
-void entry_set_sealed_time(const char *path)
-{
-	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = SEALED_TIME } };
-
-	utimensat(AT_FDCWD, path, times, 0);
-}
-
-static struct sr_error *check_file(const char *dir, const char *name, const json_t *seal,
-				   bool thorough)
-{
-	g_autofree char *path = g_build_filename(dir, name, NULL);
-	json_int_t crc = 0;
-	struct stat st;
-
-	if (stat(path, &st))
-		return sr_error_errno("its file '%s'", name);
-	if (st.st_size != json_integer_value(json_object_get(seal, "size")))
-		return sr_error_new(SR_ERR_SYSTEM, "its file '%s' has the wrong size", name);
-	if (st.st_mtime == SEALED_TIME && !thorough)
-		return NULL;
-	SR_TRY(checksum(path, &crc));
-	if (crc != json_integer_value(json_object_get(seal, "crc32")))
-		return sr_error_new(SR_ERR_SYSTEM, "its file '%s' has been altered", name);
-	entry_set_sealed_time(path);
-	return NULL;
-}
-
-static struct sr_error *check_files(const char *dir, const json_t *facts, bool thorough)
-{
-	const json_t *seals = json_object_get(facts, "files");
-	g_autofree char *makefile = g_build_filename(dir, "source", "Makefile", NULL);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(sealed_files); i++)
-		SR_TRY(check_file(dir, sealed_files[i], json_object_get(seals, sealed_files[i]),
-				  thorough));
-	return access(makefile, R_OK) ? sr_error_errno("its source") : NULL;
 }
 
 static struct sr_error *load_facts(const char *dir, json_t **ret)
@@ -163,7 +107,7 @@ struct sr_error *entry_load(const char *dir, struct kernel **ret)
 	flock(entry->dir_fd, LOCK_SH);
 	SR_TRY(load_facts(dir, &facts));
 	SR_TRY(read_facts(loaded, facts));
-	SR_TRY(check_files(dir, facts, false));
+	SR_TRY(seal_check(dir, json_object_get(facts, "files"), false));
 	loaded->dir = g_strdup(dir);
 	loaded->image = g_build_filename(dir, "image", NULL);
 	loaded->vmlinux = g_build_filename(dir, "vmlinux", NULL);
@@ -202,29 +146,9 @@ struct sr_error *entry_mark_imported(const char *dir)
 	g_autoptr(json_t) facts = NULL;
 
 	SR_TRY(load_facts(dir, &facts));
-	SR_TRY(check_files(dir, facts, true));
+	SR_TRY(seal_check(dir, json_object_get(facts, "files"), true));
 	json_object_set_new(facts, "imported", json_true());
 	return save_facts(dir, facts);
-}
-
-static struct sr_error *seal_file(const char *dir, const char *name, json_t *seals)
-{
-	g_autofree char *path = g_build_filename(dir, name, NULL);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	json_int_t crc = 0;
-	struct stat st;
-	bool stored = fd >= 0 && fsync(fd) == 0 && fstat(fd, &st) == 0;
-	struct sr_error *err =
-		stored ? checksum(path, &crc) : sr_error_errno("cannot write %s", path);
-
-	if (fd >= 0)
-		close(fd);
-	if (!stored || err)
-		return err;
-	entry_set_sealed_time(path);
-	json_object_set_new(seals, name,
-			    json_pack("{s:I, s:I}", "size", (json_int_t)st.st_size, "crc32", crc));
-	return NULL;
 }
 
 struct sr_error *entry_seal(const char *dir, json_t *facts)
@@ -232,8 +156,7 @@ struct sr_error *entry_seal(const char *dir, json_t *facts)
 	json_t *seals = json_object();
 
 	json_object_set_new(facts, "files", seals);
-	for (size_t i = 0; i < G_N_ELEMENTS(sealed_files); i++)
-		SR_TRY(seal_file(dir, sealed_files[i], seals));
+	SR_TRY(seal_make(dir, seals));
 	return save_facts(dir, facts);
 }
 

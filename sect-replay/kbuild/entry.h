@@ -18,8 +18,6 @@ struct sr_error *entry_load(const char *dir, struct kernel **ret);
 void entry_update_recipe(struct kernel *kernel, const struct kernel_spec *spec, const char *commit);
 /** Note that the kernel in @dir was built by someone else. */
 struct sr_error *entry_mark_imported(const char *dir);
-/** Give @path the one mtime that all of a kernel's files have. */
-void entry_set_sealed_time(const char *path);
 
 // The rest need the cache's lock.
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Running the kernel's make in a build tree. There, .sect-config says what .config was made from,
-// and .sect-busy exists from the start of a build until one succeeds.
+// .sect-busy exists from the start of a build until one succeeds, and .sect-built dates that one.
 #include <unistd.h>
 
 #include "kbuild/cache.h"
@@ -232,8 +232,9 @@ static bool is_cut_short(const char *cmd_path)
 }
 
 // Kbuild writes X, and then .X.cmd. If it was killed between the two, make would take a half-made
-// X for a good one. It makes any X again whose .X.cmd is gone.
-static void repair(const struct tree *tree, const struct stat *build_start)
+// X for a good one, as it would an X that was damaged later. It makes any X again whose .X.cmd is
+// gone. What is older than @since is known to be good.
+static void repair(const struct tree *tree, const struct stat *since)
 {
 	g_autoptr(GPtrArray) paths = manifest_walk(tree->dir);
 
@@ -252,7 +253,7 @@ static void repair(const struct tree *tree, const struct stat *build_start)
 			g_strdup_printf("%.*s%.*s", (int)(name - cmd), cmd,
 					(int)(strlen(name) - strlen("..cmd")), name + 1);
 
-		if (stat(target, &target_st) || is_newer(build_start, &target_st))
+		if (stat(target, &target_st) || is_newer(since, &target_st))
 			continue;
 		if (is_newer(&target_st, &cmd_st) || is_cut_short(cmd))
 			unlink(cmd);
@@ -262,11 +263,13 @@ static void repair(const struct tree *tree, const struct stat *build_start)
 struct sr_error *tree_build(struct tree *tree)
 {
 	g_autofree char *busy = g_build_filename(tree->dir, ".sect-busy", NULL);
-	struct stat build_start;
+	g_autofree char *built = g_build_filename(tree->dir, ".sect-built", NULL);
+	struct stat since;
 
-	if (stat(busy, &build_start) == 0)
-		repair(tree, &build_start);
+	if (stat(busy, &since) == 0 || stat(built, &since) == 0)
+		repair(tree, &since);
 	SR_TRY(file_write(busy, "", 0));
 	SR_TRY(run_make(tree, "vmlinux", "scripts_gdb"));
+	SR_TRY(file_write(built, "", 0));
 	return file_remove_tree(busy);
 }

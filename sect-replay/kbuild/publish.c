@@ -5,6 +5,7 @@
 
 #include "kbuild/cache.h"
 #include "kbuild/entry.h"
+#include "kbuild/seal.h"
 #include "util/interrupt.h"
 #include "util/proc.h"
 #include "util/term.h"
@@ -66,7 +67,7 @@ static struct sr_error *keep_file(const char *from, const char *to)
 	if (absent || !g_bytes_equal(contents, stored)) {
 		SR_TRY(manifest_write(shared, ENTRY_FILE, contents));
 		chmod(shared, 0444);
-		entry_set_sealed_time(shared); // gdb warns of a source that is newer than vmlinux
+		seal_set_time(shared); // gdb warns of a source that is newer than vmlinux
 	}
 	SR_TRY(file_make_dir(dir));
 	if (link(shared, to) == 0 || errno == EEXIST)

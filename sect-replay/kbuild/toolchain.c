@@ -15,6 +15,7 @@ const struct tool toolchain_tools[] = {
 	{ "bison", "bison" },
 	{ "bc", "bc" },
 	{ "perl", "perl" },
+	{ "python3", "python3" }, // the kernel's copy of libbpf makes a header with it
 	{ "git", "git" },
 	{ "patch", "patch" },
 	{ "xz", "xz-utils" },
@@ -48,9 +49,9 @@ static const char *choose_suffix(void)
 
 // Starting clang costs more than all the rest of finding a cached kernel, so its answer is kept.
 // The linker is in the key because a wrapper such as ccache hides a new clang.
-static char *version_memo(const struct toolchain *tools)
+static char *version_key(const struct toolchain *tools)
 {
-	g_autoptr(GString) key = g_string_new(NULL);
+	GString *key = g_string_new("version ");
 
 	for (const struct tool *tool = toolchain_tools; tool->llvm; tool++) {
 		g_autofree char *name = toolchain_program(tools, tool->program);
@@ -60,7 +61,7 @@ static char *version_memo(const struct toolchain *tools)
 		if (path && stat(path, &st) == 0)
 			g_string_append_printf(key, "%s %" PRIx64 " ", path, manifest_stamp(&st));
 	}
-	return cache_memo_path(key->str);
+	return g_string_free(key, FALSE);
 }
 
 struct sr_error *toolchain_find(struct toolchain *ret)
@@ -68,17 +69,15 @@ struct sr_error *toolchain_find(struct toolchain *ret)
 	ret->suffix = g_strdup(g_getenv("SECT_LLVM") ?: choose_suffix());
 
 	g_autofree char *clang = toolchain_program(ret, "clang");
-	g_autofree char *memo = version_memo(ret);
+	g_autofree char *key = version_key(ret);
 
 	SR_TRY(proc_require(clang, clang));
-	if (g_file_get_contents(memo, &ret->compiler, NULL, NULL) && strstr(ret->compiler, "clang"))
+	if ((ret->compiler = cache_recall(key)))
 		return NULL;
-	g_clear_pointer(&ret->compiler, g_free);
 	SR_TRY(proc_output(&(struct proc_opts){ .argv = STRV(clang, "--version") },
 			   &ret->compiler));
 	ret->compiler[strcspn(ret->compiler, "\n")] = '\0';
-	// A cache that cannot be written can still be used.
-	sr_error_free(cache_make_dirs() ?: file_write(memo, ret->compiler, strlen(ret->compiler)));
+	cache_remember(key, ret->compiler);
 	return NULL;
 }
 

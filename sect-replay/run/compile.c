@@ -132,11 +132,31 @@ static void cache_drop_old(const char *cache)
 	}
 }
 
+static char *checksum(GBytes *binary)
+{
+	return g_compute_checksum_for_bytes(G_CHECKSUM_SHA1, binary);
+}
+
 static struct sr_error *cache_store(const char *cache, const char *path, GBytes *binary)
 {
+	g_autofree char *sum = checksum(binary), *sum_path = g_strconcat(path, ".sha1", NULL);
+
 	SR_TRY(file_make_dir(cache));
 	cache_drop_old(cache);
-	return file_write(path, g_bytes_get_data(binary, NULL), g_bytes_get_size(binary));
+	SR_TRY(file_write(path, g_bytes_get_data(binary, NULL), g_bytes_get_size(binary)));
+	return file_write(sum_path, sum, strlen(sum));
+}
+
+// A damaged program would crash, and that would pass for its verdict.
+static GBytes *cache_find(const char *path)
+{
+	g_autofree char *sum_path = g_strconcat(path, ".sha1", NULL), *expected = NULL;
+	g_autoptr(GBytes) binary = NULL;
+	g_autoptr(sr_error) miss = read_binary(path, &binary);
+	g_autofree char *sum = miss ? NULL : checksum(binary);
+
+	g_file_get_contents(sum_path, &expected, NULL, NULL);
+	return sum && streq(sum, expected) ? g_steal_pointer(&binary) : NULL;
 }
 
 static struct sr_error *build_cached(const struct job *job, GBytes **ret)
@@ -147,9 +167,8 @@ static struct sr_error *build_cached(const struct job *job, GBytes **ret)
 
 	g_autofree char *cache = file_cache_path("programs");
 	g_autofree char *path = g_build_filename(cache, key, NULL);
-	g_autoptr(sr_error) miss = read_binary(path, ret);
 
-	if (!miss)
+	if ((*ret = cache_find(path)))
 		return NULL;
 	SR_TRY(build(job, ret));
 	// The cache only saves time, so one that cannot be written is no fault.

@@ -8,6 +8,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "kbuild/seal.h"
 #include "report/report.h"
 #include "util/assets.h"
 #include "util/file.h"
@@ -22,7 +23,7 @@
 #define BOOT_CPU_SECONDS 1800
 #define BOOT_TOUCHES_MIB 160 // and KASAN's shadow, an eighth of the memory
 #define KEPT_SNAPSHOTS 8 // for one kernel
-#define LAYOUT 2 // of a snapshot's files; raise it to have cached ones made again
+#define LAYOUT 3 // of a snapshot's files; raise it to have cached ones made again
 #define MAX_STREAM_BYTES (256 << 20)
 #define TAIL_LINES 15
 #define MAX_CMDLINE_BYTES 1500 // the kernel takes 2048, with ours
@@ -67,7 +68,8 @@ static bool is_whole(const struct snapshot *snapshot)
 	struct stat ram, devices;
 
 	return !stat(snapshot->ram, &ram) && ram.st_size == (off_t)snapshot->memory_mib << 20 &&
-	       !stat(snapshot->devices, &devices) && devices.st_size;
+	       !stat(snapshot->devices, &devices) && devices.st_size && seal_is_untouched(&ram) &&
+	       seal_is_untouched(&devices);
 }
 
 // An entry of a "newc" archive. Its times are 0, as they would change the boot's instructions.
@@ -258,6 +260,8 @@ static struct sr_error *create(const struct kernel *kernel, const char *cmdline,
 	g_autoptr(snapshot) draft = snapshot_at(temp->path, wanted->memory_mib);
 
 	SR_TRY(boot(kernel, cmdline, draft));
+	SR_TRY(seal_file(draft->ram));
+	SR_TRY(seal_file(draft->devices));
 	if (rename(temp->path, wanted->dir))
 		return sr_error_errno("cannot create %s", wanted->dir);
 	return NULL;

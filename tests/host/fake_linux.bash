@@ -37,14 +37,17 @@ fake_linux() {
 MAKEFLAGS += -r
 vmlinux: $(patsubst %.c,%.o,$(wildcard fs/a*.c)) fs/b.o fs/main.o
 	@mkdir -p include/config && echo $(VERSION).$(PATCHLEVEL).0 >include/config/kernel.release
-	@/usr/bin/gcc -Wl,--build-id -o $@ $^
+	@/usr/bin/gcc -Wl,--build-id -o $@ $(filter %.o,$^)
+	@echo >.vmlinux.cmd
 fs/%.o: fs/%.c
 	@echo '  CC      $@' && echo $< >>'$(OUTSIDE).log'
 	@if [ $* = b -a -e '$(OUTSIDE).hold' ]; then echo half >$@; \
 		sh -c 'echo $$$$ >"$$0"; exec sleep 600' '$(OUTSIDE).held'; fi
 	@/usr/bin/gcc -c -o $@ $<
 	@printf '\nsource_$@ := $<\n$$(deps_$@):\n' >fs/.$*.o.cmd
-fs/b.o: $(if $(wildcard fs/.b.o.cmd),,always)
+# As in Kbuild, what has no .cmd file is made again.
+$(foreach x,vmlinux fs/a.o fs/b.o fs/main.o, \
+	$(eval $x: $(if $(wildcard $(dir $x).$(notdir $x).cmd),,always)))
 always:
 tinyconfig:
 	@echo '# CONFIG_NET is not set' >.config

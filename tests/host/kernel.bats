@@ -182,7 +182,7 @@ start_held_build() {
 @test "a damaged kernel is noticed and built again" {
 	id=$(build)
 	for damage in 'truncate -s 10 image' 'dd if=config of=image conv=notrunc count=1' \
-		'rm vmlinux' 'rm -r source' 'truncate -s 50 kernel.json'; do
+		'rm vmlinux' 'rm -r source' 'sed -i s/10/90/ source/fs/b.c' 'truncate -s 50 kernel.json'; do
 		(cd "$CACHE/kernels/$id" && $damage)
 		run -0 "$SECT" kernel list
 		[[ $output == *damaged* ]]
@@ -191,7 +191,14 @@ start_held_build() {
 		[ "$(boot "$id")" = 11 ]
 	done
 	sed -i 's/10/90/' "$CACHE"/trees/*/fs/b.c
+	truncate -s 10 "$CACHE"/trees/*/fs/main.o
 	[ "$(boot "$(build --patch a.patch)")" = 12 ]
+}
+
+@test "a damaged note of the compiler's version does not change the id" {
+	id=$(build)
+	grep -lZ 'clang version' "$CACHE"/memo/* | xargs -0 truncate -s -2
+	[ "$(build)" = "$id" ]
 }
 
 @test "prune removes what is named or old, but not what is in use" {
