@@ -69,6 +69,13 @@ const char *trace_intern(struct trace *trace, const char *text)
 	return text ? g_string_chunk_insert_const(trace->strings, text) : NULL;
 }
 
+const char *trace_intern_base_name(struct trace *trace, const char *path)
+{
+	g_autofree char *name = path ? g_path_get_basename(path) : NULL;
+
+	return trace_intern(trace, name);
+}
+
 unsigned trace_preemptions(const struct trace *trace)
 {
 	unsigned count = 0;

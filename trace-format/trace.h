@@ -85,7 +85,7 @@ struct trace_file {
 	GBytes *data; // NULL if it was too large to keep, and then:
 	uint64_t size;
 	const char *sha256;
-	const char *origin; // where the recorder had it. For messages: never open it.
+	const char *origin; // the recorder's name for it. For messages: never open it.
 };
 
 struct trace_program {
@@ -116,7 +116,7 @@ struct trace_kernel {
 	const char *version, *commit, *compiler, *build_id, *hook;
 	GBytes *full_config; // the .config that came of the recipe, or NULL
 	// Recipe. Building it runs a stranger's code, so it needs the user's consent.
-	const char *source; // where the recorder had the tree or tarball; NULL for the default
+	const char *source; // the name of the recorder's tree or tarball; NULL for the default
 	const char *source_commit; // built in place of the files that were checked out
 	const char *source_digest;
 	GBytes *config; // what the user gave, or NULL
@@ -169,6 +169,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(trace, trace_free)
 
 /** A copy of @text that lives as long as @trace. NULL stays NULL. */
 const char *trace_intern(struct trace *trace, const char *text);
+/** As trace_intern(), of the last part of @path: the recorder's folders are no one's business. */
+const char *trace_intern_base_name(struct trace *trace, const char *path);
 unsigned trace_preemptions(const struct trace *trace);
 
 #define TRACE_ERROR trace_error_quark()

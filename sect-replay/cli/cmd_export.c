@@ -42,16 +42,18 @@ static struct sr_error *count_failures(struct session *session, const struct tra
 	return NULL;
 }
 
-// The patch is our own, and goes on a kernel that the user has agreed to.
+// The patch is our own, but the recipe of an imported kernel under it is not.
 static struct sr_error *measure(const struct trace *trace, const struct trace_opts *opts,
 				const struct kernel *base, const char *diff, unsigned runs,
 				struct rate *ret)
 {
-	g_autoptr(kernel_spec) spec = kernel_spec_copy(base->spec);
+	const struct kernel_opts on_base = { .id = base->id, .trust = opts->kernel.trust };
+	g_autoptr(kernel_spec) spec = NULL;
 	g_autoptr(GBytes) text = g_bytes_new(diff, strlen(diff));
 	g_autoptr(kernel) delayed = NULL;
 	g_autoptr(session) session = NULL;
 
+	SR_TRY(kernel_opts_spec(&on_base, NULL, &spec));
 	kernel_spec_add_patch(spec, "the delay patch", text);
 	SR_TRY(kernel_get(spec, &delayed));
 	SR_TRY(trace_open_session(trace, opts, delayed, &session));

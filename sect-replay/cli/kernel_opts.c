@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "kbuild/place.h"
+#include "kbuild/source.h"
 #include "util/interrupt.h"
 #include "util/term.h"
 
@@ -147,8 +149,21 @@ struct sr_error *kernel_opts_spec(const struct kernel_opts *opts,
 	return NULL;
 }
 
-struct sr_error *kernel_opts_resolve(const struct kernel_opts *opts,
-				     const struct kernel_origin *origin, struct kernel **ret)
+static struct sr_error *require_source(const struct kernel_spec *spec)
+{
+	if (!spec->source || g_file_test(spec->source, G_FILE_TEST_EXISTS) ||
+	    source_is_unpacked(spec))
+		return NULL;
+	return sr_error_new(
+		SR_ERR_INPUT,
+		"the kernel must be built, and its source is not at %s\n"
+		"hint: make that a link to your copy. --source takes another source, without the "
+		"kernel's patches",
+		spec->source);
+}
+
+static struct sr_error *resolve(const struct kernel_opts *opts, const struct kernel_origin *origin,
+				struct kernel **ret)
 {
 	g_auto(start) from = { 0 };
 	g_autoptr(kernel_spec) spec = NULL;
@@ -164,10 +179,28 @@ struct sr_error *kernel_opts_resolve(const struct kernel_opts *opts,
 			from.cached->id);
 	}
 	SR_TRY(combine(opts, &from, &spec));
-	if ((*ret = kernel_find(spec)))
+
+	g_autoptr(kernel) found = kernel_find(spec);
+
+	// kernel_get() notes where the source lies now, which only the user may say.
+	if (found && from.spec && !opts->source) {
+		*ret = g_steal_pointer(&found);
 		return NULL;
-	SR_TRY(get_consent(opts, &from));
+	}
+	if (!found)
+		SR_TRY(get_consent(opts, &from));
+	if (!opts->source)
+		SR_TRY(require_source(spec));
 	return kernel_get(spec, ret);
+}
+
+struct sr_error *kernel_opts_resolve(const struct kernel_opts *opts,
+				     const struct kernel_origin *origin, struct kernel **ret)
+{
+	SR_TRY(resolve(opts, origin, ret));
+	if (!(*ret)->imported)
+		source_remember((*ret)->spec);
+	return NULL;
 }
 
 struct sr_error *kernel_opts_resolve_origin(const struct kernel_opts *opts,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/trace_open.h"
 
+#include "kbuild/place.h"
 #include "run/inputs.h"
 
 void trace_opts_clear(struct trace_opts *opts)
@@ -33,8 +34,10 @@ struct kernel_spec *trace_kernel_spec(const struct trace *trace)
 	const struct trace_kernel *kernel = &trace->kernel;
 	struct kernel_spec *spec = kernel_spec_new();
 
-	spec->source = g_strdup(kernel->source);
-	spec->commit = g_strdup(kernel->source_commit);
+	if (kernel->source) {
+		spec->source = source_locate(kernel->source, kernel->source_digest);
+		spec->commit = g_strdup(kernel->source_commit);
+	}
 	spec->source_digest = g_strdup(kernel->source_digest);
 	spec->config = kernel->config ? g_bytes_ref(kernel->config) : NULL;
 	array_each(const struct trace_patch, patch, kernel->patches)

@@ -56,7 +56,8 @@ static struct kernel *lookup(const struct kernel_spec *spec, const struct toolch
 	return found;
 }
 
-static struct kernel *lookup_unread(const struct kernel_spec *spec, const struct toolchain *tools)
+static struct kernel *lookup_unread(const struct kernel_spec *spec, const struct toolchain *tools,
+				    bool update)
 {
 	g_autoptr(kernel_spec) known = kernel_spec_copy(spec);
 
@@ -65,7 +66,7 @@ static struct kernel *lookup_unread(const struct kernel_spec *spec, const struct
 
 	struct kernel *found = known->source_digest ? lookup(known, tools) : NULL;
 
-	if (found && !spec->source_digest)
+	if (found && update && !spec->source_digest)
 		entry_update_recipe(found, known, NULL);
 	return found;
 }
@@ -75,7 +76,7 @@ struct kernel *kernel_find(const struct kernel_spec *spec)
 	g_auto(toolchain) tools = { 0 };
 	g_autoptr(sr_error) err = toolchain_find(&tools);
 
-	return err ? NULL : lookup_unread(spec, &tools);
+	return err ? NULL : lookup_unread(spec, &tools, false);
 }
 
 static void note_config_changes(char **changes, const char *id)
@@ -180,7 +181,7 @@ struct sr_error *kernel_get(const struct kernel_spec *spec, struct kernel **ret)
 	g_auto(toolchain) tools = { 0 };
 
 	SR_TRY(toolchain_find(&tools));
-	if ((*ret = lookup_unread(spec, &tools)))
+	if ((*ret = lookup_unread(spec, &tools, true)))
 		return NULL;
 
 	g_autoptr(kernel_spec) pinned = kernel_spec_copy(spec);
@@ -234,7 +235,15 @@ struct sr_error *kernel_open_any(const char *id, struct kernel **ret)
 	g_autofree char *whole = NULL;
 
 	SR_TRY(kernel_expand_id(id, &whole));
-	return sr_error_wrap(load(whole, ret), "the cached kernel %s is damaged", whole);
+
+	g_autoptr(sr_error) damage = load(whole, ret);
+
+	if (!damage)
+		return NULL;
+	return sr_error_new(damage->code,
+			    "the cached kernel %s is damaged: %s\n"
+			    "hint: the options that built it, or a trace of it, build it again",
+			    whole, damage->message);
 }
 
 bool kernel_is_current(const struct kernel *kernel)

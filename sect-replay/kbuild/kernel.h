@@ -35,7 +35,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(kernel, kernel_unref)
  * patch that does not apply is SR_ERR_INPUT; code that does not build is SR_ERR_INCONCLUSIVE.
  */
 struct sr_error *kernel_get(const struct kernel_spec *spec, struct kernel **ret);
-/** The cached kernel for @spec if it is known without reading the source, or NULL. Runs nothing. */
+/**
+ * The cached kernel for @spec if it is known without reading the source, or NULL. Nothing of @spec
+ * is run or stored.
+ */
 struct kernel *kernel_find(const struct kernel_spec *spec);
 /** A cached kernel that this sect-replay can run. @id is any text; a unique prefix will do. */
 struct sr_error *kernel_open(const char *id, struct kernel **ret);

@@ -209,6 +209,14 @@ static char *unpacked_path(const char *digest)
 	return file_cache_path(name);
 }
 
+bool source_is_unpacked(const struct kernel_spec *spec)
+{
+	g_autofree char *digest = source_known_digest(spec);
+	g_autofree char *home = digest ? unpacked_path(digest) : NULL;
+
+	return home && g_file_test(home, G_FILE_TEST_IS_DIR);
+}
+
 static struct sr_error *scan_unpacked(struct source *source, const char *home)
 {
 	g_autofree char *dir = g_build_filename(home, "linux", NULL);

@@ -22,6 +22,8 @@ typedef struct source {
 struct sr_error *source_find_default(char **ret);
 /** Whether opening it unpacks into the cache, for which the caller must hold the cache's lock. */
 bool source_is_tarball(const struct kernel_spec *spec);
+/** Whether the cache has @spec's source, so that its tarball is not needed. */
+bool source_is_unpacked(const struct kernel_spec *spec);
 /** The digest of @spec's source if that is known without reading the source, or NULL. */
 char *source_known_digest(const struct kernel_spec *spec);
 

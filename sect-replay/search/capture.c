@@ -21,13 +21,13 @@ static struct sr_error *capture_kernel(struct trace *trace, const struct kernel 
 	to->compiler = trace_intern(trace, kernel->compiler);
 	to->build_id = trace_intern(trace, kernel->build_id);
 	to->hook = trace_intern(trace, kernel->hook);
-	to->source = trace_intern(trace, spec->source);
+	to->source = trace_intern_base_name(trace, spec->source);
 	to->source_commit = trace_intern(trace, spec->commit);
 	to->source_digest = trace_intern(trace, spec->source_digest);
 	to->config = spec->config ? g_bytes_ref(spec->config) : NULL;
 	ptr_array_each(struct kernel_patch, patch, spec->patches) {
 		const struct trace_patch copy = {
-			.name = trace_intern(trace, patch->name),
+			.name = trace_intern_base_name(trace, patch->name),
 			.text = g_bytes_ref(patch->text),
 		};
 

@@ -40,7 +40,7 @@ static void set_files(struct trace *trace, const GPtrArray *files)
 
 			kept.size = size;
 			kept.sha256 = trace_intern(trace, sha256);
-			kept.origin = trace_intern(trace, file->origin);
+			kept.origin = trace_intern_base_name(trace, file->origin);
 		}
 		g_array_append_val(trace->program.files, kept);
 	}
@@ -65,10 +65,9 @@ void trace_set_program(struct trace *trace, const struct program *program,
 		       const struct sect_scope *scope)
 {
 	struct trace_program *to = &trace->program;
-	g_autofree char *name = g_path_get_basename(program->name ?: "program");
 
 	to->kind = (enum trace_program_kind)program->kind;
-	to->name = trace_intern(trace, name);
+	to->name = trace_intern_base_name(trace, program->name ?: "program");
 	to->source = share(program->source);
 	to->binary = share(program->binary) ?: g_bytes_new(NULL, 0);
 	for (char **arg = program->args; *arg; arg++)

@@ -103,13 +103,44 @@ OUTC["alternates"].append("\x1b[2J")'
 	for part in "pass" "KERN.update(source=None, config=b'CONFIG_X=y')" \
 		"KERN.update(source=None, patches=[dict(name='p', text=b'x')])"; do
 		edit_to_build "$part"
-		for command in replay verify minimize explain "export --delay-patch"; do
+		for command in replay verify minimize explain step gdb "export --delay-patch"; do
 			# shellcheck disable=SC2086 # the command may have an option
 			run -128 "$SECT" $command t.sect </dev/null
 			assert_has "$output" "--trust"
 		done
 	done
+	edit_to_build "KERN['config'] = b'CONFIG_X=y'"
+	run -128 "$SECT" bisect t.sect --source linux --good HEAD~1 --bad HEAD </dev/null
+	assert_has "$output" "--trust"
 	[[ ! -e linux.log && ! -e $XDG_CACHE_HOME/sect-replay/trees ]]
+}
+
+@test "a trace cannot rewrite the recipe of a cached kernel" {
+	fake_linux "$PWD/linux"
+	tar -czf linux.tar.gz linux
+	id=$("$SECT" kernel build --source linux.tar.gz)
+	cp "$XDG_CACHE_HOME/sect-replay/kernels/$id/kernel.json" before.json
+	edit_to_build "KERN.update(source='$PWD/linux.tar.gz', source_commit='planted')"
+	run -125 "$SECT" replay t.sect -j 1
+	assert_has "$output" "does not boot"
+	cmp "$XDG_CACHE_HOME/sect-replay/kernels/$id/kernel.json" before.json
+}
+
+@test "a source that a trace has only the name of is found where it was used, or else here" {
+	fake_linux "$PWD/far away/tree"
+	id=$("$SECT" kernel build --source "far away/tree")
+	digest=$(jq -r .recipe.source_digest "$XDG_CACHE_HOME/sect-replay/kernels/$id/kernel.json")
+	edit_to_build "KERN.update(id='$id', source='tree', source_digest='$digest')"
+	"$SECT" kernel prune "$id"
+	run -125 "$SECT" replay t.sect --trust -j 1
+	assert_has "$output" "building kernel $id"
+
+	"$SECT" kernel prune --all
+	run -128 "$SECT" replay t.sect --trust
+	assert_has "$output" "its source is not at $PWD/tree"
+	ln -s "far away/tree" tree
+	run -125 "$SECT" replay t.sect --trust -j 1
+	assert_has "$output" "building kernel $id"
 }
 
 @test "a trace's kernel id cannot lead out of the cache" {
