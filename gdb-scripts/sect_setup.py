@@ -12,10 +12,12 @@ FOLDER = os.path.dirname(os.path.abspath(__file__))
 sys.path.insert(0, FOLDER)
 
 import sect_commands  # noqa: E402
+import sect_program  # noqa: E402
 import sect_unwind  # noqa: E402
 
 SETTINGS = (
     "set auto-load off",  # the program came with the trace, and may name scripts to run
+    "set debuginfod enabled off",  # or a build id to ask a server for
     "set remotetimeout 600",  # going back can take a whole replay
     "handle SIGSEGV SIGABRT stop print nopass",
     "set may-call-functions off",
@@ -27,16 +29,14 @@ SETTINGS = (
 )
 
 
-def quote(path: str) -> str:
-    return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'
+class EscapingGdb:
+    """The gdb module for the lx- commands, which print what the program put into the kernel."""
 
+    def __getattr__(self, name: str) -> object:
+        return getattr(gdb, name)
 
-def load_program(path: str) -> None:
-    """Add the symbols of the guest's program, unless it is a script or has no fixed address."""
-    with open(path, "rb") as program:
-        header = program.read(18)
-    if header[:4] == b"\x7fELF" and header[16:] == b"\x02\x00":
-        gdb.execute(f"add-symbol-file {quote(path)}", to_string=True)
+    def write(self, text: str, *stream: int) -> None:
+        gdb.write(sect_program.escape(text), *stream)
 
 
 def load_lx_commands(script: str) -> None:
@@ -44,6 +44,9 @@ def load_lx_commands(script: str) -> None:
     try:
         runpy.run_path(script, {"gdb": gdb, "sys": sys})
         setattr(sys.modules["linux.cpus"], "get_current_cpu", lambda: 0)
+        for name, module in list(sys.modules.items()):
+            if name.startswith("linux."):
+                setattr(module, "gdb", EscapingGdb())
     except Exception as error:
         gdb.write(f"sect-replay: the kernel's lx- commands did not load: {error}\n", gdb.STDERR)
 
@@ -54,11 +57,11 @@ def main() -> None:
     for setting in SETTINGS:
         gdb.execute(setting, to_string=True)
     for folder in reversed(session["source_dirs"]):
-        gdb.execute(f"directory {quote(folder)}", to_string=True)
+        gdb.execute(f"directory {sect_program.quote(folder)}", to_string=True)
     sect_commands.register()
     sect_unwind.register()
     load_lx_commands(session["lx_script"])
-    load_program(session["program"])
+    sect_program.load(session["program"], session["source_dirs"][-1])
 
 
 main()

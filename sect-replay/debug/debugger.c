@@ -87,8 +87,15 @@ static struct sr_error *write_program(const struct program *program, const char 
 
 	g_autofree char *name = g_path_get_basename(program->name);
 	g_autofree char *source = g_build_filename(source_dir, name, NULL);
+	g_autoptr(GString) text = g_string_new_len(g_bytes_get_data(program->source, NULL),
+						   (gssize)g_bytes_get_size(program->source));
 
-	return write_bytes(source, program->source);
+	g_string_replace(text, "\r\n", "\n", 0);
+
+	// gdb would list colour codes and C1 controls as they are.
+	g_autofree char *escaped = term_escape(text->str);
+
+	return file_write(source, escaped, strlen(escaped));
 }
 
 static struct sr_error *write_scripts(const struct debugger *d)
