@@ -41,6 +41,7 @@ enum sect_lock_mode {
 	SECT_LOCK_RWSEM_READ,
 	SECT_LOCK_RWSEM_WRITE,
 	SECT_LOCK_SOCK, // lock_sock(); @addr is that of the struct sock
+	SECT_LOCK_SEMAPHORE, // acquired only by who takes its last count
 	SECT_LOCK_MODES,
 };
 
@@ -109,6 +110,7 @@ enum sect_pseudo_call {
 enum sect_call_flags {
 	SECT_CALL_DONE = 1 << 0, // @result and @end are valid
 	SECT_CALL_QUIET = 1 << 1, // set-up or thread plumbing: its accesses are not points
+	SECT_CALL_PLUMBING = 1 << 2, // quiet unless the scope is wide
 };
 
 // Events that follow a call's return (deferred fput, death by a signal) still belong to it.

@@ -2,7 +2,6 @@
 // System calls: logging each, telling the program's own from its plumbing, and their budgets.
 #include <linux/futex.h>
 #include <linux/mman.h>
-#include <linux/sched/rt.h>
 #include <linux/uaccess.h>
 #include <asm/unistd.h>
 
@@ -135,7 +134,7 @@ static void check_budgets(struct sect_context *context, const struct sect_call *
 					 .thread = context->thread,
 					 .kind = SECT_ENTER };
 
-		sect_yield(context, &at, flags);
+		sect_yield(&at, flags);
 	}
 }
 
@@ -165,6 +164,8 @@ bool sect_syscall_begin(struct pt_regs *regs, int nr)
 	context->loud = sect_run.armed && (own || wide);
 	if (!context->loud)
 		call->flags |= SECT_CALL_QUIET;
+	if (!own)
+		call->flags |= SECT_CALL_PLUMBING;
 	check_budgets(context, call, own, flags);
 	if (context->loud && sect_run.open)
 		sect_observe(context, &(struct sect_event){ .kind = SECT_ENTER }, 0, flags);
@@ -214,8 +215,7 @@ void sect_syscall_end(void)
 	struct sect_call *call = &sect_window->calls[context->call];
 	long result = context->regs->ax;
 
-	if (sect_run.controlled && (rt_prio(current->normal_prio) || current->normal_prio < 0))
-		sect_run_abandon(SECT_END_ESCAPED);
+	sect_check_escape(current);
 	if (IS_ERR_VALUE(result)) {
 		copy_name(call);
 	} else if (call->nr == __NR_mmap && is_plumbing(call)) {

@@ -3,6 +3,7 @@
 #include <linux/mutex.h>
 #include <linux/percpu.h>
 #include <linux/sched/signal.h>
+#include <linux/semaphore.h>
 #include <linux/uaccess.h>
 #include <asm/sections.h>
 
@@ -14,7 +15,8 @@
 #define PER_CPU_AREA_BYTES (1UL << 40)
 #define MUTEX_OWNER_FLAGS 7UL
 
-static_assert((int)SECT_AS_SOCK == SECT_LOCK_SOCK && (int)SECT_AS_MUTEX == SECT_LOCK_MUTEX);
+static_assert((int)SECT_AS_SEMAPHORE == SECT_LOCK_SEMAPHORE &&
+	      (int)SECT_AS_MUTEX == SECT_LOCK_MUTEX);
 
 bool sect_live;
 
@@ -62,9 +64,9 @@ void sect_observe(struct sect_context *context, struct sect_event *event, unsign
 	    sect_is_controlled(current) && !is_second_half(event, ip)) {
 		event->flags |= SECT_PREEMPTIBLE;
 		if (event->nth % SPIN_VISITS == SPIN_VISITS - 1)
-			sect_yield(context, event, flags);
+			sect_yield(event, flags);
 		if (sect_run.open)
-			sect_offer(context, event, flags);
+			sect_offer(event, flags);
 	}
 	sect_log_event(context, event);
 }
@@ -113,8 +115,9 @@ void sect_quiet_end(void)
 	sect_refresh(current);
 }
 
-// Which pages are present differs from run to run, and faults are most of a call's accesses.
-bool sect_page_fault_begin(void)
+// Which pages are present differs from run to run, and mapping and unmapping them makes most of a
+// call's accesses.
+bool sect_paging_begin(void)
 {
 	return !(sect_run.scope.flags & SECT_SCOPE_WIDE) && sect_quiet_begin();
 }
@@ -160,10 +163,12 @@ void sect_oops(void)
 }
 
 // The pointer may be wild: the lock function itself should be the one to trip over it.
-static u32 lock_word(const void *lock)
+static u32 lock_word(const void *lock, u8 mode)
 {
 	u32 word = 0;
 
+	if (mode == SECT_LOCK_SEMAPHORE)
+		lock += offsetof(struct semaphore, count);
 	if ((unsigned long)lock >= PAGE_OFFSET)
 		__get_kernel_nofault(&word, lock, u32, fault);
 fault:
@@ -184,8 +189,8 @@ struct sect_lock_scope sect_lock_begin(const void *lock, u8 mode, u8 action, uns
 	observe(context, releases ? SECT_UNLOCK : SECT_LOCK, lock, mode, ip);
 	sect_quiet_begin();
 	context->waits_for = releases ? NULL : lock;
-	return (struct sect_lock_scope){ lock, action == SECT_DO_TRY ? lock_word(lock) : 0, mode,
-					 action };
+	return (struct sect_lock_scope){ lock, action == SECT_DO_TRY ? lock_word(lock, mode) : 0,
+					 mode, action };
 }
 
 // The inserted scope cannot see its function's result, so ask the lock.
@@ -193,10 +198,17 @@ static bool was_acquired(const struct sect_lock_scope *scope)
 {
 	if (scope->action == SECT_DO_RELEASE)
 		return false;
+
+	u32 word = lock_word(scope->lock, scope->mode);
+
+	if (scope->mode == SECT_LOCK_SEMAPHORE && word)
+		return false;
 	if (scope->action == SECT_DO_TRY)
-		return lock_word(scope->lock) != scope->word;
+		return word != scope->word;
 	if (scope->mode == SECT_LOCK_MUTEX)
-		return (lock_word(scope->lock) & ~MUTEX_OWNER_FLAGS) == (u32)(unsigned long)current;
+		return (word & ~MUTEX_OWNER_FLAGS) == (u32)(unsigned long)current;
+	if (scope->mode == SECT_LOCK_SEMAPHORE)
+		return scope->action == SECT_DO_WAIT || !signal_pending(current);
 	return scope->action != SECT_DO_KILLABLE || !fatal_signal_pending(current);
 }
 

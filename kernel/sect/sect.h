@@ -52,7 +52,7 @@ SECT_SCOPE(syscall)
 SECT_SCOPE(schedule)
 SECT_SCOPE(callback)
 bool sect_quiet_begin(void);
-bool sect_page_fault_begin(void);
+bool sect_paging_begin(void);
 bool sect_report_begin(unsigned long ip);
 bool sect_loud_begin(void);
 bool sect_syscall_begin(struct pt_regs *regs, int nr);
@@ -61,7 +61,7 @@ bool sect_callback_begin(const void *function);
 void sect_on_call_rcu(const void *function);
 
 #define sect_quiet() sect_scope(quiet, sect_is_live() && sect_quiet_begin())
-#define sect_page_fault() sect_scope(quiet, sect_is_live() && sect_page_fault_begin())
+#define sect_paging() sect_scope(quiet, sect_is_live() && sect_paging_begin())
 #define sect_report() sect_scope(quiet, sect_report_begin(_RET_IP_))
 #define sect_loud() sect_scope(loud, sect_loud_begin())
 #define sect_syscall(regs, nr) sect_scope(syscall, sect_syscall_begin(regs, nr))
@@ -87,12 +87,13 @@ enum {
 	SECT_AS_RWSEM_READ,
 	SECT_AS_RWSEM_WRITE,
 	SECT_AS_SOCK,
+	SECT_AS_SEMAPHORE,
 };
 
 // Small enough to travel in registers. On the stack, its own accesses would be checked.
 struct sect_lock_scope {
 	const void *lock; // NULL if it is not observed
-	u32 word; // the lock's first word, on entry
+	u32 word; // the lock's state, on entry
 	u8 mode, action;
 };
 
@@ -105,15 +106,15 @@ static __always_inline void sect_lock_guard(const struct sect_lock_scope *scope)
 		sect_lock_end(*scope, _RET_IP_);
 }
 
+#define SECT_NO_LOCK ((struct sect_lock_scope){})
 #define sect_lock(object, mode, action)                                                         \
 	struct sect_lock_scope sect_in_lock __attribute__((cleanup(sect_lock_guard), unused)) = \
 		sect_is_live()                                                                  \
 			? sect_lock_begin(object, SECT_AS_##mode, SECT_DO_##action, _RET_IP_)   \
-			: (struct sect_lock_scope)                                              \
-	{                                                                                       \
-	}
+			: SECT_NO_LOCK
 
 void sect_fork_gate(void);
+void sect_exit(void);
 void sect_work_begin(const void *function);
 void sect_work_end(void);
 void sect_tick(void);

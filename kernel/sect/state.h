@@ -28,6 +28,7 @@ struct sect_context {
 	u8 user_ticks;
 	bool loud; // its accesses are points
 	bool starting; // libc has not reached main() yet
+	bool forked; // a process that was born once set-up was over
 	bool joining; // a work item on its way to its own lane
 };
 
@@ -142,10 +143,12 @@ void sect_switch_init(void);
 /** Send @point to the BPF scheduler, which answers in place. */
 void sect_ask(struct sect_point *point);
 bool sect_is_controlled(const struct task_struct *task);
+/** End the run if @task has left the BPF scheduler for a real-time policy. */
+void sect_check_escape(const struct task_struct *task);
 /** Offer a switch before @event. @flags are those of sect_enter(). */
-void sect_offer(struct sect_context *context, struct sect_event *event, unsigned long flags);
+void sect_offer(struct sect_event *event, unsigned long flags);
 /** Park the thread, whatever the policy, because it has had the CPU for too long. */
-void sect_yield(struct sect_context *context, const struct sect_event *at, unsigned long flags);
+void sect_yield(const struct sect_event *at, unsigned long flags);
 /** The thread is about to block or exit. */
 void sect_give_up(struct sect_context *context, enum sect_event_kind kind);
 void sect_requeue(unsigned long flags);

@@ -41,6 +41,12 @@ bool sect_is_controlled(const struct task_struct *task)
 	       (!(sect_run.scope.flags & SECT_SCOPE_MARKED) || task->policy == SCHED_EXT);
 }
 
+void sect_check_escape(const struct task_struct *task)
+{
+	if (sect_run.controlled && rt_or_dl_prio(task->normal_prio))
+		sect_run_abandon(SECT_END_ESCAPED);
+}
+
 static struct sect_point ask_about(const struct sect_event *event)
 {
 	struct sect_point point = {
@@ -109,7 +115,7 @@ void sect_requeue(unsigned long flags)
 	local_irq_disable();
 }
 
-void sect_offer(struct sect_context *context, struct sect_event *event, unsigned long flags)
+void sect_offer(struct sect_event *event, unsigned long flags)
 {
 	struct sect_point answer = ask_about(event);
 
@@ -137,7 +143,7 @@ static void spend_budget(const struct sect_event *at)
 	begin_switch(at, SECT_SWITCH_BUDGET, NULL);
 }
 
-void sect_yield(struct sect_context *context, const struct sect_event *at, unsigned long flags)
+void sect_yield(const struct sect_event *at, unsigned long flags)
 {
 	if (!sect_run.open || !sect_is_controlled(current))
 		return;
@@ -232,8 +238,8 @@ static void on_context_switch(void *data, bool preempt, struct task_struct *prev
 	struct sect_context *from = sect_participant(prev), *to = sect_participant(next);
 	unsigned long flags = sect_enter();
 
-	if (to && sect_run.controlled && (rt_prio(next->normal_prio) || next->normal_prio < 0))
-		sect_run_abandon(SECT_END_ESCAPED);
+	if (to)
+		sect_check_escape(next);
 	if (from && !from->joining && !open_switch && !serving && !is_global_init(next)) {
 		struct sect_event at = { .call = from->call,
 					 .thread = from->thread,

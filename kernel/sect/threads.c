@@ -81,6 +81,7 @@ static void add_child(struct sect_context *parent, struct task_struct *task, u32
 	struct sect_thread *thread = &sect_window->threads[context->thread];
 
 	thread->parent = parent->thread;
+	context->forked = sect_run.armed && !(clone_flags & CLONE_THREAD);
 	if (clone_flags & CLONE_THREAD) {
 		thread->process = sect_window->threads[parent->thread].process;
 		arm();
@@ -152,6 +153,14 @@ void sect_fork_gate(void)
 	}
 }
 
+void sect_exit(void)
+{
+	const struct sect_context *context = sect_participant(current);
+
+	if (context && context->forked)
+		sect_loud_begin();
+}
+
 void sect_task_died(void)
 {
 	struct sect_context *context = sect_participant(current);
@@ -167,7 +176,8 @@ void sect_task_died(void)
 	if ((code & 0x7f) == SIGABRT)
 		status->aborted = true;
 	if (context) {
-		if (sect_window->threads[context->thread].process == 0)
+		if (sect_window->threads[context->thread].process == 0 &&
+		    !atomic_read(&current->signal->live))
 			status->wait_status = code;
 		if (!--sect_run.live_tasks && sect_run.loops_started == all_loops())
 			sect_run_stop(SECT_END_EXITED);

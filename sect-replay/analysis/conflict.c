@@ -75,6 +75,14 @@ static bool precedes_birth(const struct run *run, uint32_t index, unsigned other
 	return false;
 }
 
+// Whether @own, an access to its thread's stack, is in the call that was under way at event @other.
+static bool is_same_frame(const struct run *run, const struct sect_event *own, uint32_t other)
+{
+	if (!(own->flags & SECT_OWN_STACK) || own->call == SECT_NO_CALL)
+		return true;
+	return other >= run->calls[own->call].begin;
+}
+
 static bool can_conflict(const struct finder *f, uint32_t first, const struct sect_event *b)
 {
 	const struct sect_event *a = &f->run->events[first];
@@ -85,7 +93,8 @@ static bool can_conflict(const struct finder *f, uint32_t first, const struct se
 	    b->kind != SECT_FREE)
 		return false;
 	// A kernel stack is reused by the next thread, without any allocation that we see.
-	if (a->flags & b->flags & SECT_OWN_STACK)
+	// So is a slot in it by the thread's next call.
+	if (a->flags & b->flags & SECT_OWN_STACK || !is_same_frame(f->run, b, first))
 		return false;
 	if (a->thread == b->thread)
 		return f->opts->across_calls && a->call != b->call &&

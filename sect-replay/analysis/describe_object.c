@@ -248,6 +248,7 @@ char *describe_lock(struct symtab *st, const struct run *run, const struct sect_
 		[SECT_LOCK_SPIN] = "spinlock",       [SECT_LOCK_RWLOCK_READ] = "rwlock",
 		[SECT_LOCK_RWLOCK_WRITE] = "rwlock", [SECT_LOCK_MUTEX] = "mutex",
 		[SECT_LOCK_RWSEM_READ] = "rwsem",    [SECT_LOCK_RWSEM_WRITE] = "rwsem",
+		[SECT_LOCK_SEMAPHORE] = "semaphore",
 	};
 	unsigned mode = event->size;
 

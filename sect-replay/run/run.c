@@ -76,8 +76,14 @@ bool run_is_preemption(const struct run *run, const struct sect_switch *sw)
 		return false;
 	if (sw->at.kind != SECT_ENTER)
 		return true;
-	for (size_t i = run->threads[sw->at.thread].born_calls; i < MIN(sw->at.call, run->n_calls);
-	     i++)
+
+	// A thread has not begun to race until its first call, or its first since it made a child.
+	size_t since = run->threads[sw->at.thread].born_calls;
+
+	for (const struct sect_thread *t = run->threads; t < run->threads + run->n_threads; t++)
+		if (t->parent == sw->at.thread && t->born_calls <= sw->at.call)
+			since = MAX(since, t->born_calls);
+	for (size_t i = since; i < MIN(sw->at.call, run->n_calls); i++)
 		if (run->calls[i].thread == sw->at.thread &&
 		    !(run->calls[i].flags & SECT_CALL_QUIET))
 			return true;

@@ -79,19 +79,6 @@ static uint64_t hash_log(const struct run *run)
 	return hash;
 }
 
-// The hook notes the status of each thread that ends, but a process has ended only with its last.
-static bool root_has_ended(const struct run *run)
-{
-	size_t alive = 0;
-
-	for (size_t i = 0; i < run->n_threads; i++)
-		alive += run->threads[i].process == 0;
-	for (size_t i = 0; i < run->n_switches; i++)
-		alive -= run->switches[i].reason == SECT_SWITCH_EXIT &&
-			 run->threads[run->switches[i].at.thread].process == 0;
-	return !alive;
-}
-
 static void find_failure(struct run *run, bool aborted)
 {
 	report_parse(run->console, strlen(run->console), &run->report);
@@ -125,8 +112,6 @@ struct run *wire_read_run(const struct sect_window *window, enum sect_end end)
 		run->end = SECT_END_GARBLED;
 		run->n_events = run->n_stacks = run->n_threads = run->n_calls = run->n_switches = 0;
 	}
-	if (run->end != SECT_END_EXITED && !root_has_ended(run))
-		run->wait_status = -1;
 	run->hash = hash_log(run);
 	find_failure(run, status.aborted);
 	return run;

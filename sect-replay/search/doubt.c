@@ -4,6 +4,7 @@
 #include "analysis/coverage.h"
 #include "analysis/describe.h"
 #include "analysis/missing.h"
+#include "analysis/refusal.h"
 #include "kbuild/kernel.h"
 
 char *doubt_missing(const struct session *session, const struct run *run)
@@ -47,6 +48,11 @@ static char *not_searched(const struct search_opts *opts, const struct search_re
 		return g_strdup_printf(
 			"%s never ran, or makes no access, so nothing was tried there; check the calls' errnos, the name, and the kernel's config",
 			unreached);
+
+	char *refused = refusal_reason(result->coverage);
+
+	if (refused)
+		return refused;
 	if (!result->coverage->shared)
 		return g_strdup(
 			"the threads never shared memory while both could run, so there was no order to change; check that their calls use one object and succeed, or try --wide if the race is in a fork, an exit, a futex or a page fault");
@@ -70,5 +76,9 @@ char *doubt_reason(const struct doubts *doubts, const struct search_opts *opts,
 		return g_strdup(doubts->unsearched);
 	if (result->interrupted)
 		return g_strdup("the search was interrupted");
+	if (doubts->out_of_time)
+		return g_strdup_printf(
+			"the default time ran out with only %u of %u conflicts tried; give --time or --runs, or aim with --report or --pause-at",
+			result->coverage->conflicts_tried, result->coverage->conflicts_seen);
 	return not_searched(opts, result, sights);
 }

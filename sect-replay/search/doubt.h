@@ -9,6 +9,7 @@ struct doubts {
 	char *unsearched; // why the scope leaves out what the program is for
 	char *trouble; // of the first run that had any
 	unsigned troubled; // runs
+	bool out_of_time; // no budget was given, and ours ended before the conflicts did
 };
 
 /** What @run shows that the session's kernel lacks, or NULL. */

@@ -75,7 +75,8 @@ static struct sr_error *take_baseline(struct session *session, struct scopes *sc
 		session->scope = scopes->one;
 		g_clear_pointer(baseline, run_unref);
 		SR_TRY(session_try(session, NULL, baseline));
-	} while (scope_shorten(&scopes->one, *baseline));
+	} while (scope_shorten(&scopes->one, *baseline) ||
+		 scope_skip_set_up(&scopes->one, *baseline));
 	if (scopes->has_two)
 		scopes->two.max_calls = 2 * scopes->one.max_calls;
 	if ((*baseline)->title || run_is_hopeless(*baseline))

@@ -12,6 +12,7 @@
 #define SURVEY_CALLS 30000 // several copies of a sandbox with all its network devices
 #define ENDLESS_CALLS 100 // more than the threads of one iteration make
 #define LONG_SET_UP_CALLS 64 // libc and two threads take some 25
+#define LONG_SET_UP_EVENTS 20000 // about as dear as all the rest of a run
 #define STRESS_CALLS 48 // of an endless loop: a few rounds for each thread
 #define MAX_STRESS_CALLS 600
 #define STRESS_ROUNDS 4 // two iterations, each with a second pass
@@ -241,13 +242,13 @@ static bool find_loops(const struct run *run, struct scopes *scopes)
 	return true;
 }
 
-// How many calls precede the first thread that is not a process of its own; 0 without one.
-static unsigned calls_before_threads(const struct run *run)
+// The first task that is not a process of its own, or NULL.
+static const struct sect_thread *first_thread(const struct run *run)
 {
 	for (unsigned i = 0; i < run->n_threads; i++)
 		if (run->threads[i].kind == SECT_THREAD_TASK && run->threads[i].process != i)
-			return run->threads[i].born_calls;
-	return 0;
+			return &run->threads[i];
+	return NULL;
 }
 
 static unsigned calls_before_second_task(const struct run *run, bool count_quiet)
@@ -339,7 +340,8 @@ struct scopes scopes_from_survey(const struct run *survey, const struct program 
 				 unsigned flags)
 {
 	struct scopes scopes = { .one.flags = flags };
-	unsigned set_up = calls_before_threads(survey);
+	const struct sect_thread *first = first_thread(survey);
+	unsigned set_up = first ? first->born_calls : 0;
 	bool endless = survey->end == SECT_END_CALL_BUDGET ||
 		       survey->end == SECT_END_TOO_MANY_THREADS || survey->end == SECT_END_LOG_FULL;
 
@@ -374,6 +376,21 @@ const struct sect_call *scope_cut_call(const struct run *survey, const struct ru
 		    !g_hash_table_contains(made, kind_of(&survey->calls[i])))
 			return &survey->calls[i];
 	return NULL;
+}
+
+bool scope_skip_set_up(struct sect_scope *scope, const struct run *run)
+{
+	const struct sect_thread *first = first_thread(run);
+
+	if (scope->flags & (SECT_SCOPE_FROM_THREAD | SECT_SCOPE_WIDE) || scope->loops[0] ||
+	    !first || first->born < LONG_SET_UP_EVENTS || run->title)
+		return false;
+	// Processes that were there before it may be the ones that race.
+	for (const struct sect_thread *t = run->threads + 1; t < first; t++)
+		if (t->kind == SECT_THREAD_TASK)
+			return false;
+	scope->flags |= SECT_SCOPE_FROM_THREAD;
+	return true;
 }
 
 bool scope_shorten(struct sect_scope *scope, const struct run *run)

@@ -18,6 +18,9 @@ bool scope_lengthen_survey(struct sect_scope *scope, const struct run *survey);
 struct scopes scopes_from_survey(const struct run *survey, const struct program *program,
 				 unsigned flags);
 
+/** If the points before @run's first thread would slow every run, leave them out of @scope, and
+ * return true. */
+bool scope_skip_set_up(struct sect_scope *scope, const struct run *run);
 /** If @run was cut short by endless calls, give @scope a smaller budget, and return true. */
 bool scope_shorten(struct sect_scope *scope, const struct run *run);
 

@@ -303,6 +303,10 @@ struct sr_error *search_schedules(struct session *session, const struct search_o
 		result->rules = run_schedule(result->run);
 	}
 	if (!has_failure(&search)) {
+		search.doubts.out_of_time = !opts->max_runs && !opts->max_seconds &&
+					    opts->policy == SECT_POLICY_RULES &&
+					    result->seconds >= DEFAULT_SECONDS &&
+					    !result->exhausted;
 		result->reason = doubt_reason(&search.doubts, opts, result, search.sights);
 		result->verdict = result->reason ? VERDICT_INCONCLUSIVE : VERDICT_CLEAN;
 	}

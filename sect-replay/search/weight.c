@@ -10,11 +10,13 @@
 #define COST_WORK_PARTNER 25
 #define COST_INTERRUPT_PARTNER 45
 #define COST_OVERTAKING 50 // while the program has calls that are meant to race
+#define COST_ONE_PLUMBING 15 // one side is in an exit, a fork or the like
 #define COST_LEADING 60
 #define COST_SET_UP 60
 #define COST_UNSURE 90
 #define COST_KERNEL_ALONE 120 // neither side is the program's
 #define COST_COMMON_LOCK 130 // the other thread would only block at the lock's entry
+#define COST_ALL_PLUMBING 140
 #define GAIN_FREE 10
 #define RECENT_CONFLICTS 16
 
@@ -90,13 +92,25 @@ static bool is_set_up(const struct scales *scales, uint32_t index)
 	       (index < scales->threads_begin || index > scales->threads_end);
 }
 
+static bool is_plumbing(const struct run *run, uint32_t index)
+{
+	uint32_t call = run->events[index].call;
+
+	return call != SECT_NO_CALL && run->calls[call].flags & SECT_CALL_PLUMBING;
+}
+
 static struct weight weigh_threads(const struct scales *scales, const struct reversal *reversal)
 {
 	const struct conflict *conflict = &reversal->conflict;
 	enum sect_thread_kind a = kind_of(scales->run, conflict->first),
 			      b = kind_of(scales->run, conflict->second);
 	int kernel = MAX(a, b) == SECT_THREAD_WORK ? COST_WORK_PARTNER : COST_INTERRUPT_PARTNER;
+	int plumbing = is_plumbing(scales->run, conflict->first) +
+		       is_plumbing(scales->run, conflict->second);
 
+	// Any two threads meet there.
+	if (plumbing == 2)
+		return (struct weight){ COST_ALL_PLUMBING, .odds = ODDS_REMOTE };
 	if (reversal->reach == REACH_UNSURE)
 		return (struct weight){ COST_UNSURE, .odds = ODDS_REMOTE };
 	if (MIN(a, b) != SECT_THREAD_TASK)
@@ -108,7 +122,7 @@ static struct weight weigh_threads(const struct scales *scales, const struct rev
 		return (struct weight){ kernel, .odds = ODDS_KERNEL };
 	if (reversal->reach == REACH_TIMED && scales->has_likely)
 		return (struct weight){ COST_OVERTAKING, .odds = ODDS_OVERTAKING };
-	return (struct weight){ .odds = ODDS_LIKELY };
+	return (struct weight){ plumbing * COST_ONE_PLUMBING, .odds = ODDS_LIKELY };
 }
 
 static int access_cost(const struct run *run, const struct conflict *conflict)

@@ -233,6 +233,17 @@ static void a_timer_is_reached_by_letting_time_pass(void **state)
 	assert_true(only_reversal(run).rule.hold_ms > 500);
 }
 
+static void a_stack_slot_is_new_in_each_call(void **state)
+{
+	g_autoptr(run) run = new_run();
+
+	add(run, 0, SECT_READ, A, 8);
+	add(run, 1, SECT_WRITE, A, 8)->flags |= SECT_OWN_STACK;
+	expect_conflicts(run, "0-1");
+	run->calls[1].begin = 1;
+	expect_conflicts(run, "");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -246,6 +257,7 @@ int main(void)
 		cmocka_unit_test(a_waiter_is_reached_only_if_its_wait_times_out),
 		cmocka_unit_test(a_woken_worker_is_ready_but_a_joining_main_is_not),
 		cmocka_unit_test(a_timer_is_reached_by_letting_time_pass),
+		cmocka_unit_test(a_stack_slot_is_new_in_each_call),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

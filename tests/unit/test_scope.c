@@ -64,7 +64,7 @@ static void test_copies_of_a_forking_loop(void **state)
 	assert_int_equal(scopes.one.loops[0], survey->threads[1].name);
 	assert_int_equal(scopes.one.flags, SECT_SCOPE_FROM_THREAD);
 	assert_int_equal(scopes.two.loops[1], survey->threads[2].name);
-	assert_int_equal(scopes.two.flags, 0);
+	assert_true(scopes.has_two && !scopes.two.flags);
 }
 
 static void test_copies_that_loop_without_forking(void **state)
@@ -105,12 +105,46 @@ static void test_a_long_set_up(void **state)
 	assert_int_equal(scope_cut_call(survey, cut)->nr, SYS_keyctl);
 }
 
+static void test_a_set_up_of_few_but_long_calls(void **state)
+{
+	g_autoptr(run) threaded = survey_new(SECT_END_EXITED),
+		       forking = survey_new(SECT_END_EXITED);
+	struct sect_scope scope = { 0 };
+
+	spawn(forking, 0, true);
+	forking->threads[spawn(forking, 0, false)].born = 100000;
+	assert_false(scope_skip_set_up(&scope, forking));
+	threaded->threads[spawn(threaded, 0, false)].born = 1000;
+	assert_false(scope_skip_set_up(&scope, threaded));
+	threaded->threads[1].born = 100000;
+	assert_true(scope_skip_set_up(&scope, threaded));
+	assert_int_equal(scope.flags, SECT_SCOPE_FROM_THREAD);
+	assert_false(scope_skip_set_up(&scope, threaded));
+}
+
+static void test_letting_a_new_child_go_first_is_no_preemption(void **state)
+{
+	g_autoptr(run) made = survey_new(SECT_END_EXITED);
+	struct sect_switch sw = { .at.kind = SECT_ENTER, .reason = SECT_SWITCH_PREEMPT };
+
+	call(made, 0, SYS_socket);
+	spawn(made, 0, true);
+	sw.at.call = made->n_calls;
+	call(made, 0, SYS_bind);
+	call(made, 0, SYS_listen);
+	assert_false(run_is_preemption(made, &sw));
+	sw.at.call++;
+	assert_true(run_is_preemption(made, &sw));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_copies_of_a_forking_loop),
 		cmocka_unit_test(test_copies_that_loop_without_forking),
 		cmocka_unit_test(test_a_long_set_up),
+		cmocka_unit_test(test_a_set_up_of_few_but_long_calls),
+		cmocka_unit_test(test_letting_a_new_child_go_first_is_no_preemption),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

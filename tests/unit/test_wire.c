@@ -98,8 +98,6 @@ static void only_a_proper_end_is_without_trouble(void **state)
 	expect_trouble(window, SECT_END_EXITED, 2 << 8, "status 2");
 	expect_trouble(window, SECT_END_EXITED, 11, "signal 11");
 	expect_trouble(window, SECT_END_TIME_BUDGET, -1, "hangs");
-	// One thread has ended well, and the others never do.
-	expect_trouble(window, SECT_END_TIME_BUDGET, 0, "hangs");
 	for (enum sect_end end = SECT_END_PANIC; end < SECT_ENDS; end++)
 		if (end != SECT_END_GARBLED)
 			expect_trouble(window, end, 0, " ");
