@@ -62,6 +62,8 @@ struct sr_error *step_open(struct opened_trace *opened, const char *path)
 	}
 	if (loaded->outcome.title && result->verdict != VERDICT_FAILURE)
 		term_note("this run does not show the trace's failure, %s", loaded->outcome.title);
+	if (result->verdict == VERDICT_INCONCLUSIVE)
+		term_note("inconclusive: %s", result->reason);
 	SR_TRY(stepper_create(opened->session, result->run, result->rules, &opened->stepper));
 	if (result->title)
 		stepper_adopt_data_race(opened->stepper, result->title);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -130,6 +131,9 @@ static struct sr_error *await_boot(struct vm *vm)
 		enum vm_state state = vm_poll(vm, 20);
 
 		SR_TRY(interrupt_check());
+		if (state == VM_GONE && vm_exit_status(vm) == 128 + SIGKILL)
+			return sr_error_new(SR_ERR_SYSTEM,
+					    "QEMU was killed while the kernel booted");
 		if (state != VM_RUNNING)
 			return boot_failure(vm, "it stopped");
 		if (printed != vm_window(vm)->console.length) {

@@ -8,7 +8,8 @@ load ../guest/helpers
 assert_works() {
 	local example=$1/share/doc/sect-replay/examples/keys-read-revoke kernel
 	kernel=$(test_kernel)
-	SECT=$1/bin/sect-replay sect_json 1 record "$example/repro.c" --kernel "$kernel" -o keys.sect
+	SECT=$1/bin/sect-replay sect_json 1 record "$example/repro.c" --kernel "$kernel" -o keys.sect \
+		${SECT_TEST_JOBS:+-j "$SECT_TEST_JOBS"}
 	SECT=$1/bin/sect-replay sect_json 1 replay keys.sect
 	assert_json '.fidelity == "exact" and (.title | test("user_read"))'
 }

@@ -45,7 +45,7 @@ completions() {
 @test "the Debian package holds the program, and depends on what it runs" {
 	top_make deb
 	package=$TOP/build/sect-replay_$("$SECT" --version | cut -d ' ' -f 2)_amd64.deb
-	[[ $(dpkg-deb --field "$package" Depends) == *libglib*clang-19*qemu-system-x86* ]]
+	[[ $(dpkg-deb --field "$package" Depends) == *libglib*clang-19*python3*qemu-system-x86* ]]
 	dpkg-deb --extract "$package" root
 	root/usr/bin/sect-replay kernel list
 }
@@ -65,6 +65,15 @@ completions() {
 		done
 	done
 	[ "$(completions kernel pr)" = prune ]
+}
+
+@test "a terminal gets bold text, unless NO_COLOR is set or it is dumb" {
+	show=(expect -c "spawn -noecho {$SECT} show {$TOP/tests/golden/v1.sect}; expect eof")
+	[[ $(TERM=xterm NO_COLOR='' "${show[@]}") == $'\e[1mWARNING'* ]]
+	for setting in NO_COLOR=1 TERM=dumb; do
+		shown=$(env TERM=xterm NO_COLOR= "$setting" "${show[@]}")
+		[[ $shown == WARNING* && $shown != *$'\e'* ]]
+	done
 }
 
 @test "doctor names what is missing, and the package that has it" {
