@@ -40,9 +40,9 @@ vmlinux: $(patsubst %.c,%.o,$(wildcard fs/a*.c)) fs/b.o fs/main.o
 	@/usr/bin/gcc -Wl,--build-id -o $@ $(filter %.o,$^)
 	@echo >.vmlinux.cmd
 fs/%.o: fs/%.c
-	@echo '  CC      $@' && echo $< >>'$(OUTSIDE).log'
-	@if [ $* = b -a -e '$(OUTSIDE).hold' ]; then echo half >$@; \
-		sh -c 'echo $$$$ >"$$0"; exec sleep 600' '$(OUTSIDE).held'; fi
+	@echo '  CC      $@' && echo $< >>"$(OUTSIDE).log"
+	@if [ $* = b -a -e "$(OUTSIDE).hold" ]; then echo half >$@; \
+		sh -c 'echo $$$$ >"$$0"; exec sleep 600' "$(OUTSIDE).held"; fi
 	@/usr/bin/gcc -c -o $@ $<
 	@printf '\nsource_$@ := $<\n$$(deps_$@):\n' >fs/.$*.o.cmd
 # As in Kbuild, what has no .cmd file is made again.
