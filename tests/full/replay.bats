@@ -33,8 +33,8 @@ bad_fix() {
 	each 1 '.fidelity == "anchored"' replay --patch "$PATCHES/churn.patch"
 }
 
-@test "each trace fails by its anchors under another config" {
-	cat "$EXAMPLES"/*/config - >config <<<$'CONFIG_DEBUG_SPINLOCK=y\nCONFIG_DEBUG_MUTEXES=y'
+@test "each trace fails by its anchors under another config, with lockdep" {
+	cat "$EXAMPLES"/*/config - >config <<<$'CONFIG_PROVE_LOCKING=y\nCONFIG_DEBUG_ATOMIC_SLEEP=y'
 	each 1 '.fidelity == "anchored"' replay --config config
 }
 
