@@ -255,13 +255,12 @@ static double cost(const struct pairs *pairs, const struct cluster *cluster,
 	const struct site *writer = cluster->writer, *other = cluster->other;
 	double commonness =
 		sqrt(tally_get(pairs->seen, writer->pc) + tally_get(pairs->seen, other->pc));
-	// Two calls share many clusters, and so do the callers of a helper; others get a turn
-	// first.
-	double turns = 1 + cluster->tries + tally_get(pairs->taken, names_key(pair)) +
-		       tally_get(pairs->taken, KEY(writer->pc, other->pc));
+	// Two calls share many clusters, and one test tries them all, so other calls go first.
+	double call_turns = 1 + tally_get(pairs->taken, names_key(pair));
+	double turns = 1 + cluster->tries + tally_get(pairs->taken, KEY(writer->pc, other->pc));
 
-	return commonness * turns * (writer->bare || other->bare ? 1 : LOCKED_COST) *
-	       (other->writes ? WRITES_COST : 1) *
+	return commonness * call_turns * call_turns * turns *
+	       (writer->bare || other->bare ? 1 : LOCKED_COST) * (other->writes ? WRITES_COST : 1) *
 	       (writer->given && other->given ? 1 : MADE_UP_COST);
 }
 
