@@ -68,15 +68,28 @@ static const char *const softirq_names[] = {
 	"IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU",
 };
 
+// This runs for every frame of every event, so each text is matched against each list only once.
 static bool matches_any(const char *text, const char *const *patterns)
 {
-	for (; text && *patterns; patterns++) {
-		// This runs for every frame of every event, and fnmatch() is slow to say no.
-		if (!strncmp(*patterns, text, strcspn(*patterns, "*")) &&
-		    !fnmatch(*patterns, text, 0))
-			return true;
+	static GMutex mutex;
+	static GHashTable *lists; // @patterns -> a table of its answers by text
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+	void *answer = NULL;
+
+	lists = lists ?: g_hash_table_new(NULL, NULL);
+
+	GHashTable *answers = g_hash_table_lookup(lists, patterns);
+
+	if (!answers) {
+		answers = g_hash_table_new(g_str_hash, g_str_equal);
+		g_hash_table_insert(lists, (void *)patterns, answers);
 	}
-	return false;
+	if (!text || g_hash_table_lookup_extended(answers, text, NULL, &answer))
+		return answer;
+	while (*patterns && fnmatch(*patterns, text, 0))
+		patterns++;
+	g_hash_table_insert(answers, g_strdup(text), (void *)*patterns);
+	return *patterns;
 }
 
 bool frame_is_helper(const struct source_frame *frame)
