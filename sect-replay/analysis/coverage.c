@@ -5,9 +5,13 @@
 #include "analysis/describe.h"
 #include "analysis/marking.h"
 #include "analysis/missing.h"
+#include "analysis/subject.h"
 
 #define MAX_LISTED 200
 #define MAX_UNREACHABLE 64
+// Where x86-64 keeps each struct page. KASAN rules out a randomised layout.
+#define VMEMMAP_START 0xffffea0000000000ULL
+#define VMEMMAP_BYTES (1ULL << 40)
 
 enum pair_state {
 	PAIR_LOW_FIRST = 1 << 0, // seen with the lower address first
@@ -177,29 +181,92 @@ static void add_overlap(struct coverage *coverage, const struct run *run,
 	g_ptr_array_add(coverage->overlaps, overlap);
 }
 
+// A call, and the events between which it ran.
+struct extent {
+	const struct sect_call *call;
+	uint32_t begin, end;
+};
+
+// A call is listed before its thread can be parked at the entry, so it may begin later, or never.
+static bool find_extent(const struct run *run, const struct sect_call *call, struct extent *ret)
+{
+	bool done = call->flags & SECT_CALL_DONE;
+
+	*ret = (struct extent){ call, call->begin, done ? call->end : run->n_events };
+	for (size_t i = call->begin; i < MIN(ret->end, run->n_events); i++) {
+		if (run->events[i].call == call - run->calls) {
+			ret->begin = i;
+			return true;
+		}
+	}
+	return done;
+}
+
+static int compare_extents(const void *pa, const void *pb)
+{
+	const struct extent *a = pa, *b = pb;
+
+	return (a->begin > b->begin) - (a->begin < b->begin);
+}
+
+static void add_overlaps(struct coverage *coverage, const struct run *run)
+{
+	g_autoptr(GArray) extents = g_array_new(FALSE, FALSE, sizeof(struct extent));
+
+	for (const struct sect_call *call = run->calls; call < run->calls + run->n_calls; call++) {
+		struct extent extent;
+
+		if ((is_own_call(run, call) || call->nr == SECT_CALL_WORK) &&
+		    find_extent(run, call, &extent))
+			g_array_append_val(extents, extent);
+	}
+	g_array_sort(extents, compare_extents);
+
+	const struct extent *all = (void *)extents->data;
+
+	for (unsigned i = 0; i < extents->len; i++) {
+		for (unsigned j = i + 1;
+		     j < MIN(extents->len, i + MAX_LISTED) && all[j].begin + 1 < all[i].end; j++)
+			if (all[j].begin > all[i].begin &&
+			    all[j].call->thread != all[i].call->thread &&
+			    (is_own_call(run, all[i].call) || is_own_call(run, all[j].call)))
+				add_overlap(coverage, run, all[i].call, all[j].call);
+	}
+}
+
 // Returns how many of the program's threads made calls of their own, up to two.
 static unsigned add_calls(struct coverage *coverage, const struct run *run)
 {
-	const struct sect_call *end = run->calls + run->n_calls, *first_own = NULL;
+	const struct sect_call *first_own = NULL;
 	unsigned callers = 0;
 
-	for (const struct sect_call *call = run->calls; call < end; call++) {
+	for (const struct sect_call *call = run->calls; call < run->calls + run->n_calls; call++) {
 		if (!is_own_call(run, call))
 			continue;
 		first_own = first_own ?: call;
 		callers = MAX(callers, call->thread == first_own->thread ? 1U : 2U);
 		add_call(coverage, run, call);
-
-		uint32_t until = call->flags & SECT_CALL_DONE ? call->end : run->n_events;
-
-		for (const struct sect_call *other = call + 1; other < MIN(end, call + MAX_LISTED);
-		     other++)
-			if (other->begin > call->begin && other->begin + 1 < until &&
-			    other->thread != call->thread &&
-			    (is_own_call(run, other) || other->nr == SECT_CALL_WORK))
-				add_overlap(coverage, run, call, other);
 	}
+	add_overlaps(coverage, run);
 	return callers;
+}
+
+// RCU and the scheduler link objects into per-CPU lists, which only look shared.
+static bool is_scheduling(const struct coverage *coverage, const struct run *run,
+			  const struct sect_event *event)
+{
+	const struct source_frame *frame = describe_frame(coverage->symtab, run, event);
+
+	return access_is_machinery(coverage->symtab, event) ||
+	       (frame && frame->file && g_str_has_prefix(frame->file, "kernel/rcu/"));
+}
+
+// A page's descriptor is never allocated anew, so two users of one page in turn seem to share it.
+static bool is_bookkeeping(const struct coverage *coverage, const struct run *run,
+			   const struct sect_event *event)
+{
+	return event->addr - VMEMMAP_START < VMEMMAP_BYTES || is_scheduling(coverage, run, event) ||
+	       event_is_in_allocator(coverage->symtab, run, event);
 }
 
 static void judge_reach(struct coverage *coverage, struct run *run, const struct conflict *conflict)
@@ -210,13 +277,21 @@ static void judge_reach(struct coverage *coverage, struct run *run, const struct
 
 	if (conflict->flags != CONFLICT_BOTH_ATOMIC || !event_is_access(a) || !event_is_access(b) ||
 	    !is_task(run, a->thread) || !is_task(run, b->thread) ||
-	    pair_state(coverage, pair) & PAIR_JUDGED ||
-	    coverage->unreachable->len == MAX_UNREACHABLE)
+	    pair_state(coverage, pair) & PAIR_JUDGED)
 		return;
 	add_state(coverage, pair, PAIR_JUDGED);
-	g_array_append_vals(
-		coverage->unreachable,
-		&(struct unreachable){ run_ref(run), conflict->first, conflict->second }, 1);
+
+	bool bookkeeping = is_bookkeeping(coverage, run, a) || is_bookkeeping(coverage, run, b);
+	unsigned alike = 0;
+
+	// Each kind has its own room, so that the kernel's books crowd nothing out.
+	array_each(struct unreachable, entry, coverage->unreachable)
+		alike += entry->bookkeeping == bookkeeping;
+	if (alike < MAX_UNREACHABLE)
+		g_array_append_vals(coverage->unreachable,
+				    &(struct unreachable){ run_ref(run), conflict->first,
+							   conflict->second, bookkeeping },
+				    1);
 }
 
 void coverage_add(struct coverage *coverage, struct run *run, const GArray *reversals)
@@ -241,16 +316,11 @@ void coverage_add(struct coverage *coverage, struct run *run, const GArray *reve
 	}
 }
 
-// RCU and the scheduler link objects into per-CPU lists, which only look shared.
 static bool is_plain(const struct coverage *coverage, const struct run *run, uint32_t index)
 {
-	const struct sect_event *event = &run->events[index];
-	const struct source_frame *frame = describe_frame(coverage->symtab, run, event);
-
-	if (access_is_machinery(coverage->symtab, event) ||
-	    (frame && frame->file && g_str_has_prefix(frame->file, "kernel/rcu/")))
+	if (is_scheduling(coverage, run, &run->events[index]))
 		return false;
-	return event->kind == SECT_FREE ||
+	return run->events[index].kind == SECT_FREE ||
 	       access_marking(coverage->symtab, run, index) == MARKING_PLAIN;
 }
 
@@ -270,4 +340,23 @@ char *unreachable_describe(const struct coverage *coverage, const struct unreach
 
 	return g_strdup_printf("%s%s%s in %s, %s in %s", object ?: "", object ? ": " : "",
 			       describe_kind(a), first, describe_kind(b), second);
+}
+
+GPtrArray *coverage_out_of_reach(const struct coverage *coverage)
+{
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+
+	array_each(struct unreachable, entry, coverage->unreachable) {
+		if (entry->bookkeeping || !unreachable_matters(coverage, entry))
+			continue;
+
+		g_autofree char *text = unreachable_describe(coverage, entry);
+		g_autofree char *reversed = unreachable_describe(
+			coverage, &(struct unreachable){ entry->run, entry->second, entry->first });
+
+		if (!g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL) &&
+		    !g_ptr_array_find_with_equal_func(texts, reversed, g_str_equal, NULL))
+			g_ptr_array_add(texts, g_steal_pointer(&text));
+	}
+	return texts;
 }

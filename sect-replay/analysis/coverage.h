@@ -25,6 +25,7 @@ struct overlap {
 struct unreachable {
 	struct run *run;
 	uint32_t first, second;
+	bool bookkeeping; // of the scheduler, of RCU or of an allocator; or in a struct page
 };
 
 /** Read-only outside coverage.c. */
@@ -64,3 +65,5 @@ void coverage_attempt(struct coverage *coverage, uint64_t pair);
 bool unreachable_matters(const struct coverage *coverage, const struct unreachable *entry);
 /** "struct a.b: read in f (a.c:1), write in g (a.c:2)". */
 char *unreachable_describe(const struct coverage *coverage, const struct unreachable *entry);
+/** A new array of the distinct descriptions of those that matter and are no bookkeeping. */
+GPtrArray *coverage_out_of_reach(const struct coverage *coverage);

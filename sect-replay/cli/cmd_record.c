@@ -6,6 +6,7 @@
 #include "search/capture.h"
 #include "search/data_race.h"
 #include "search/minimize.h"
+#include "search/output.h"
 #include "search/scope.h"
 #include "util/file.h"
 #include "util/interrupt.h"
@@ -122,6 +123,7 @@ static void print_json(const struct recording *r)
 
 	ptr_array_each(char, title, result->other_titles)
 		json_array_append_new(json_object_get(json, "other_titles"), json_text(title));
+	json_object_set_new(json, "output", output_json(result->run));
 	json_object_update_new(json, verdict_coverage_json(result->coverage));
 	json_print(json);
 }

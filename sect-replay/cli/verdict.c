@@ -5,9 +5,9 @@
 #include "analysis/describe.h"
 #include "analysis/missing.h"
 #include "analysis/refusal.h"
+#include "search/output.h"
 #include "util/term.h"
 
-#define OUTPUT_LINES 10
 #define SHOWN_CALLS 24
 #define SHOWN_OVERLAPS 6
 
@@ -20,14 +20,9 @@ enum exit_status verdict_status(enum verdict verdict)
 
 void verdict_print_output(const struct run *run)
 {
-	g_autofree char *text = g_strchomp(g_strdup(run->output ?: ""));
-	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-	unsigned count = g_strv_length(lines);
+	g_autofree char *text = output_paragraph(run);
 
-	if (count)
-		term_print("The program's output%s:\n", count > OUTPUT_LINES ? " ends" : "");
-	for (unsigned i = count > OUTPUT_LINES ? count - OUTPUT_LINES : 0; i < count; i++)
-		term_print("  %.200s\n", lines[i]);
+	term_print("%s", text);
 }
 
 void verdict_print_failure(const struct session *session, const struct run *run)
@@ -96,14 +91,11 @@ void verdict_print_coverage(const struct coverage *coverage)
 		term_print("  and %u more pairs\n", overlaps->len - SHOWN_OVERLAPS);
 	term_print("Conflicts: %u tried in both orders, of %u seen.\n", coverage->conflicts_tried,
 		   coverage->conflicts_seen);
-	array_each(struct unreachable, entry, coverage->unreachable) {
-		if (!unreachable_matters(coverage, entry))
-			continue;
 
-		g_autofree char *text = unreachable_describe(coverage, entry);
+	g_autoptr(GPtrArray) unreachable = coverage_out_of_reach(coverage);
 
+	ptr_array_each(const char, text, unreachable)
 		term_print("Out of reach on one CPU (both atomic, no common lock): %s\n", text);
-	}
 }
 
 static json_t *call_json(const struct call_outcome *call)
@@ -120,20 +112,15 @@ static json_t *call_json(const struct call_outcome *call)
 json_t *verdict_coverage_json(const struct coverage *coverage)
 {
 	json_t *calls = json_array(), *overlaps = json_array(), *unreachable = json_array();
+	g_autoptr(GPtrArray) texts = coverage_out_of_reach(coverage);
 
 	ptr_array_each(struct call_outcome, call, coverage->calls)
 		json_array_append_new(calls, call_json(call));
 	ptr_array_each(struct overlap, overlap, coverage->overlaps)
 		json_array_append_new(overlaps, json_pack("[o, o]", json_text(overlap->first),
 							  json_text(overlap->second)));
-	array_each(struct unreachable, entry, coverage->unreachable) {
-		if (!unreachable_matters(coverage, entry))
-			continue;
-
-		g_autofree char *text = unreachable_describe(coverage, entry);
-
+	ptr_array_each(const char, text, texts)
 		json_array_append_new(unreachable, json_text(text));
-	}
 	return json_pack("{s:o, s:o, s:{s:i, s:i}, s:o}", "calls", calls, "overlaps", overlaps,
 			 "conflicts", "seen", coverage->conflicts_seen, "tried",
 			 coverage->conflicts_tried, "out_of_reach", unreachable);

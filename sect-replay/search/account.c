@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "search/account.h"
 
-#include "analysis/marking.h"
+#include "analysis/subject.h"
 #include "search/data_race.h"
 #include "search/window.h"
-
-// More than this, and a diagram no longer reads at a glance.
-#define MAX_RACES_DRAWN 4
-#define MAX_PREEMPTIONS_DRAWN 6
 
 static const struct held_lock *locks_at(const struct explanation *ex,
 					const struct sect_event *event)
@@ -29,14 +25,16 @@ struct account account_of(const struct explanation *ex, const struct sect_event 
 		.event = event,
 		.thread = thread_label(ex, event->thread),
 		.call = describe_call(st, ex->run, event->call),
-		.frame = describe_frame(st, ex->run, event),
-		.place = describe_place(st, ex->run, event),
+		.frame = subject_frame(st, ex->run, event),
+		.place = subject_place(st, ex->run, event),
 		.stack = describe_stack(st, ex->run, event),
 		.instruction = event->kind == SECT_REPORT ? NULL : describe_instruction(st, event),
 		.locks = g_ptr_array_new_with_free_func(g_free),
 		.unreached = is_unreached(ex, event),
 	};
 
+	if (about.frame != describe_frame(st, ex->run, event))
+		about.inside = describe_frame(st, ex->run, event);
 	about.source = describe_source(st, about.frame);
 	if (event_is_access(event) && event->flags & SECT_HAS_VALUE)
 		about.value = g_strdup_printf("%#" PRIx64, (uint64_t)event->value);
@@ -62,6 +60,20 @@ void account_clear(struct account *about)
 	g_free(about->value);
 	g_clear_pointer(&about->stack, g_array_unref);
 	g_clear_pointer(&about->locks, g_ptr_array_unref);
+}
+
+const struct source_frame *telling_frame(const struct account *about)
+{
+	bool reached = false;
+
+	array_each(struct source_frame, frame, about->stack) {
+		reached |= frames_are_same(frame, about->frame);
+		if (reached && !frame_is_helper(frame) &&
+		    (!frame->inlined ||
+		     (frame->line && !g_str_has_suffix(frame->file ?: "", ".h"))))
+			return frame;
+	}
+	return about->frame;
 }
 
 const struct sect_event *race_first(const struct explanation *ex, const struct race *race)
@@ -132,8 +144,8 @@ static char *split_section_fact(const struct explanation *ex, const struct sect_
 		return NULL;
 
 	g_autofree char *thread = describe_thread(ex->symtab, run, own->thread);
-	g_autofree char *from = describe_place(ex->symtab, run, dropped);
-	g_autofree char *to = describe_place(ex->symtab, run, retaken);
+	g_autofree char *from = subject_place(ex->symtab, run, dropped);
+	g_autofree char *to = subject_place(ex->symtab, run, retaken);
 
 	return g_strdup_printf("The %s comes between two critical sections of one call: %s drops "
 			       "the lock in %s, and takes it again in %s.",
@@ -177,12 +189,75 @@ static char *outside_section_fact(const struct explanation *ex, const struct sec
 
 	g_autofree char *name = describe_lock(ex->symtab, ex->run, lock);
 	g_autofree char *thread = describe_thread(ex->symtab, ex->run, own->thread);
-	g_autofree char *place = describe_place(ex->symtab, ex->run, near);
+	g_autofree char *place = subject_place(ex->symtab, ex->run, near);
 
 	return g_strdup_printf("The %s is made under %s, which %s %s its %s, in %s.",
 			       describe_kind(other), name, thread,
 			       near < own ? "drops before" : "takes only after", describe_kind(own),
 			       place);
+}
+
+GPtrArray *race_lock_events(const struct explanation *ex, const struct sect_event *own,
+			    const struct sect_event *other)
+{
+	const struct sect_event *lock = lock_of_both(ex, own, other);
+	GPtrArray *events = g_ptr_array_new();
+
+	if (!lock)
+		return events;
+
+	const struct sect_event *all[] = {
+		lock,
+		lock_event_near(ex->run, own, 1, SECT_UNLOCK, lock->addr),
+		find_held(locks_at(ex, other), lock->addr)
+			? NULL
+			: section_near(ex->run, other, lock->addr),
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
+		if (all[i])
+			g_ptr_array_add(events, (void *)all[i]);
+	}
+	return events;
+}
+
+const struct sect_event *race_second_read(const struct explanation *ex, const struct race *race)
+{
+	const struct sect_event *read = race_first(ex, race), *write = race_second(ex, race);
+	const struct sect_event *end = &ex->run->events[MIN(ex->n_happened, ex->run->failed_at)];
+
+	if (read->kind != SECT_READ || write->kind != SECT_WRITE)
+		return NULL;
+	for (const struct sect_event *again = write + 1; again < end; again++) {
+		if (again->thread != read->thread)
+			continue;
+		// To look again after a sleep is how one waits.
+		if (again->call != read->call || (again->kind == SECT_BLOCK && !again->addr))
+			break;
+		if (!events_conflict(again, write) || again->addr != read->addr)
+			continue;
+
+		bool differs = again->kind == SECT_READ && again->size == read->size &&
+			       again->flags & read->flags & SECT_HAS_VALUE &&
+			       again->value != read->value;
+
+		return differs ? again : NULL;
+	}
+	return NULL;
+}
+
+static char *second_read_fact(const struct explanation *ex, const struct race *race)
+{
+	const struct sect_event *again = race_second_read(ex, race);
+
+	if (!again)
+		return NULL;
+
+	g_auto(account) about = account_of(ex, again);
+	g_autofree char *place = describe_location(telling_frame(&about));
+
+	return g_strdup_printf("Later in the same call, %s reads it again and gets %s, in %s.",
+			       about.thread, about.value, place);
 }
 
 static void add_fact(GPtrArray *facts, char *fact)
@@ -231,6 +306,7 @@ GPtrArray *race_facts(const struct explanation *ex, const struct race *race)
 				"The %s was still to come when the kernel failed. It is known from a run without the preemption.",
 				describe_kind(second)));
 	add_lock_facts(ex, race, facts);
+	add_fact(facts, second_read_fact(ex, race));
 	if (first->kind == SECT_FREE && second->flags & SECT_IN_RCU)
 		add_fact(facts, g_strdup_printf("The %s is inside an RCU read-side section.",
 						describe_kind(second)));
@@ -246,31 +322,7 @@ const char *race_standing(const struct explanation *ex, const struct race *race)
 	if (!ex->run->report && g_str_has_prefix(ex->title, DATA_RACE_TITLE))
 		return "The first was made while the other thread stood just before the second, so "
 		       "either can go first. Nothing crashed.";
-	return "Not confirmed: no run had these two in the other order and ended clean.";
-}
-
-char *preemption_sentence(const struct explanation *ex, const struct sect_switch *sw)
-{
-	const struct run *run = ex->run;
-	g_auto(account) about = account_of(ex, &sw->at);
-	g_autofree char *next = describe_thread(ex->symtab, run, sw->to);
-	GString *text = g_string_new(NULL);
-
-	g_string_printf(text, "%s is parked ", about.thread);
-	if (sw->at.pc)
-		g_string_append_printf(text, "before a %s in %s", describe_kind(&sw->at),
-				       about.place);
-	else
-		g_string_append_printf(text, "at the %s", about.place);
-	if (sw->to != sw->at.thread && sw->to != SECT_NO_THREAD)
-		g_string_append_printf(text, ", and %s runs", next);
-	if (sw->hold_ms)
-		g_string_append_printf(text, ". It is held for %u ms, in which timers can fire",
-				       sw->hold_ms);
-	if (thread_next_event(run, sw->at.thread, sw->index) >= run->failed_at && run->report)
-		g_string_append(text, ". It is still parked at the failure");
-	g_string_append_c(text, '.');
-	return g_string_free(text, false);
+	return "Not confirmed: no run showed that the order of these two decides the failure.";
 }
 
 const struct sect_event *failure_event(const struct explanation *ex)
@@ -282,6 +334,11 @@ const struct sect_event *failure_event(const struct explanation *ex)
 	if (run->failed_at >= ex->n_happened)
 		return &ex->reported;
 	return run_faulting_access(run) ?: &run->events[run->failed_at];
+}
+
+bool failure_is_told_by_waits(const struct explanation *ex)
+{
+	return failure_event(ex) == &ex->reported && ex->blocked->len;
 }
 
 const struct sect_event *failure_memory(const struct explanation *ex)
@@ -303,96 +360,4 @@ char *thread_label(const struct explanation *ex, unsigned thread)
 {
 	return thread == SECT_NO_THREAD ? g_strdup("elsewhere")
 					: describe_thread(ex->symtab, ex->run, thread);
-}
-
-static void add_moment(const struct explanation *ex, GArray *moments, enum moment_kind kind,
-		       const struct sect_event *event, unsigned race)
-{
-	if (!event || (kind != MOMENT_RACE && is_unreached(ex, event)))
-		return;
-	array_each(struct moment, other, moments) {
-		if (other->event == event && (other->kind == kind || other->kind == MOMENT_RACE)) {
-			other->second_race = other->second_race ?: race;
-			return;
-		}
-	}
-
-	struct moment moment = { kind, event, event_position(ex->run, event), race };
-
-	// It comes before whatever was not reached.
-	if (event == &ex->reported)
-		moment.position = ex->n_happened;
-
-	g_array_append_val(moments, moment);
-}
-
-// Only a lock that both calls take has a part in the story.
-static void add_side(const struct explanation *ex, GArray *moments, const struct sect_event *own,
-		     const struct sect_event *other, unsigned race)
-{
-	const struct sect_event *lock = lock_of_both(ex, own, other);
-
-	add_moment(ex, moments, MOMENT_RACE, own, race);
-	if (!lock)
-		return;
-	add_moment(ex, moments, MOMENT_LOCK, lock, 0);
-	add_moment(ex, moments, MOMENT_LOCK,
-		   lock_event_near(ex->run, own, 1, SECT_UNLOCK, lock->addr), 0);
-	if (!find_held(locks_at(ex, other), lock->addr))
-		add_moment(ex, moments, MOMENT_LOCK, section_near(ex->run, other, lock->addr), 0);
-}
-
-// Without a race, as in a deadlock, the locks held at each wait are the story.
-static void add_waits(const struct explanation *ex, GArray *moments)
-{
-	const struct run *run = ex->run;
-
-	for (size_t i = 0; i < MIN(run->failed_at, run->n_events); i++) {
-		const struct sect_event *event = &run->events[i];
-
-		if (event->kind != SECT_LOCK ||
-		    lock_event_near(run, event, 1, SECT_ACQUIRED, event->addr) ||
-		    run->threads[event->thread].kind != SECT_THREAD_TASK)
-			continue;
-		add_moment(ex, moments, MOMENT_LOCK, event, 0);
-		for (const struct held_lock *lock = locks_at(ex, event); lock; lock = lock->next)
-			add_moment(ex, moments, MOMENT_LOCK, lock->acquired, 0);
-	}
-}
-
-// A switch, and a failure that is no event, come before the event that has the same position.
-static int compare_moments(const void *pa, const void *pb)
-{
-	const struct moment *a = pa, *b = pb;
-
-	return (a->position > b->position) - (a->position < b->position)
-		       ?: (int)b->kind - (int)a->kind;
-}
-
-GArray *explanation_moments(const struct explanation *ex)
-{
-	const struct run *run = ex->run;
-	GArray *moments = g_array_new(false, false, sizeof(struct moment));
-
-	if (!ex->title)
-		return moments;
-	for (unsigned i = 0; i < MIN(ex->races->len, 2 * MAX(run_preemptions(run), 1)); i++) {
-		const struct race *race = &g_array_index(ex->races, struct race, i);
-
-		if (i && (!race->confirmed || i >= MAX_RACES_DRAWN))
-			break;
-		add_side(ex, moments, race_first(ex, race), race_second(ex, race), i + 1);
-		add_side(ex, moments, race_second(ex, race), race_first(ex, race), i + 1);
-	}
-	if (!ex->races->len)
-		add_waits(ex, moments);
-	add_moment(ex, moments, MOMENT_FREE, earlier_free(ex, failure_memory(ex)), 0);
-	add_moment(ex, moments, MOMENT_FAULT, failure_event(ex), 0);
-	for (size_t i = 0; i < run->n_switches && run_preemptions(run) <= MAX_PREEMPTIONS_DRAWN;
-	     i++) {
-		if (run_is_preemption(run, &run->switches[i]))
-			add_moment(ex, moments, MOMENT_PREEMPTION, &run->switches[i].at, 0);
-	}
-	g_array_sort(moments, compare_moments);
-	return moments;
 }

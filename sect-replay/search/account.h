@@ -9,7 +9,8 @@
 typedef struct account {
 	const struct sect_event *event;
 	char *thread, *call;
-	const struct source_frame *frame;
+	const struct source_frame *frame; // as subject_frame() has it
+	const struct source_frame *inside; // the library code under @frame that made the event
 	char *place; // never NULL
 	char *source;
 	char *value; // what was read, or what the write left
@@ -21,6 +22,9 @@ typedef struct account {
 struct account account_of(const struct explanation *ex, const struct sect_event *event);
 void account_clear(struct account *account);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(account, account_clear)
+
+/** Its frame, or the first caller that is no small function of a header's and has its line. */
+const struct source_frame *telling_frame(const struct account *about);
 
 static inline bool is_unreached(const struct explanation *ex, const struct sect_event *event)
 {
@@ -39,17 +43,37 @@ char *race_object(const struct explanation *ex, const struct race *race);
 char *race_common_lock(const struct explanation *ex, const struct race *race);
 /** Sentences on what does and does not order them. */
 GPtrArray *race_facts(const struct explanation *ex, const struct race *race);
+/** A new array of where a lock that both calls take is taken and dropped, around @own. */
+GPtrArray *race_lock_events(const struct explanation *ex, const struct sect_event *own,
+			    const struct sect_event *other);
+/** Where the call that made the first, a read, reads again and gets another value; or NULL. */
+const struct sect_event *race_second_read(const struct explanation *ex, const struct race *race);
 
 /** A sentence on how sure it is that they matter. */
 const char *race_standing(const struct explanation *ex, const struct race *race);
 
 /** Who is parked where, and who runs instead. */
 char *preemption_sentence(const struct explanation *ex, const struct sect_switch *sw);
+/** Who waits where, and for a lock, which one and who took it where. */
+char *blocked_sentence(const struct explanation *ex, const struct blocked *blocked);
+/** What link @index of the deadlock holds, and what it waits for. */
+char *deadlock_sentence(const struct explanation *ex, unsigned index);
+/** The SECT_ACQUIRED by which the thread of that link holds up the one before it. */
+const struct sect_event *deadlock_held(const struct explanation *ex, unsigned index);
+/** The innermost function that leads both to that and to the wait; or NULL. */
+const char *deadlock_function(const struct explanation *ex, unsigned index);
+/** Sentences on where the preemption has to be, and on what ran meanwhile. */
+GPtrArray *span_facts(const struct explanation *ex, const struct span *span);
+/** Whether no thread of the program made a logged call in @span, though one ran. */
+bool span_is_user_only(const struct explanation *ex, const struct span *span);
+
 /** The account of @event, or null for NULL. */
 json_t *event_json(const struct explanation *ex, const struct sect_event *event);
 
 /** The event at which the kernel noticed the failure: the faulting access, if any. Or NULL. */
 const struct sect_event *failure_event(const struct explanation *ex);
+/** Whether that is a hang's report, which names any task that is held up, even a bystander. */
+bool failure_is_told_by_waits(const struct explanation *ex);
 
 /** An event at the address that the failure is about, or NULL. */
 const struct sect_event *failure_memory(const struct explanation *ex);
@@ -64,6 +88,11 @@ enum moment_kind {
 	MOMENT_LOCK, // taken or released around a racing access
 	MOMENT_FREE, // of what the failure touched
 	MOMENT_FAULT,
+	MOMENT_AGAIN, // the second read of what a race is on
+	MOMENT_WAIT, // that never ends
+	MOMENT_OPENS, // a span
+	MOMENT_CLOSES,
+	MOMENT_MEANWHILE, // @event is a stand-in for a call, from a span
 	MOMENT_PREEMPTION, // @event is the switch's place
 };
 

@@ -6,6 +6,8 @@
 
 #include "analysis/conflict.h"
 #include "analysis/marking.h"
+#include "analysis/subject.h"
+#include "search/blame_pair.h"
 #include "search/data_race.h"
 #include "search/edge.h"
 #include "util/term.h"
@@ -13,152 +15,24 @@
 #define MAX_OWN_SWITCHES 10
 // How many steps beyond an edge an earlier check is looked for.
 #define MAX_EARLIER_CHECKS 2
+// Error codes and small negative numbers lie above the highest.
+#define LOWEST_KERNEL_ADDRESS 0xffff800000000000ULL
+#define HIGHEST_KERNEL_ADDRESS 0xffffffffff000000ULL
 
 enum weight {
 	WEIGHT_EDGE = 1 << 0,
 	WEIGHT_BARE_WRITE = 1 << 1, // made with no lock at all
 	WEIGHT_UNMARKED = 1 << 2,
 	WEIGHT_UNLOCKED = 1 << 3, // no common lock
-	WEIGHT_CONFIRMED = 1 << 4,
-};
-
-struct suspect {
-	struct race race;
-	unsigned weight;
+	WEIGHT_UNINTENDED = 1 << 4, // neither a look-up in a container, nor the set-up of an object
+	WEIGHT_CONFIRMED = 1 << 5,
 };
 
 static const char *function_of(struct symtab *st, const struct run *run, uint32_t index)
 {
-	const struct source_frame *frame = describe_frame(st, run, &run->events[index]);
+	const struct source_frame *frame = subject_frame(st, run, &run->events[index]);
 
 	return frame ? frame->function : "?";
-}
-
-static bool reads_another_value(const struct run *run, uint32_t index, const struct run *outcome)
-{
-	const struct sect_event *event = &run->events[index];
-	uint32_t again =
-		event->kind == SECT_READ ? event_find_again(run, index, outcome) : NO_EVENT;
-
-	return again != NO_EVENT && event->flags & outcome->events[again].flags & SECT_HAS_VALUE &&
-	       event->value != outcome->events[again].value;
-}
-
-static bool shares_lock(const struct blame *blame, const struct race *race)
-{
-	return locks_in_common(locksets_at(blame->locks, race->first),
-			       locksets_at(blame->locks, race->second));
-}
-
-// A read does not race with a write that another has replaced by then.
-static bool is_overwritten(const struct run *run, const struct race *race)
-{
-	const struct sect_event *write = &run->events[race->first],
-				*read = &run->events[race->second];
-
-	for (const struct sect_event *other = write + 1;
-	     write->kind == SECT_WRITE && read->kind == SECT_READ && other < read; other++) {
-		// Not by its own thread: a bit operation is checked twice, and looks like two.
-		if (other->kind == SECT_WRITE && other->thread != write->thread &&
-		    events_conflict(other, read))
-			return true;
-	}
-	return false;
-}
-
-// Memory that decides the other edge of the window is likely to decide this one too.
-static bool is_suspected(const struct run *run, const struct race *race, const GArray *suspects)
-{
-	array_each(struct suspect, suspect, suspects) {
-		if (run->events[suspect->race.second].addr == run->events[race->first].addr)
-			return true;
-	}
-	return false;
-}
-
-static bool shares_access(const struct race *race, const GArray *suspects)
-{
-	array_each(struct suspect, suspect, suspects) {
-		if (suspect->race.first == race->second)
-			return true;
-	}
-	return false;
-}
-
-// Of several writes after a read, this is the one whose value it gets once it comes after them.
-static bool is_write_seen(const struct run *run, const struct race *race, const struct run *outcome)
-{
-	const struct sect_event *write = &run->events[race->second];
-
-	return reads_another_value(run, race->first, outcome) && write->flags & SECT_HAS_VALUE &&
-	       write->value == outcome->events[event_find_again(run, race->first, outcome)].value;
-}
-
-// Threads that share an object nearly always meet at its reference count, whatever the bug.
-static bool is_counting(const struct blame *blame, const struct sect_event *event)
-{
-	const struct inline_chain *chain =
-		symtab_locate_call(blame->session->symtab, text_address(event->pc));
-
-	for (size_t i = 0; i < chain->n_frames; i++) {
-		if (g_str_has_prefix(chain->frames[i].function, "atomic"))
-			return true;
-	}
-	return false;
-}
-
-// How likely this pair, among those of one step, is the one that made the difference.
-static unsigned pair_score(const struct blame *blame, const struct step *step,
-			   const struct race *race, const GArray *suspects)
-{
-	const struct run *run = blame->run;
-	const struct sect_event *first = &run->events[race->first];
-	const struct sect_event *second = &run->events[race->second];
-	bool flipped =
-		race_order(run, race->first, race->second, step->outcome) == RACE_ORDER_FLIPPED;
-	bool matters = first->kind == SECT_FREE ||
-		       reads_another_value(run, race->first, step->outcome) ||
-		       reads_another_value(run, race->second, step->outcome);
-
-	if (is_overwritten(run, race))
-		return 0;
-
-	// The most telling first.
-	const bool signs[] = {
-		flipped,
-		is_suspected(run, race, suspects),
-		shares_access(race, suspects),
-		matters,
-		is_write_seen(run, race, step->outcome),
-		first->kind == SECT_FREE,
-		!is_counting(blame, second),
-		!shares_lock(blame, race),
-		first->kind != second->kind,
-	};
-	unsigned score = 0;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
-		score = score << 1 | signs[i];
-	return score;
-}
-
-// Of two pairs that score alike, the one whose accesses are nearer shares the fewest others.
-static struct race best_pair(const struct blame *blame, const struct step *step,
-			     const GArray *suspects)
-{
-	struct race best = g_array_index(step->races, struct race, 0);
-	unsigned best_score = pair_score(blame, step, &best, suspects);
-
-	array_each(struct race, race, step->races) {
-		unsigned score = pair_score(blame, step, race, suspects);
-
-		if (score > best_score || (score == best_score &&
-					   race->second - race->first < best.second - best.first)) {
-			best = *race;
-			best_score = score;
-		}
-	}
-	return best;
 }
 
 static bool is_unmarked(const struct blame *blame, uint32_t index)
@@ -178,7 +52,17 @@ static bool is_confirmed(const struct blame *blame, const struct race *race,
 	g_autofree char *trouble = run_trouble(outcome);
 
 	return !outcome->title && !trouble &&
-	       race_order(blame->run, race->first, race->second, outcome) == RACE_ORDER_FLIPPED;
+	       race_order(blame->run, race->first, race->second, outcome) == RACE_ORDER_FLIPPED &&
+	       !changes_nothing(blame->run, race, outcome);
+}
+
+// A container is made to be read while it changes. The bug is in what is done with the result.
+static bool is_look_up(const struct blame *blame, uint32_t index)
+{
+	const struct sect_event *event = &blame->run->events[index];
+
+	return event->kind == SECT_READ && event->flags & SECT_IN_RCU &&
+	       event_is_in_container(blame->session->symtab, blame->run, event);
 }
 
 // Each edge is needed for the failure. But a pair that a lock or two marked accesses provide for
@@ -190,15 +74,17 @@ static struct suspect weigh(const struct blame *blame, const struct step *step,
 	struct race race = best_pair(blame, step, suspects);
 	bool unmarked = blame->run->events[race.second].kind != SECT_FREE &&
 			(is_unmarked(blame, race.first) || is_unmarked(blame, race.second));
+	bool bare = is_bare_write(blame, race.first) || is_bare_write(blame, race.second);
+	// A read of a container that has been freed is no mere look-up.
+	bool intended = blame->run->events[race.first].kind != SECT_FREE &&
+			(is_look_up(blame, race.first) || is_look_up(blame, race.second));
 
 	race.confirmed = is_confirmed(blame, &race, step->outcome);
 	return (struct suspect){ race, WEIGHT_EDGE | (race.confirmed ? WEIGHT_CONFIRMED : 0) |
+					       (intended ? 0 : WEIGHT_UNINTENDED) |
 					       (shares_lock(blame, &race) ? 0 : WEIGHT_UNLOCKED) |
 					       (unmarked ? WEIGHT_UNMARKED : 0) |
-					       (is_bare_write(blame, race.first) ||
-								is_bare_write(blame, race.second)
-							? WEIGHT_BARE_WRITE
-							: 0) };
+					       (bare ? WEIGHT_BARE_WRITE : 0) };
 }
 
 // Whether @race is another read by the function that makes @edge's, of what is written sooner.
@@ -272,6 +158,29 @@ static struct sr_error *add_earlier_check(struct blame *blame, const struct wind
 	return NULL;
 }
 
+// The thread gets ahead while the other one sleeps with a lock. No place for the switch changes
+// that, but time does. A pair found so is the window's first edge.
+static struct sr_error *outwait(struct blame *blame, const struct window *window, GArray *suspects,
+				bool *found)
+{
+	g_autoptr(GArray) steps = steps_of_hold_up(blame, window);
+
+	if (!steps->len)
+		return NULL;
+
+	g_autoptr(GArray) rules = window_rules_held(window, blame->rules);
+	struct step *step = (void *)steps->data;
+
+	SR_TRY(step_run(blame, step, rules));
+
+	struct suspect suspect = weigh(blame, step, suspects);
+
+	*found = suspect.race.confirmed;
+	if (*found)
+		g_array_append_val(suspects, suspect);
+	return NULL;
+}
+
 static struct sr_error *slide(struct blame *blame, const struct window *window, bool earlier,
 			      GArray *suspects)
 {
@@ -310,8 +219,13 @@ static struct sr_error *find_suspects(struct blame *blame, GArray *suspects)
 
 		if (!window.rule || !run_is_preemption(run, window.sw))
 			continue;
+
+		bool opened = false;
+
 		SR_TRY(slide(blame, &window, false, suspects));
-		SR_TRY(slide(blame, &window, true, suspects));
+		SR_TRY(outwait(blame, &window, suspects, &opened));
+		if (!opened)
+			SR_TRY(slide(blame, &window, true, suspects));
 	}
 	if (has_weight(suspects, WEIGHT_CONFIRMED))
 		return NULL;
@@ -344,6 +258,26 @@ static void add_last_conflict(const struct blame *blame, GArray *races)
 	}
 	if (last.first != NO_EVENT)
 		g_array_append_val(races, last);
+}
+
+static bool stores_pointer(const struct sect_event *event)
+{
+	return event->kind == SECT_WRITE && event->flags & SECT_HAS_VALUE &&
+	       event->value >= LOWEST_KERNEL_ADDRESS && event->value < HIGHEST_KERNEL_ADDRESS;
+}
+
+// A read gets a pointer between the write that sets it and the one that takes it away. Without the
+// first there is no failure, but only because there is no object yet.
+static void discount_set_up(const struct run *run, GArray *suspects)
+{
+	array_each(struct suspect, set_up, suspects) {
+		array_each(struct suspect, other, suspects) {
+			if (other->race.confirmed && other->race.first == set_up->race.second &&
+			    run->events[other->race.first].kind == SECT_READ &&
+			    stores_pointer(&run->events[set_up->race.first]))
+				set_up->weight &= ~WEIGHT_UNINTENDED;
+		}
+	}
 }
 
 // Of two that weigh the same, the one that began first: a cause comes before its effect.
@@ -385,6 +319,7 @@ struct sr_error *blame_races(struct session *session, const struct run *run, con
 	if (err)
 		return err;
 	*ret = g_array_new(false, false, sizeof(struct race));
+	discount_set_up(run, suspects);
 	g_array_sort(suspects, compare_suspects);
 	array_each(struct suspect, suspect, suspects) {
 		if (!is_listed(*ret, &suspect->race))

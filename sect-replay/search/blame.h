@@ -8,7 +8,7 @@
 struct race {
 	uint32_t first, second;
 	// A run that had the two in the other order, and was otherwise as near as possible, did
-	// not fail.
+	// not fail; and if one is a read, it is not known to have got the same value there.
 	bool confirmed;
 };
 

@@ -22,6 +22,19 @@ static struct step *step_at(GArray *steps, size_t index)
 	return &g_array_index(steps, struct step, index);
 }
 
+static GArray *steps_new(void)
+{
+	GArray *steps = g_array_new(false, false, sizeof(struct step));
+
+	g_array_set_clear_func(steps, step_clear);
+	return steps;
+}
+
+static struct step step_new(uint32_t cut)
+{
+	return (struct step){ cut, g_array_new(false, false, sizeof(struct race)) };
+}
+
 static void add_step(GArray *steps, uint32_t cut, const struct race *race)
 {
 	array_each(struct step, step, steps) {
@@ -31,7 +44,7 @@ static void add_step(GArray *steps, uint32_t cut, const struct race *race)
 		}
 	}
 
-	struct step step = { cut, g_array_new(false, false, sizeof(struct race)) };
+	struct step step = step_new(cut);
 
 	g_array_append_val(step.races, *race);
 	g_array_append_val(steps, step);
@@ -64,6 +77,11 @@ static bool is_held_up(const struct window *window, unsigned thread)
 	return false;
 }
 
+static bool is_in_hold_up(const struct window *window, uint32_t index)
+{
+	return index >= window->blocked && index < window->granted;
+}
+
 // An earlier switch, outside that lock, lets such a thread go on to what it did only later.
 static bool crosses(const struct window *window, const struct conflict *conflict, bool earlier)
 {
@@ -75,20 +93,26 @@ static bool crosses(const struct window *window, const struct conflict *conflict
 	if (events[own].thread != window->sw->at.thread || own < window->begin ||
 	    own >= window->end || other < window->sw->index || other >= window->run->failed_at)
 		return false;
+	if (is_in_hold_up(window, other))
+		return earlier ? own < window->sw->index : own >= window->granted;
 	return other < window->resumed ||
 	       (own < window->sw->index && is_held_up(window, events[other].thread));
 }
 
+static bool is_machinery(const struct blame *blame, const struct conflict *conflict)
+{
+	return access_is_machinery(blame->session->symtab, &blame->run->events[conflict->first]) ||
+	       access_is_machinery(blame->session->symtab, &blame->run->events[conflict->second]);
+}
+
 GArray *steps_find(const struct blame *blame, const struct window *window, bool earlier)
 {
-	GArray *steps = g_array_new(false, false, sizeof(struct step));
+	GArray *steps = steps_new();
 
-	g_array_set_clear_func(steps, step_clear);
 	array_each(struct conflict, conflict, blame->conflicts) {
 		struct race race = { conflict->first, conflict->second };
 
-		if (!crosses(window, conflict, earlier) ||
-		    access_is_machinery(blame->session->symtab, &blame->run->events[race.second]))
+		if (!crosses(window, conflict, earlier) || is_machinery(blame, conflict))
 			continue;
 
 		uint32_t cut = window_cut(window, &race);
@@ -97,6 +121,39 @@ GArray *steps_find(const struct blame *blame, const struct window *window, bool 
 			add_step(steps, cut, &race);
 	}
 	g_array_sort_with_data(steps, compare_steps, GINT_TO_POINTER(earlier));
+	return steps;
+}
+
+GArray *steps_of_hold_up(const struct blame *blame, const struct window *window)
+{
+	GArray *steps = steps_new();
+
+	array_each(struct conflict, conflict, blame->conflicts) {
+		if (conflict->first >= window->resumed && conflict->first < window->blocked &&
+		    blame->run->events[conflict->first].thread == window->sw->at.thread &&
+		    is_in_hold_up(window, conflict->second) && !is_machinery(blame, conflict))
+			add_step(steps, window->resumed,
+				 &(struct race){ conflict->first, conflict->second });
+	}
+	return steps;
+}
+
+GArray *steps_of_call(const struct window *window, bool earlier)
+{
+	const struct sect_event *parked = &window->sw->at;
+	GArray *steps = steps_new();
+
+	for (uint32_t i = earlier ? window->sw->index - 1 : window->resumed + 1;
+	     i >= window->begin && i < window->end; i += earlier ? -1 : 1) {
+		const struct sect_event *event = &window->run->events[i];
+
+		if (event->thread == parked->thread && event->call == parked->call &&
+		    event_is_switchable(event)) {
+			struct step step = step_new(i);
+
+			g_array_append_val(steps, step);
+		}
+	}
 	return steps;
 }
 
@@ -146,7 +203,7 @@ static struct sr_error *try_step(struct blame *blame, const struct window *windo
 		      step->cut == NO_EVENT ? NULL : &blame->run->events[step->cut]));
 
 	const struct sect_event *place =
-		step->outcome->title ? NULL : place_on_new_path(window, step);
+		step->outcome->title || !step->races->len ? NULL : place_on_new_path(window, step);
 
 	if (!place)
 		return NULL;
@@ -157,10 +214,9 @@ static struct sr_error *try_step(struct blame *blame, const struct window *windo
 }
 
 // Most windows are narrow, so the stride starts at one and doubles; then the last stride is halved
-// down. A thread's own switch mostly has no edge, which its last step shows at once. With no clean
-// step, *@ret is their number.
-static struct sr_error *first_clean_step(struct blame *blame, const struct window *window,
-					 GArray *steps, size_t *ret)
+// down. A thread's own switch mostly has no edge, which its last step shows at once.
+struct sr_error *steps_first_clean(struct blame *blame, const struct window *window, GArray *steps,
+				   size_t *ret)
 {
 	size_t low = 0, high = steps->len, stride = window->rule ? 1 : steps->len;
 
@@ -223,7 +279,7 @@ struct sr_error *edge_find(struct blame *blame, const struct window *window, GAr
 	size_t index;
 	bool is_edge = false;
 
-	SR_TRY(first_clean_step(blame, window, steps, &index));
+	SR_TRY(steps_first_clean(blame, window, steps, &index));
 	if (index < steps->len)
 		SR_TRY(fails_beside(blame, window, step_at(steps, index),
 				    index ? step_at(steps, index - 1) : NULL, &is_edge));

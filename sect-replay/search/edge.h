@@ -29,6 +29,16 @@ struct step {
 /** A new GArray of the struct step on one side of the window's switch, the nearest first. */
 GArray *steps_find(const struct blame *blame, const struct window *window, bool earlier);
 
+/** One step or none, for what the thread does between resuming and the window's hold-up. */
+GArray *steps_of_hold_up(const struct blame *blame, const struct window *window);
+
+/** Likewise a step for each point in the call that the switch is in. These have no races. */
+GArray *steps_of_call(const struct window *window, bool earlier);
+
+/** *@ret is the index of the nearest of @steps at which the failure goes, or else their number. */
+struct sr_error *steps_first_clean(struct blame *blame, const struct window *window, GArray *steps,
+				   size_t *ret);
+
 /** *@ret is the one of @steps that is the window's edge, or NULL. Any failure counts as one. */
 struct sr_error *edge_find(struct blame *blame, const struct window *window, GArray *steps,
 			   struct step **ret);

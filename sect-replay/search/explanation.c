@@ -4,6 +4,7 @@
 #include "analysis/conflict.h"
 #include "analysis/lockset.h"
 #include "analysis/marking.h"
+#include "analysis/subject.h"
 #include "report/report.h"
 #include "search/unreached.h"
 
@@ -39,6 +40,32 @@ static GArray *distinct_conflicts(struct symtab *st, const struct run *run)
 	return races;
 }
 
+// Whether events @a and @b are made under one call into a library.
+static bool is_one_operation(struct symtab *st, const struct run *run, uint32_t a, uint32_t b)
+{
+	const struct sect_event *one = &run->events[a], *other = &run->events[b];
+
+	return one->call == other->call && event_is_in_container(st, run, one) &&
+	       event_is_in_container(st, run, other) &&
+	       frames_are_same(subject_frame(st, run, one), subject_frame(st, run, other));
+}
+
+// A look-up meets a removal at each level of a tree, which to the callers is one race.
+static void merge_operations(struct symtab *st, const struct run *run, GArray *races)
+{
+	for (unsigned i = races->len; i-- > 1;) {
+		const struct race *all = (void *)races->data;
+
+		for (unsigned j = 0; j < i; j++) {
+			if (is_one_operation(st, run, all[i].first, all[j].first) &&
+			    is_one_operation(st, run, all[i].second, all[j].second)) {
+				g_array_remove_index(races, i);
+				break;
+			}
+		}
+	}
+}
+
 struct sr_error *explanation_create(struct session *session, struct run *logged,
 				    const GArray *rules, struct explanation **ret)
 {
@@ -47,13 +74,26 @@ struct sr_error *explanation_create(struct session *session, struct run *logged,
 	unsigned runs = 0;
 
 	SR_TRY(run_add_unreached(session, logged, rules, &whole, &runs));
-	if (whole->title)
+	if (whole->title) {
 		SR_TRY(blame_races(session, whole, rules, &races, &runs));
-	else
+		merge_operations(session->symtab, whole, races);
+	} else {
 		races = distinct_conflicts(session->symtab, whole);
-	*ret = explanation_new(session->symtab, whole, whole->title, races);
-	(*ret)->n_happened = logged->n_events;
-	(*ret)->runs = runs;
+	}
+
+	g_autoptr(explanation) ex = explanation_new(session->symtab, whole, whole->title, races);
+
+	if (whole->title && !ex->deadlock->len &&
+	    !(races->len && g_array_index(races, struct race, 0).confirmed)) {
+		GArray *spans;
+
+		SR_TRY(spans_find(session, whole, rules, &spans, &runs));
+		g_array_unref(ex->spans);
+		ex->spans = spans;
+	}
+	ex->n_happened = logged->n_events;
+	ex->runs = runs;
+	*ret = g_steal_pointer(&ex);
 	return NULL;
 }
 
@@ -64,6 +104,17 @@ const struct race *explanation_logged_race(const struct explanation *ex)
 			return race;
 	}
 	return NULL;
+}
+
+// Lockdep reports a deadlock as it is about to happen, but also many that do not.
+static bool hangs(const struct run *run)
+{
+	bool timed_out = run->end == SECT_END_TIME_BUDGET && run->wait_status;
+
+	if (!run->report)
+		return timed_out;
+	return run->report->kind == REPORT_HANG ||
+	       (run->report->kind == REPORT_LOCKDEP && timed_out);
 }
 
 struct explanation *explanation_new(struct symtab *st, struct run *run, const char *title,
@@ -77,6 +128,10 @@ struct explanation *explanation_new(struct symtab *st, struct run *run, const ch
 	ex->title = g_strdup(title);
 	ex->races = g_array_ref(races);
 	ex->locks = locksets_create(run);
+	ex->blocked = hangs(run) ? blocked_find(run, ex->locks)
+				 : g_array_new(false, false, sizeof(struct blocked));
+	ex->deadlock = blocked_cycle(run, ex->locks, ex->blocked);
+	ex->spans = g_array_new(false, false, sizeof(struct span));
 	ex->reported = (struct sect_event){
 		.addr = run->report && run->report->access.has_address ? run->report->access.address
 								       : 0,
@@ -93,6 +148,9 @@ void explanation_free(struct explanation *ex)
 		return;
 	locksets_destroy(ex->locks);
 	g_array_unref(ex->races);
+	g_array_unref(ex->deadlock);
+	g_array_unref(ex->blocked);
+	g_array_unref(ex->spans);
 	run_unref(ex->run);
 	g_free(ex->title);
 	g_free(ex->doubt);

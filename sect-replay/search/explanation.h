@@ -3,6 +3,8 @@
 #pragma once
 
 #include "search/blame.h"
+#include "search/blocked.h"
+#include "search/span.h"
 #include "util/json.h"
 
 typedef struct explanation {
@@ -14,6 +16,9 @@ typedef struct explanation {
 	char *title; // of the failure, or NULL if the run was clean
 	// struct race. In a clean run these are the conflicts that it saw, and none is confirmed.
 	GArray *races;
+	GArray *deadlock; // struct blocked: a cycle of threads that wait for each other's locks
+	GArray *blocked; // struct blocked: in a hang, all who never woke
+	GArray *spans; // struct span: only where there is no confirmed race and no deadlock
 	char *doubt; // why a run that did not fail is not clean either; the caller may set it
 	unsigned runs; // that blame took
 	struct locksets *locks;
@@ -36,7 +41,7 @@ const struct race *explanation_logged_race(const struct explanation *ex);
 
 /** The whole story, ending with the diagram. Like all these texts, not yet escaped. */
 char *explanation_text(const struct explanation *ex);
-/** A column for each thread, at most 72 characters wide. Empty unless two threads have a part. */
+/** A column for each thread, at most 72 characters wide. Empty if there is nothing to show. */
 char *explanation_diagram(const struct explanation *ex);
 /** The object that `explain --json` prints. */
 json_t *explanation_json(const struct explanation *ex);

@@ -77,29 +77,13 @@ static void put(struct diagram *diagram, const struct column *column, unsigned d
 		g_string_append_printf(diagram->out, "%*s%s\n", start, "", *line);
 }
 
-// A header's small functions, and those whose line was lost, say less than the line that calls
-// them.
-static const struct source_frame *frame_to_draw(const struct account *about)
-{
-	bool reached = false;
-
-	array_each(struct source_frame, frame, about->stack) {
-		reached |= frame->address == about->frame->address;
-		if (reached && !frame_is_helper(frame) &&
-		    (!frame->inlined ||
-		     (frame->line && !g_str_has_suffix(frame->file ?: "", ".h"))))
-			return frame;
-	}
-	return about->frame;
-}
-
 static void keep_function(struct diagram *diagram, const struct moment *moment)
 {
 	struct column *column = column_of(diagram, moment->event->thread);
 	g_auto(account) about = account_of(diagram->ex, moment->event);
-	const struct source_frame *frame = frame_to_draw(&about);
+	const struct source_frame *frame = telling_frame(&about);
 
-	if (frame && moment->kind != MOMENT_PREEMPTION)
+	if (frame && (moment->kind != MOMENT_PREEMPTION || diagram->ex->spans->len))
 		g_hash_table_add(column->functions, (void *)frame->function);
 }
 
@@ -107,7 +91,7 @@ static void lay_out(struct diagram *diagram)
 {
 	unsigned count = diagram->columns->len;
 
-	diagram->width = count == 2 ? WIDE_COLUMN : NARROW_COLUMN;
+	diagram->width = count == 1 ? WIDTH : count == 2 ? WIDE_COLUMN : NARROW_COLUMN;
 	for (unsigned i = 1; i < count; i++)
 		g_array_index(diagram->columns, struct column, i).start =
 			i * (WIDTH - diagram->width) / (count - 1);
@@ -174,9 +158,9 @@ static void open_path(struct diagram *diagram, struct column *column, const stru
 
 static const char *without_tag(const char *object)
 {
-	const char *space = strchr(object, ' ');
+	bool tagged = g_str_has_prefix(object, "struct ") || g_str_has_prefix(object, "union ");
 
-	return space ? space + 1 : object;
+	return tagged ? strchr(object, ' ') + 1 : object;
 }
 
 static char *remark_on(const struct explanation *ex, const struct moment *moment)
@@ -197,21 +181,33 @@ static char *remark_on(const struct explanation *ex, const struct moment *moment
 								       : "// [%s] %ss %s",
 				       tags, kind, object ? without_tag(object) : "it");
 	}
-	if (moment->kind == MOMENT_FREE)
-		return g_strdup("// frees it");
-	return moment->event->kind == SECT_LOCK ? g_strdup("// waits") : NULL;
+	if (moment->kind == MOMENT_AGAIN)
+		return g_strdup_printf("// reads [%u] again, and gets another value", moment->race);
+	if (moment->kind == MOMENT_WAIT && moment->event->kind == SECT_LOCK) {
+		g_autofree char *lock = describe_lock(ex->symtab, ex->run, moment->event);
+
+		return g_strconcat("// waits for ", without_tag(lock), NULL);
+	}
+
+	static const char *const remarks[MOMENT_PREEMPTION + 1] = {
+		[MOMENT_FREE] = "// frees it",
+		[MOMENT_WAIT] = "// sleeps, and is never woken",
+		[MOMENT_OPENS] = "// the window opens",
+		[MOMENT_CLOSES] = "// the window closes",
+	};
+
+	return g_strdup(remarks[moment->kind]);
 }
 
 // A line that only starts a statement ends in "...", and a comment after it is left out.
 static char *statement_of(const struct explanation *ex, const struct account *about)
 {
-	g_autofree char *source = describe_source(ex->symtab, frame_to_draw(about));
+	g_autofree char *source = describe_source(ex->symtab, telling_frame(about));
 
 	if (!source) {
-		g_autofree char *lock =
-			event_is_access(about->event) || about->event->kind == SECT_REPORT
-				? NULL
-				: describe_lock(ex->symtab, ex->run, about->event);
+		g_autofree char *lock = event_is_lock(about->event)
+						? describe_lock(ex->symtab, ex->run, about->event)
+						: NULL;
 
 		return lock ? g_strdup_printf("%s %s",
 					      about->event->kind == SECT_UNLOCK ? "unlock" : "lock",
@@ -234,6 +230,14 @@ static void put_moment(struct diagram *diagram, const struct moment *moment)
 	struct column *column = column_of(diagram, moment->event->thread);
 	g_auto(account) about = account_of(ex, moment->event);
 
+	if (moment->kind == MOMENT_MEANWHILE) {
+		if (span_call_is_logged(ex->run, moment->event))
+			open_path(diagram, column, &about);
+		else
+			put(diagram, column, 0, "<runs, with no logged call>");
+		diagram->speaker = NULL;
+		return;
+	}
 	// Between calls there is nothing to open.
 	if (moment->kind != MOMENT_PREEMPTION || moment->event->pc)
 		open_path(diagram, column, &about);
@@ -248,7 +252,7 @@ static void put_moment(struct diagram *diagram, const struct moment *moment)
 		g_autofree char *statement = statement_of(ex, &about);
 		g_autofree char *remark = remark_on(ex, moment);
 
-		if (statement && (moment->kind == MOMENT_LOCK || column != diagram->speaker ||
+		if (statement && (event_is_lock(moment->event) || column != diagram->speaker ||
 				  !streq(statement, diagram->statement)))
 			put(diagram, column, depth, statement);
 		if (remark)
@@ -270,14 +274,22 @@ char *explanation_diagram(const struct explanation *ex)
 	g_array_set_clear_func(columns, column_clear);
 	array_each(struct moment, moment, moments)
 		keep_function(&diagram, moment);
-	if (columns->len < 2)
+	for (unsigned i = 0; i < ex->deadlock->len; i++) {
+		const char *function = deadlock_function(ex, i);
+
+		if (function)
+			g_hash_table_add(
+				column_of(&diagram, deadlock_held(ex, i)->thread)->functions,
+				(void *)function);
+	}
+	if (!columns->len)
 		return g_string_free(diagram.out, false);
 	lay_out(&diagram);
 	put_headings(&diagram);
 	array_each(struct moment, moment, moments)
 		put_moment(&diagram, moment);
 
-	g_autofree char *outcome = g_strconcat("=> ", ex->title, NULL);
+	g_autofree char *outcome = g_strconcat("=> ", ex->title ?: "deadlock", NULL);
 
 	g_free(diagram.statement);
 	diagram.width = WIDTH;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "search/account.h"
+#include "search/output.h"
 
 // Naming a conflict reads the whole log, and a long run has thousands.
 #define MAX_CONFLICTS 500
@@ -23,6 +24,15 @@ static json_t *json_texts(const GPtrArray *texts)
 	return array;
 }
 
+static json_t *frame_json(const struct source_frame *frame)
+{
+	if (!frame)
+		return json_null();
+	return json_pack("{so so so sb}", "function", json_text(frame->function), "file",
+			 json_text(frame->file), "line", json_line(frame), "inlined",
+			 frame->inlined);
+}
+
 json_t *event_json(const struct explanation *ex, const struct sect_event *event)
 {
 	if (!event)
@@ -31,12 +41,8 @@ json_t *event_json(const struct explanation *ex, const struct sect_event *event)
 	g_auto(account) about = account_of(ex, event);
 	json_t *stack = json_array();
 
-	array_each(struct source_frame, frame, about.stack) {
-		json_array_append_new(
-			stack, json_pack("{so so so sb}", "function", json_text(frame->function),
-					 "file", json_text(frame->file), "line", json_line(frame),
-					 "inlined", frame->inlined));
-	}
+	array_each(struct source_frame, frame, about.stack)
+		json_array_append_new(stack, frame_json(frame));
 
 	json_t *json = json_object();
 	const struct source_frame *frame = about.frame;
@@ -55,6 +61,7 @@ json_t *event_json(const struct explanation *ex, const struct sect_event *event)
 	json_object_set_new(json, "source", json_text(about.source));
 	json_object_set_new(json, "instruction",
 			    json_text(about.instruction ? about.instruction->text : NULL));
+	json_object_set_new(json, "inside", frame_json(about.inside));
 	json_object_set_new(json, "stack", stack);
 	json_object_set_new(json, "locks",
 			    event == &ex->reported ? json_null() : json_texts(about.locks));
@@ -91,6 +98,7 @@ static json_t *race_json(const struct explanation *ex, const struct race *race)
 	json_object_set_new(json, "confirmed", json_boolean(race->confirmed));
 	json_object_set_new(json, "standing", json_text(race_standing(ex, race)));
 	json_object_set_new(json, "facts", json_texts(facts));
+	json_object_set_new(json, "second_read", event_json(ex, race_second_read(ex, race)));
 	add_lifetime(json, ex, race_second(ex, race));
 	return json;
 }
@@ -125,11 +133,75 @@ static json_t *schedule_json(const struct explanation *ex)
 	return array;
 }
 
+static json_t *lock_json(const struct explanation *ex, const struct sect_event *event)
+{
+	json_t *json = event_json(ex, event);
+
+	if (event && event_is_lock(event)) {
+		g_autofree char *lock = describe_lock(ex->symtab, ex->run, event);
+
+		json_object_set_new(json, "lock", json_text(lock));
+	}
+	return json;
+}
+
+static json_t *deadlock_json(const struct explanation *ex)
+{
+	json_t *array = json_array();
+
+	array_each(struct blocked, link, ex->deadlock) {
+		unsigned index = json_array_size(array);
+		g_autofree char *text = deadlock_sentence(ex, index);
+
+		json_array_append_new(array,
+				      json_pack("{so so so}", "holds",
+						lock_json(ex, deadlock_held(ex, index)), "waits",
+						lock_json(ex, link->at), "text", json_text(text)));
+	}
+	return array;
+}
+
+static json_t *blocked_json(const struct explanation *ex)
+{
+	json_t *array = json_array();
+
+	array_each(struct blocked, blocked, ex->blocked) {
+		g_autofree char *text = blocked_sentence(ex, blocked);
+
+		json_array_append_new(array,
+				      json_pack("{so so so}", "waits", lock_json(ex, blocked->at),
+						"holder", lock_json(ex, blocked->holder), "text",
+						json_text(text)));
+	}
+	return array;
+}
+
+static json_t *span_json(const struct explanation *ex, const struct span *span)
+{
+	g_autoptr(GPtrArray) facts = span_facts(ex, span);
+	json_t *calls = json_array();
+
+	array_each(struct sect_event, call, span->meanwhile) {
+		g_auto(account) about = account_of(ex, call);
+
+		json_array_append_new(calls,
+				      json_pack("{so so sb}", "thread", json_text(about.thread),
+						"call", json_text(about.call), "logged",
+						span_call_is_logged(ex->run, call)));
+	}
+	return json_pack("{so so so so so}", "parked", event_json(ex, &span->sw->at), "opens",
+			 event_json(ex, span->opens), "closes", event_json(ex, span->closes),
+			 "meanwhile", calls, "facts", json_texts(facts));
+}
+
 json_t *explanation_json(const struct explanation *ex)
 {
 	json_t *json = json_object(), *races = json_array(), *conflicts = json_array();
+	json_t *windows = json_array();
 	g_autofree char *diagram = explanation_diagram(ex);
 
+	array_each(struct span, span, ex->spans)
+		json_array_append_new(windows, span_json(ex, span));
 	array_each(struct race, race, ex->races) {
 		if (ex->title)
 			json_array_append_new(races, race_json(ex, race));
@@ -144,6 +216,10 @@ json_t *explanation_json(const struct explanation *ex)
 	json_object_set_new(json, "title", json_text(ex->title));
 	json_object_set_new(json, "races", races);
 	json_object_set_new(json, "conflicts", conflicts);
+	json_object_set_new(json, "deadlock", deadlock_json(ex));
+	json_object_set_new(json, "blocked", blocked_json(ex));
+	json_object_set_new(json, "windows", windows);
+	json_object_set_new(json, "output", output_json(ex->run));
 	json_object_set_new(json, "failure", failure_json(ex));
 	json_object_set_new(json, "preemptions", json_integer(run_preemptions(ex->run)));
 	json_object_set_new(json, "schedule", ex->title ? schedule_json(ex) : json_array());

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/subject.h"
 #include "search/account.h"
+#include "search/output.h"
 #include "util/term.h"
 #include "util/wrap.h"
 
@@ -7,6 +9,7 @@
 #define MAX_CALLERS 6
 #define MAX_CONFLICTS_LISTED 20
 #define MAX_PREEMPTIONS_LISTED 8
+#define MAX_BLOCKED_LISTED 12
 
 static void add_paragraph(GString *out, const char *indent, const char *text)
 {
@@ -30,11 +33,12 @@ static void add_stack(GString *out, const struct account *about)
 	const struct source_frame *frames = (void *)about->stack->data;
 	unsigned shown = 0, count = about->stack->len;
 
-	while (shown < count && (frames[shown].address != about->frame->address ||
-				 frames[shown].function != about->frame->function))
+	while (shown < count && !frames_are_same(&frames[shown], about->frame))
 		shown++;
 	if (shown && shown < count)
 		add_frame(out, "through", &frames[shown - 1]);
+	if (about->inside && shown && !frames_are_same(about->inside, &frames[shown - 1]))
+		add_frame(out, "inside", about->inside);
 	for (unsigned i = shown + 1; i < count && i <= shown + MAX_CALLERS; i++) {
 		if (frame_is_entry(&frames[i]))
 			break;
@@ -47,13 +51,21 @@ static void add_access(GString *out, const struct explanation *ex, const struct 
 	g_auto(account) about = account_of(ex, event);
 
 	g_string_append_printf(out, "  %s",
-			       event == &ex->reported ? "outside the calls that are logged"
-						      : about.thread);
+			       event != &ex->reported ? about.thread
+			       : failure_is_told_by_waits(ex)
+				       ? "the task that the kernel reports"
+				       : "outside the calls that are logged");
 	if (about.call)
 		g_string_append_printf(out, ", in %s", about.call);
 	if (event_is_access(event))
 		g_string_append_printf(out, ": %s of %u byte%s", describe_kind(event), event->size,
 				       plural(event->size));
+	if (event_is_lock(event)) {
+		g_autofree char *lock = describe_lock(ex->symtab, ex->run, event);
+
+		g_string_append_printf(out, ": %s %s",
+				       event->kind == SECT_LOCK ? "waits for" : "took", lock);
+	}
 	if (about.value)
 		g_string_append_printf(out, ", value %s", about.value);
 	if (about.unreached)
@@ -127,12 +139,69 @@ static void add_failure(GString *out, const struct explanation *ex)
 			return;
 		}
 	}
-	if (!event)
+	if (!event || ex->deadlock->len)
 		return;
 	g_string_append(out, "\nThe failure\n");
 	add_access(out, ex, event);
 	if (failure_memory(ex))
 		add_lifetime(out, ex, failure_memory(ex), NULL);
+}
+
+static void add_deadlock(GString *out, const struct explanation *ex)
+{
+	unsigned count = ex->deadlock->len;
+
+	if (count == 1)
+		g_string_append(out,
+				"\nDeadlock: a thread waits for a lock that it holds itself\n");
+	else
+		g_string_append_printf(
+			out,
+			"\nDeadlock: each of %u threads waits for a lock that the next holds\n",
+			count);
+	for (unsigned i = 0; i < count; i++) {
+		g_autofree char *text = deadlock_sentence(ex, i);
+
+		add_paragraph(out, "  ", text);
+	}
+	for (unsigned i = 0; i < count; i++) {
+		g_string_append_c(out, '\n');
+		add_access(out, ex, deadlock_held(ex, i));
+		add_access(out, ex, g_array_index(ex->deadlock, struct blocked, i).at);
+	}
+}
+
+static void add_waits(GString *out, const struct explanation *ex)
+{
+	unsigned count = ex->blocked->len;
+
+	if (ex->deadlock->len) {
+		add_deadlock(out, ex);
+		return;
+	}
+	if (count)
+		g_string_append(
+			out,
+			"\nBlocked at the end, with no cycle among the locks that are logged\n");
+	for (unsigned i = 0; i < MIN(count, MAX_BLOCKED_LISTED); i++) {
+		g_autofree char *text =
+			blocked_sentence(ex, &g_array_index(ex->blocked, struct blocked, i));
+
+		add_paragraph(out, "  ", text);
+	}
+	if (count > MAX_BLOCKED_LISTED)
+		g_string_append_printf(out, "  ... and %u more.\n", count - MAX_BLOCKED_LISTED);
+}
+
+static void add_span(GString *out, const struct explanation *ex, const struct span *span)
+{
+	g_autofree char *thread = thread_label(ex, span->sw->at.thread);
+	g_autofree char *call = describe_call(ex->symtab, ex->run, span->sw->at.call);
+	g_autoptr(GPtrArray) facts = span_facts(ex, span);
+
+	g_string_append_printf(out, "\nThe window of %s, in %s\n", thread, call ?: "no call");
+	ptr_array_each(const char, fact, facts)
+		add_paragraph(out, "  ", fact);
 }
 
 static void add_schedule(GString *out, const struct explanation *ex)
@@ -197,22 +266,35 @@ static void add_conflicts(GString *out, const struct explanation *ex)
 				       count - MAX_CONFLICTS_LISTED);
 }
 
-char *explanation_text(const struct explanation *ex)
+static void add_story(GString *out, const struct explanation *ex)
 {
-	GString *out = g_string_new(NULL);
+	g_autofree char *output = output_paragraph(ex->run);
 
-	if (!ex->title) {
-		add_conflicts(out, ex);
-		return g_string_free(out, false);
-	}
 	g_string_append_printf(out, "%s\n", ex->title);
-	if (!ex->races->len)
+	if (!ex->run->report && output[0])
+		g_string_append_printf(out, "\n%s", output);
+	add_waits(out, ex);
+	if (!ex->races->len && !ex->deadlock->len)
 		g_string_append(out, "\nNo pair of accesses was found whose order decides the "
 				     "failure.\n");
 	for (unsigned i = 0; i < ex->races->len; i++)
 		add_race(out, ex, &g_array_index(ex->races, struct race, i), i + 1);
+	array_each(struct span, span, ex->spans)
+		add_span(out, ex, span);
 	add_failure(out, ex);
 	add_schedule(out, ex);
+}
+
+char *explanation_text(const struct explanation *ex)
+{
+	GString *out = g_string_new(NULL);
+
+	if (ex->title) {
+		add_story(out, ex);
+	} else {
+		add_conflicts(out, ex);
+		add_waits(out, ex);
+	}
 
 	g_autofree char *diagram = explanation_diagram(ex);
 

@@ -101,6 +101,14 @@ static char *moment_name(const struct explanation *ex, const struct moment *mome
 		return g_strdup("preemption");
 	case MOMENT_FAULT:
 		return g_strdup("failure");
+	case MOMENT_AGAIN:
+		return g_strdup("second read");
+	case MOMENT_WAIT:
+		return g_strdup("waits");
+	case MOMENT_OPENS:
+		return g_strdup("window opens");
+	case MOMENT_CLOSES:
+		return g_strdup("window closes");
 	default:
 		return g_strdup(describe_kind(moment->event));
 	}
@@ -111,10 +119,16 @@ static void add_moments(const struct explanation *ex, const GArray *moments, jso
 	static const char *const categories[] = {
 		[MOMENT_RACE] = "race",     [MOMENT_LOCK] = "lock",
 		[MOMENT_FREE] = "free",     [MOMENT_PREEMPTION] = "preemption",
-		[MOMENT_FAULT] = "failure",
+		[MOMENT_FAULT] = "failure", [MOMENT_AGAIN] = "read",
+		[MOMENT_WAIT] = "wait",     [MOMENT_OPENS] = "window",
+		[MOMENT_CLOSES] = "window",
 	};
 
 	array_each(struct moment, moment, moments) {
+		// The lanes have every call already.
+		if (moment->kind == MOMENT_MEANWHILE)
+			continue;
+
 		g_autofree char *name = moment_name(ex, moment);
 
 		add_instant(records, categories[moment->kind], name, moment->event->thread,
@@ -150,7 +164,7 @@ json_t *explanation_perfetto(const struct explanation *ex)
 	json_t *records = json_array();
 
 	add_stretches(ex, records);
-	if (failure_event(ex) == &ex->reported)
+	if (failure_event(ex) == &ex->reported && !failure_is_told_by_waits(ex))
 		add_lane(ex, records, SECT_NO_THREAD);
 	add_switches(ex, records);
 	add_moments(ex, moments, records);

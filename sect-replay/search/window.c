@@ -35,6 +35,38 @@ static const struct sect_rule *rule_of(const GArray *rules, const struct sect_sw
 	return NULL;
 }
 
+static bool is_taken_meanwhile(const struct window *window, uint64_t lock)
+{
+	for (uint32_t i = window->sw->index; i < window->resumed; i++) {
+		if (window->run->events[i].kind == SECT_ACQUIRED &&
+		    window->run->events[i].addr == lock)
+			return true;
+	}
+	return false;
+}
+
+static void find_hold_up(struct window *window)
+{
+	const struct run *run = window->run;
+	const struct sect_switch *next = window->sw + 1, *end = run->switches + run->n_switches;
+
+	while (next < end && next->at.thread != window->sw->at.thread)
+		next++;
+	if (next == end || next[-1].reason != SECT_SWITCH_BLOCK || next->at.kind != SECT_BLOCK ||
+	    !next->at.addr || next->at.call != window->sw->at.call ||
+	    !is_taken_meanwhile(window, next->at.addr))
+		return;
+
+	uint32_t granted = thread_next_event(run, next->at.thread, next->index);
+
+	while (granted < window->end && run->events[granted].kind == SECT_BLOCK)
+		granted = thread_next_event(run, next->at.thread, granted + 1);
+	if (granted < window->end) {
+		window->blocked = next->index;
+		window->granted = granted;
+	}
+}
+
 struct window window_of(const struct run *run, const struct locksets *locks, const GArray *rules,
 			const struct sect_switch *sw)
 {
@@ -61,6 +93,8 @@ struct window window_of(const struct run *run, const struct locksets *locks, con
 		else
 			window.end = MIN(window.end, other->index);
 	}
+	if (window.rule)
+		find_hold_up(&window);
 	return window;
 }
 
@@ -145,6 +179,20 @@ GArray *window_rules(const struct window *window, const GArray *rules, const str
 		g_array_append_val(moved, rule);
 	}
 	return moved;
+}
+
+GArray *window_rules_held(const struct window *window, const GArray *rules)
+{
+	const struct run *run = window->run;
+	GArray *held = window_rules(window, rules, NULL, NULL);
+	struct sect_rule rule = *window->rule;
+	uint64_t until = window->sw->time_ns;
+
+	for (size_t i = 0; i < run->n_switches && run->switches[i].index <= window->granted; i++)
+		until = MAX(until, run->switches[i].time_ns);
+	rule.hold_ms += (until - window->sw->time_ns) / 1000000 + HOLD_MARGIN_MS;
+	rule.hold_ms = MIN(rule.hold_ms, RUN_MAX_HOLD_MS);
+	return g_array_append_val(held, rule);
 }
 
 // The preemption during which @race's first access happened, or else one that came between the

@@ -35,6 +35,9 @@ struct window {
 	uint32_t begin; // the thread's previous preemption, which this one cannot pass
 	uint32_t resumed; // the thread's next event
 	uint32_t end; // its next preemption, or the failure
+	// It may resume only because the other thread sleeps with a lock, and soon block on that
+	// lock. The other thread then goes on between these two, which are otherwise both 0.
+	uint32_t blocked, granted;
 };
 
 /** @rules (NULL for none) and the rest must outlive the result. */
@@ -50,6 +53,9 @@ uint32_t window_cut(const struct window *window, const struct race *race);
 
 /** Likewise on the other side of that access, where the two keep their order. */
 uint32_t window_beside(const struct window *window, const struct race *race);
+
+/** New @rules that keep the thread parked for as long as it was before @granted. */
+GArray *window_rules_held(const struct window *window, const GArray *rules);
 
 /** New @rules, with the switch moved to @at for the sake of @race, or dropped if @at is NULL. */
 GArray *window_rules(const struct window *window, const GArray *rules, const struct race *race,

@@ -45,6 +45,7 @@ blames() {
 
 @test "fanout-twice: the program's own assertion" {
 	blames fanout-twice "struct packet_sock.fanout" "read fanout_add" "write fanout_add"
+	assert_json '.output | test("joined a fanout group twice")'
 }
 
 @test "packet-release-up: two preemptions" {

@@ -24,7 +24,7 @@ static __u64 no_time(void)
 struct thread {
 	int step; // -1 before its call
 	bool resumed; // from a park at that step
-	bool done;
+	bool done, asleep;
 	unsigned blocks;
 	int waits_for; // a cell, or -1
 };
@@ -42,6 +42,16 @@ struct sim {
 	struct run *runs[];
 };
 
+static uint32_t intern_stack(struct run *run, uint32_t caller)
+{
+	for (size_t i = 0; i < run->n_stacks; i++)
+		if (run->stacks[i].frames[0] == caller)
+			return i;
+	run->stacks = g_renew(struct sect_stack, run->stacks, run->n_stacks + 1);
+	run->stacks[run->n_stacks] = (struct sect_stack){ caller, 1, { caller } };
+	return run->n_stacks++;
+}
+
 static struct sect_event event_at(const struct machine *m, unsigned id, enum sect_event_kind kind)
 {
 	int index = m->threads[id].step;
@@ -58,10 +68,12 @@ static struct sect_event event_at(const struct machine *m, unsigned id, enum sec
 
 	const struct sim_step *step = &m->program->threads[id][index];
 
-	event.pc = sim_pc(id, index);
+	event.pc = step->pc ?: sim_pc(id, index);
+	event.stack = step->caller ? intern_stack(m->run, step->caller) : 0;
 	event.addr = CELL_ADDRESS + (uint64_t)CELL_STRIDE * step->cell;
 	event.size = kind <= SECT_WRITE ? 8 : SECT_LOCK_MUTEX;
 	event.flags = step->atomic ? SECT_ATOMIC : SECT_PREEMPTIBLE;
+	event.flags |= step->in_rcu ? SECT_IN_RCU : 0;
 	return event;
 }
 
@@ -113,7 +125,7 @@ static void finish(struct machine *m, unsigned id)
 
 	m->threads[id].done = true;
 	m->run->calls[id].end = m->run->n_events;
-	m->run->calls[id].flags = SECT_CALL_DONE;
+	m->run->calls[id].flags |= SECT_CALL_DONE;
 	ask(m, &event);
 }
 
@@ -153,13 +165,14 @@ static bool touch(struct machine *m, unsigned id, const struct sim_step *step)
 {
 	struct sect_event event = event_at(m, id, step->op == SIM_STORE ? SECT_WRITE : SECT_READ);
 
-	if (is_parked_at(m, &event))
+	if (!step->hidden && is_parked_at(m, &event))
 		return false;
 	if (step->op == SIM_STORE)
 		m->cells[step->cell] = step->value;
 	event.value = m->cells[step->cell];
 	event.flags |= SECT_HAS_VALUE;
-	log_event(m, event);
+	if (!step->hidden)
+		log_event(m, event);
 	if (step->op == SIM_LOAD || event.value == step->value)
 		return true;
 	if (step->op == SIM_ASSERT)
@@ -167,6 +180,33 @@ static bool touch(struct machine *m, unsigned id, const struct sim_step *step)
 	else
 		finish(m, id);
 	return false;
+}
+
+static bool doze(struct machine *m, unsigned id)
+{
+	struct sect_event event = event_at(m, id, SECT_BLOCK);
+
+	event.addr = 0;
+	m->threads[id].asleep = true;
+	m->threads[id].step++;
+	return !ask(m, &event);
+}
+
+static int pick(struct machine *m)
+{
+	int id = policy_pick(POLICY_NOBODY);
+
+	for (unsigned other = 0; id == POLICY_NOBODY && other < m->run->n_threads; other++) {
+		if (m->threads[other].asleep) {
+			m->threads[other].asleep = false;
+			policy_enqueue(other);
+			return other;
+		}
+	}
+	if (id != POLICY_NOBODY || !the_policy.next_release)
+		return id;
+	the_policy.now = the_policy.next_release;
+	return policy_pick(POLICY_NOBODY);
 }
 
 // Returns whether the thread keeps the CPU.
@@ -184,6 +224,8 @@ static bool perform_step(struct machine *m, unsigned id)
 
 	const struct sim_step *step = &m->program->threads[id][m->threads[id].step];
 
+	if (step->op == SIM_SLEEP)
+		return doze(m, id);
 	if (step->op == SIM_END)
 		finish(m, id);
 	else if (step->op == SIM_UNLOCK)
@@ -217,6 +259,7 @@ static struct run *simulate(const struct sim_program *program, const struct run_
 	policy_configure(job->policy, job->seed, job->pct_depth, job->pct_length, job->rules,
 			 job->n_rules);
 	policy_begin();
+	the_policy.now = 0;
 	for (unsigned id = 0; id < SIM_THREADS && program->threads[id][0].op != SIM_END; id++) {
 		m.threads[id] = (struct thread){ .step = -1, .waits_for = -1 };
 		run->threads[run->n_threads++] = (struct sect_thread){ .name = id + 1,
@@ -225,10 +268,11 @@ static struct run *simulate(const struct sim_program *program, const struct run_
 								       .parent = SECT_NO_THREAD,
 								       .process = id };
 		run->calls[run->n_calls++] = (struct sect_call){ .nr = SYS_ioctl, .thread = id };
+		run->calls[id].flags = program->threads[id][0].hidden ? SECT_CALL_QUIET : 0;
 		policy_born(id, id + 1, SECT_THREAD_TASK);
 		policy_enqueue(id);
 	}
-	for (int id; !run->title && (id = policy_pick(POLICY_NOBODY)) != POLICY_NOBODY;) {
+	for (int id; !run->title && (id = pick(&m)) != POLICY_NOBODY;) {
 		policy_dequeue(id);
 		policy_resume(id);
 		if (run->n_switches)

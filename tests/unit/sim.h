@@ -16,6 +16,7 @@ enum sim_op {
 	SIM_LOAD,
 	SIM_LOCK,
 	SIM_UNLOCK,
+	SIM_SLEEP, // until no thread can run, which is sooner than any hold ends
 };
 
 struct sim_step {
@@ -23,9 +24,15 @@ struct sim_step {
 	unsigned cell;
 	uint64_t value;
 	bool atomic;
+	bool in_rcu;
+	bool hidden; // as user memory is: neither logged nor a point
+	uint32_t pc, caller; // in a real symtab; 0 for sim_pc() and for no stack
 };
 
-/** Each thread makes one call, and all are runnable from the start. Cells begin at 0. */
+/**
+ * Each thread makes one call, and all are runnable from the start. Cells begin at 0. The call of a
+ * thread whose first step is hidden counts as plumbing.
+ */
 struct sim_program {
 	struct sim_step threads[SIM_THREADS][SIM_STEPS];
 };

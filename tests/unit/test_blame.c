@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "search/explanation.h"
-#include "sim.h"
+#include "scene.h"
 #include "unit.h"
 
 enum {
@@ -11,63 +10,7 @@ enum {
 	READY
 };
 
-#define STEP(op, cell, value) { SIM_##op, cell, value }
-
-typedef struct scene {
-	struct session *session;
-	GArray *rules;
-	struct run *run;
-	struct explanation *ex;
-} scene;
-
-static void scene_clear(struct scene *at)
-{
-	explanation_free(at->ex);
-	run_unref(at->run);
-	g_array_unref(at->rules);
-	session_destroy(at->session);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(scene, scene_clear)
-
-static struct scene scene_of(const struct sim_program *program)
-{
-	struct scene at = { sim_session(program, 1), rules_new() };
-
-	assert_ok(session_confirm(at.session, at.rules, &at.run));
-	return at;
-}
-
-// Park @thread before its @step, which the current run reaches, and run the other of the two.
-static void preempt(struct scene *at, unsigned thread, unsigned step)
-{
-	size_t i = 0;
-
-	while (i < at->run->n_events && at->run->events[i].pc != sim_pc(thread, step))
-		i++;
-	assert_true(i < at->run->n_events);
-
-	struct sect_rule rule = { at->run->events[i].key, at->run->threads[!thread].name };
-
-	g_array_append_val(at->rules, rule);
-	run_unref(at->run);
-	assert_ok(session_confirm(at->session, at->rules, &at->run));
-}
-
-static void explain(struct scene *at, unsigned n_races)
-{
-	assert_non_null(at->run->title);
-	assert_ok(explanation_create(at->session, at->run, at->rules, &at->ex));
-	assert_int_equal(at->ex->races->len, n_races);
-}
-
-static void assert_race(const struct scene *at, unsigned rank, uint32_t first, uint32_t second)
-{
-	const struct race *race = &g_array_index(at->ex->races, struct race, rank);
-
-	assert_int_equal(at->ex->run->events[race->first].pc, first);
-	assert_int_equal(at->ex->run->events[race->second].pc, second);
-	assert_true(race->confirmed);
-}
+#define POINTER 0xffff888000100000ULL
 
 static void test_unlocked_check_comes_before_locked_use(void **state)
 {
@@ -79,8 +22,8 @@ static void test_unlocked_check_comes_before_locked_use(void **state)
 	} };
 	g_auto(scene) at = scene_of(&program);
 
-	preempt(&at, 0, 2);
-	explain(&at, 2);
+	scene_preempt(&at, 0, 2);
+	scene_explain(&at, 2);
 	assert_race(&at, 0, sim_pc(0, 0), sim_pc(1, 1));
 	assert_race(&at, 1, sim_pc(1, 2), sim_pc(0, 4));
 }
@@ -94,8 +37,8 @@ static void test_check_and_use_in_two_sections(void **state)
 	} };
 	g_auto(scene) at = scene_of(&program);
 
-	preempt(&at, 0, 3);
-	explain(&at, 2);
+	scene_preempt(&at, 0, 3);
+	scene_explain(&at, 2);
 	assert_race(&at, 0, sim_pc(0, 1), sim_pc(1, 1));
 
 	g_autofree char *text = explanation_text(at.ex);
@@ -111,8 +54,8 @@ static void test_access_that_the_failure_forestalls(void **state)
 	} };
 	g_auto(scene) at = scene_of(&program);
 
-	preempt(&at, 0, 1);
-	explain(&at, 2);
+	scene_preempt(&at, 0, 1);
+	scene_explain(&at, 2);
 	assert_race(&at, 0, sim_pc(0, 0), sim_pc(1, 1));
 	assert_race(&at, 1, sim_pc(1, 2), sim_pc(0, 2));
 	assert_true(g_array_index(at.ex->races, struct race, 1).second >= at.run->n_events);
@@ -130,7 +73,7 @@ static void test_failure_with_no_preemption(void **state)
 	} };
 	g_auto(scene) at = scene_of(&program);
 
-	explain(&at, 1);
+	scene_explain(&at, 1);
 	assert_race(&at, 0, sim_pc(0, 1), sim_pc(1, 1));
 }
 
@@ -142,9 +85,9 @@ static void test_two_preemptions(void **state)
 	} };
 	g_auto(scene) at = scene_of(&program);
 
-	preempt(&at, 0, 1);
-	preempt(&at, 1, 1);
-	explain(&at, 3);
+	scene_preempt(&at, 0, 1);
+	scene_preempt(&at, 1, 1);
+	scene_explain(&at, 3);
 	assert_race(&at, 0, sim_pc(0, 0), sim_pc(1, 0));
 	assert_race(&at, 1, sim_pc(1, 0), sim_pc(0, 1));
 	assert_race(&at, 2, sim_pc(0, 2), sim_pc(1, 1));
@@ -161,7 +104,7 @@ static void test_preemption_inside_a_lock(void **state)
 	} };
 	g_auto(scene) at = scene_of(&program);
 
-	preempt(&at, 0, 3);
+	scene_preempt(&at, 0, 3);
 	assert_ok(explanation_create(at.session, at.run, at.rules, &at.ex));
 	assert_race(&at, 0, sim_pc(1, 1), sim_pc(0, 3));
 	array_each(struct race, race, at.ex->races)
@@ -178,10 +121,10 @@ static void test_preemption_that_only_hands_over(void **state)
 	} };
 	g_auto(scene) at = scene_of(&program);
 
-	preempt(&at, 0, 1);
-	preempt(&at, 1, 1);
-	preempt(&at, 0, 3);
-	explain(&at, 2);
+	scene_preempt(&at, 0, 1);
+	scene_preempt(&at, 1, 1);
+	scene_preempt(&at, 0, 3);
+	scene_explain(&at, 2);
 	assert_race(&at, 0, sim_pc(0, 2), sim_pc(1, 1));
 	assert_race(&at, 1, sim_pc(1, 1), sim_pc(0, 3));
 }
@@ -194,8 +137,8 @@ static void test_write_that_changes_nothing(void **state)
 	} };
 	g_auto(scene) at = scene_of(&program);
 
-	preempt(&at, 0, 1);
-	explain(&at, 2);
+	scene_preempt(&at, 0, 1);
+	scene_explain(&at, 2);
 	assert_race(&at, 0, sim_pc(0, 0), sim_pc(1, 1));
 }
 
@@ -207,7 +150,164 @@ static void test_bug_that_is_no_race(void **state)
 	} };
 	g_auto(scene) at = scene_of(&program);
 
-	explain(&at, 0);
+	scene_explain(&at, 0);
+}
+
+// Only the lock's own bookkeeping conflicts with what the other thread does before it sleeps.
+static void test_other_thread_sleeps_with_the_lock(void **state)
+{
+	static const struct sim_program program = { {
+		{ STEP(LOAD, READY, 0), STEP(CHECK, FLAG, 0), STEP(LOCK, MUTEX, 0),
+		  STEP(STORE, NOISE, 1), STEP(ASSERT, FLAG, 0), STEP(UNLOCK, MUTEX, 0) },
+		{ STEP(LOCK, MUTEX, 0), STEP(STORE, NOISE, 2), STEP(SLEEP, 0, 0),
+		  STEP(STORE, FLAG, 1), STEP(UNLOCK, MUTEX, 0) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	scene_preempt(&at, 0, 1);
+	scene_explain(&at, 2);
+	assert_race(&at, 0, sim_pc(0, 1), sim_pc(1, 3));
+	assert_race(&at, 1, sim_pc(1, 3), sim_pc(0, 4));
+}
+
+static void test_set_up_comes_after_tear_down(void **state)
+{
+	static const struct sim_program program = { {
+		{ STEP(LOAD, NOISE, 0), STEP(CHECK, FLAG, POINTER), STEP(ASSERT, DATA, 0) },
+		{ STEP(STORE, FLAG, POINTER), STEP(STORE, FLAG, 0), STEP(STORE, DATA, 1) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	scene_preempt(&at, 0, 1);
+	scene_preempt(&at, 1, 1);
+	scene_preempt(&at, 0, 2);
+	scene_explain(&at, 3);
+	assert_race(&at, 0, sim_pc(0, 1), sim_pc(1, 1));
+	assert_race(&at, 2, sim_pc(1, 0), sim_pc(0, 1));
+}
+
+// The other thread reads back its own write in either order, so that read decides nothing.
+static void test_lost_update_is_between_the_writes(void **state)
+{
+	static const struct sim_program program = { {
+		{ STEP(CHECK, DATA, 0), STEP(STORE, DATA, 1) },
+		{ STEP(STORE, DATA, 5), STEP(LOAD, DATA, 0) },
+		{ STEP(LOAD, NOISE, 0), STEP(ASSERT, DATA, 5, .hidden = true) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	scene_preempt(&at, 0, 1);
+	scene_preempt(&at, 2, 0);
+	scene_explain(&at, 2);
+	assert_race(&at, 0, sim_pc(0, 0), sim_pc(1, 0));
+	assert_race(&at, 1, sim_pc(1, 0), sim_pc(0, 1));
+}
+
+// What decides is the hidden word, which the switch passes together with the read.
+static void test_read_of_the_same_value_is_not_confirmed(void **state)
+{
+	static const struct sim_program program = { {
+		{ STEP(LOAD, NOISE, 0), STEP(CHECK, FLAG, 0, .hidden = true), STEP(LOAD, READY, 0),
+		  STEP(ASSERT, FLAG, 0, .hidden = true) },
+		{ STEP(STORE, NOISE, 0), STEP(STORE, FLAG, 1, .hidden = true) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	scene_preempt(&at, 0, 2);
+	scene_explain(&at, 1);
+	assert_false(g_array_index(at.ex->races, struct race, 0).confirmed);
+
+	g_autofree char *text = explanation_text(at.ex);
+
+	assert_contains(text, "What ran meanwhile: main 2 (ioctl).");
+	assert_null(strstr(text, "user memory"));
+}
+
+static void test_double_fetch_has_a_window(void **state)
+{
+	enum {
+		FETCH = 20,
+		REFETCH = 31,
+		STEPS = 50
+	};
+	struct sim_program program = { { {}, { STEP(STORE, FLAG, 1, .hidden = true) } } };
+
+	for (unsigned i = 0; i < STEPS; i++)
+		program.threads[0][i] = (struct sim_step)STEP(LOAD, NOISE, 0);
+	program.threads[0][FETCH] = (struct sim_step)STEP(CHECK, FLAG, 0, .hidden = true);
+	program.threads[0][REFETCH] = (struct sim_step)STEP(ASSERT, FLAG, 0, .hidden = true);
+	for (unsigned parked = FETCH + 1; parked < REFETCH; parked++) {
+		g_auto(scene) at = scene_of(&program);
+
+		scene_preempt(&at, 0, parked);
+		scene_explain(&at, 0);
+		assert_int_equal(at.ex->spans->len, 1);
+
+		const struct span *span = (void *)at.ex->spans->data;
+		g_autofree char *text = explanation_text(at.ex);
+
+		assert_int_equal(span->opens->pc, sim_pc(0, FETCH - 1));
+		// The run ends at the second fetch, so no later place is known.
+		assert_null(span->closes);
+		assert_contains(text, "as in a double fetch");
+		assert_contains(text, "// the window opens\n");
+		assert_contains(text, "<runs, with no logged call>\n");
+	}
+}
+
+static void test_window_closes_before_the_failure(void **state)
+{
+	static const struct sim_program program = { {
+		{ STEP(LOAD, NOISE, 0), STEP(LOAD, NOISE, 0), STEP(LOAD, NOISE, 0),
+		  STEP(CHECK, FLAG, 1, .hidden = true), STEP(LOAD, NOISE, 0),
+		  STEP(ASSERT, DATA, 1) },
+		{ STEP(STORE, FLAG, 1, .hidden = true) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	scene_preempt(&at, 0, 1);
+	scene_explain(&at, 0);
+
+	const struct span *span = (void *)at.ex->spans->data;
+
+	assert_null(span->opens);
+	assert_int_equal(span->closes->pc, sim_pc(0, 2));
+}
+
+static void test_second_read_is_told(void **state)
+{
+	static const struct sim_program program = { {
+		{ STEP(CHECK, FLAG, 0), STEP(CHECK, DATA, 1), STEP(LOAD, FLAG, 0),
+		  STEP(ASSERT, READY, 1) },
+		{ STEP(STORE, FLAG, 7), STEP(STORE, DATA, 1) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	scene_preempt(&at, 0, 1);
+	scene_explain(&at, 2);
+
+	g_autofree char *text = explanation_text(at.ex);
+
+	assert_contains(text, "main reads it again and gets 0x7");
+	assert_contains(text, "// reads [1] again, and gets another value\n");
+}
+
+static void test_program_has_its_say(void **state)
+{
+	static const struct sim_program program = { { { STEP(ASSERT, DATA, 1) } } };
+	g_auto(scene) at = scene_of(&program);
+
+	g_free(at.run->output);
+	at.run->output = g_strdup("0\n1\n2\n3\n4\n5\n6\n7\n8\n9\ninput was lost\n");
+	scene_explain(&at, 0);
+
+	g_autofree char *text = explanation_text(at.ex);
+	g_autoptr(json_t) json = explanation_json(at.ex);
+
+	assert_contains(text, "\nThe program's output ends:\n  1\n");
+	assert_contains(text, "\n  input was lost\n");
+	assert_string_equal(json_string_value(json_object_get(json, "output")),
+			    "1\n2\n3\n4\n5\n6\n7\n8\n9\ninput was lost");
 }
 
 static unsigned add_noise(GRand *random, struct sim_step *steps, unsigned count)
@@ -236,8 +336,8 @@ static void test_bystanders_are_never_blamed(void **state)
 
 		g_auto(scene) at = scene_of(&program);
 
-		preempt(&at, 0, g_rand_int_range(random, check + 1, use + 1));
-		explain(&at, 2);
+		scene_preempt(&at, 0, g_rand_int_range(random, check + 1, use + 1));
+		scene_explain(&at, 2);
 		assert_race(&at, 0, sim_pc(0, check), sim_pc(1, store));
 		assert_race(&at, 1, sim_pc(1, store), sim_pc(0, use));
 		assert_in_range(at.ex->runs, 2, 14);
@@ -266,6 +366,14 @@ int main(void)
 		cmocka_unit_test(test_preemption_that_only_hands_over),
 		cmocka_unit_test(test_write_that_changes_nothing),
 		cmocka_unit_test(test_bug_that_is_no_race),
+		cmocka_unit_test(test_other_thread_sleeps_with_the_lock),
+		cmocka_unit_test(test_set_up_comes_after_tear_down),
+		cmocka_unit_test(test_lost_update_is_between_the_writes),
+		cmocka_unit_test(test_read_of_the_same_value_is_not_confirmed),
+		cmocka_unit_test(test_double_fetch_has_a_window),
+		cmocka_unit_test(test_window_closes_before_the_failure),
+		cmocka_unit_test(test_second_read_is_told),
+		cmocka_unit_test(test_program_has_its_say),
 		cmocka_unit_test(test_bystanders_are_never_blamed),
 	};
 

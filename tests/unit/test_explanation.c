@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/coverage.h"
+#include "report/report.h"
+#include "scene.h"
 #include "search/data_race.h"
-#include "search/explanation.h"
 #include "toy.h"
 #include "unit.h"
 #include "util/wrap.h"
@@ -123,24 +125,193 @@ static void test_diagram(void **state)
 	assert_contains(diagram, "\n    return toy->state;\n    // [1] reads toy.state\n");
 }
 
-static void test_deadlock_is_drawn_by_its_locks(void **state)
+static void wait_for(struct run *log, unsigned thread, uint64_t pc, uint64_t lock)
+{
+	toy_event(log, thread, SECT_LOCK, pc, lock, SECT_LOCK_MUTEX);
+	toy_event(log, thread, SECT_BLOCK, pc, lock, 0);
+}
+
+static struct explanation *explain_hang(struct symtab *st, struct run *log)
+{
+	static const char console[] =
+		"INFO: task kworker/0:1:9 blocked for more than 120 seconds.\n";
+	g_autoptr(GArray) none = g_array_new(false, false, sizeof(struct race));
+
+	report_parse(console, strlen(console), &log->report);
+	return explanation_new(st, log, "INFO: task hung", none);
+}
+
+static void test_deadlock_is_told_by_its_cycle(void **state)
 {
 	g_autoptr(run) log = toy_run();
-	g_autoptr(GArray) none = g_array_new(false, false, sizeof(struct race));
 	uint64_t pc = toy_pc(*state, "toy_write", "lock"), other = LOCK + 4096;
 
 	toy_event(log, 1, SECT_ACQUIRED, pc, LOCK, SECT_LOCK_MUTEX);
 	toy_event(log, 2, SECT_ACQUIRED, pc, other, SECT_LOCK_MUTEX);
-	toy_event(log, 2, SECT_LOCK, pc, LOCK, SECT_LOCK_MUTEX);
-	toy_event(log, 1, SECT_LOCK, pc, other, SECT_LOCK_MUTEX);
-	toy_preempt(log, 1, 3);
+	wait_for(log, 0, pc, LOCK); // a bystander
+	wait_for(log, 2, pc, LOCK);
+	wait_for(log, 1, pc, other);
 
-	g_autoptr(explanation) ex = explanation_new(*state, log, "INFO: task hung", none);
+	g_autoptr(explanation) ex = explain_hang(*state, log);
+	g_autofree char *text = explanation_text(ex);
+	g_autoptr(json_t) json = explanation_json(ex);
+	int held[2], waits[2];
+
+	assert_contains(text, "Deadlock: each of 2 threads");
+	assert_contains(text, "thread 2, in ioctl, holds struct toy.lock, taken in toy_write");
+	assert_contains(text, "\n    // waits for toy.lock\n=> INFO: task hung\n");
+	assert_null(strstr(text, "No pair of accesses"));
+	assert_null(strstr(text, "elsewhere"));
+	assert_int_equal(json_unpack(json, "{s[{s{si} s{si}} {s{si} s{si}}!]}", "deadlock", "holds",
+				     "event", &held[0], "waits", "event", &waits[0], "holds",
+				     "event", &held[1], "waits", "event", &waits[1]),
+			 0);
+	assert_true(held[0] == 1 && waits[0] == 4 && held[1] == 0 && waits[1] == 6);
+}
+
+static void test_hang_without_a_cycle(void **state)
+{
+	g_autoptr(run) log = toy_run();
+	uint64_t pc = toy_pc(*state, "toy_write", "lock"),
+		 read = toy_pc(*state, "toy_read", "read");
+
+	toy_event(log, 0, SECT_BLOCK, read, 0, 0);
+	toy_event(log, 0, SECT_READ, read, STATE, 4);
+	toy_event(log, 1, SECT_ACQUIRED, pc, LOCK, SECT_LOCK_MUTEX);
+	toy_event(log, 1, SECT_BLOCK, read, 0, 0);
+	wait_for(log, 2, pc, LOCK);
+
+	g_autoptr(explanation) ex = explain_hang(*state, log);
 	g_autofree char *text = explanation_text(ex);
 
-	assert_contains(text, "No pair of accesses was found");
-	assert_contains(text, "\n    mutex_lock(&toy->lock);\n    <preempted>\n");
-	assert_contains(text, "\n    mutex_lock(&toy->lock);\n    // waits\n=> INFO: task hung\n");
+	assert_int_equal(ex->deadlock->len, 0);
+	assert_int_equal(ex->blocked->len, 2);
+	assert_contains(text, "thread 1, in ioctl, sleeps in toy_read (drivers/toy.c:");
+	assert_contains(text, "thread 2, in ioctl, waits for struct toy.lock in toy_write");
+	assert_contains(text, "// sleeps, and is never woken");
+}
+
+static void test_look_up_is_one_race_and_comes_last(void **state)
+{
+	enum {
+		ROOT,
+		SLOT,
+		MUTEX,
+		FILE_POINTER
+	};
+	uint32_t find = toy_pc(*state, "toy_look_up", "find");
+	uint32_t remove = toy_pc(*state, "toy_forget", "remove");
+	uint32_t slot = toy_pc(*state, "idr_find", "slot");
+	const struct sim_program program = { {
+		{ STEP(CHECK, ROOT, 0, .in_rcu = true, .pc = toy_pc(*state, "idr_find", "root"),
+		       .caller = find),
+		  STEP(CHECK, SLOT, 0, .in_rcu = true, .pc = slot, .caller = find),
+		  STEP(LOCK, MUTEX, 0), STEP(ASSERT, FILE_POINTER, 0), STEP(UNLOCK, MUTEX, 0) },
+		{ STEP(LOCK, MUTEX, 0), STEP(STORE, FILE_POINTER, 1),
+		  STEP(STORE, ROOT, 1, .pc = toy_pc(*state, "idr_remove", "root"),
+		       .caller = remove),
+		  STEP(STORE, SLOT, 1, .pc = toy_pc(*state, "idr_remove", "slot"),
+		       .caller = remove),
+		  STEP(UNLOCK, MUTEX, 0) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	at.session->symtab = *state;
+	scene_preempt(&at, 0, 2);
+	scene_explain(&at, 2);
+	assert_race(&at, 0, sim_pc(1, 1), sim_pc(0, 3));
+
+	g_autofree char *text = explanation_text(at.ex);
+	g_autofree char *identity =
+		race_identity(*state, at.run, &g_array_index(at.ex->races, struct race, 1));
+
+	assert_contains(text, "    at       toy_look_up (drivers/toy.c:");
+	assert_contains(text, "    through  idr_find (include/linux/idr.h:");
+	assert_contains(identity, ": toy_forget / toy_look_up");
+}
+
+static void test_preemption_is_named_by_the_caller(void **state)
+{
+	const struct sim_program program = { {
+		{ STEP(CHECK, 0, 0),
+		  STEP(LOAD, 1, 0, .pc = toy_pc(*state, "should_failslab", NULL),
+		       .caller = toy_pc(*state, "toy_forget", "remove")),
+		  STEP(ASSERT, 0, 0) },
+		{ STEP(STORE, 0, 1) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	at.session->symtab = *state;
+	scene_preempt(&at, 0, 1);
+	scene_explain(&at, 2);
+
+	g_autofree char *text = explanation_text(at.ex);
+
+	assert_contains(text, "main is parked before a read in toy_forget (drivers/toy.c:");
+}
+
+static struct coverage *coverage_of(struct symtab *st, struct run *log)
+{
+	struct coverage *seen = coverage_create(st);
+	g_autoptr(GArray) reversals = g_array_new(false, false, sizeof(struct reversal));
+
+	for (uint32_t i = 1; i < log->n_events; i += 2) {
+		struct reversal reversal = { { i - 1, i, CONFLICT_BOTH_ATOMIC }, REACH_READY };
+
+		g_array_append_val(reversals, reversal);
+	}
+	coverage_add(seen, log, reversals);
+	return seen;
+}
+
+static void test_out_of_reach_has_no_noise(void **state)
+{
+	g_autoptr(run) log = toy_run();
+	uint64_t read = toy_pc(*state, "toy_read", "read"),
+		 write = toy_pc(*state, "toy_write", "write");
+	uint64_t page = 0xffffea00000caa88;
+
+	toy_event(log, 1, SECT_READ, toy_pc(*state, "should_failslab", NULL), STATE, 4);
+	toy_event(log, 2, SECT_WRITE, write, STATE, 4);
+	toy_event(log, 1, SECT_READ, read, STATE, 4);
+	toy_event(log, 2, SECT_WRITE, write, STATE, 4);
+	toy_event(log, 1, SECT_READ, toy_pc(*state, "toy_label", "union"), page, 8);
+	toy_event(log, 2, SECT_WRITE, write, page, 4);
+
+	g_autoptr(coverage) seen = coverage_of(*state, log);
+	// As two copies of an inlined function would be.
+	struct unreachable copy = { run_ref(log), 3, 2 };
+
+	g_array_append_val(seen->unreachable, copy);
+
+	g_autoptr(GPtrArray) texts = coverage_out_of_reach(seen);
+
+	assert_int_equal(seen->unreachable->len, 4);
+	assert_int_equal(texts->len, 1);
+	assert_contains(texts->pdata[0], "struct toy.state: read in toy_read");
+}
+
+// All three are parked at their entries. The last listed goes first, and main never does.
+static void test_calls_overlap_as_they_ran(void **state)
+{
+	g_autoptr(run) log = toy_run();
+
+	toy_event(log, 2, SECT_ENTER, 0, 0, 0);
+	toy_event(log, 1, SECT_ENTER, 0, 0, 0);
+	toy_event(log, 1, SECT_LEAVE, 0, 0, 0);
+	toy_event(log, 2, SECT_REPORT, 0, 0, 0);
+	log->calls[1].begin = 1;
+	log->calls[1].end = 3;
+	log->calls[1].flags = SECT_CALL_DONE;
+
+	g_autoptr(coverage) seen = coverage_of(*state, log);
+
+	assert_int_equal(seen->overlaps->len, 1);
+
+	const struct overlap *overlap = seen->overlaps->pdata[0];
+
+	assert_string_equal(overlap->first, "thread 2 ioctl");
+	assert_string_equal(overlap->second, "thread 1 ioctl");
 }
 
 static void test_page_keeps_text_as_text(void **state)
@@ -186,7 +357,12 @@ int main(void)
 		cmocka_unit_test(test_text_and_json),
 		cmocka_unit_test(test_identity_ignores_the_order),
 		cmocka_unit_test(test_diagram),
-		cmocka_unit_test(test_deadlock_is_drawn_by_its_locks),
+		cmocka_unit_test(test_deadlock_is_told_by_its_cycle),
+		cmocka_unit_test(test_hang_without_a_cycle),
+		cmocka_unit_test(test_look_up_is_one_race_and_comes_last),
+		cmocka_unit_test(test_preemption_is_named_by_the_caller),
+		cmocka_unit_test(test_out_of_reach_has_no_noise),
+		cmocka_unit_test(test_calls_overlap_as_they_ran),
 		cmocka_unit_test(test_page_keeps_text_as_text),
 		cmocka_unit_test(test_wrap_loses_nothing),
 	};

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A stand-in for a kernel, built as one is and never run. Tests find its lines by their "@" tags.
+#include <linux/idr.h>
 #include <linux/list.h>
 #include <linux/seqlock.h>
 
@@ -167,4 +168,23 @@ int toy_marks(struct toy *toy)
 	if (unlikely(toy->state)) // @unlikely
 		opaque(toy);
 	return sum;
+}
+
+void toy_look_up(struct idr *idr)
+{
+	void *found = idr_find(idr); // @find
+
+	opaque(found);
+}
+
+void toy_forget(struct idr *idr)
+{
+	idr_remove(idr); // @remove
+	opaque(idr);
+}
+
+#line 1 "mm/failslab.c"
+int should_failslab(struct toy *toy)
+{
+	return toy->state;
 }
