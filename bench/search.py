@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,15 @@ def geomean(values: list[float]) -> float:
     return math.exp(statistics.fmean(map(math.log, values)))
 
 
+def failures(searches: list[Outcome]) -> int:
+    return sum(search.json["verdict"] == "failure" for search in searches)
+
+
+def cost_of_a_failure(searches: list[Outcome], key: str) -> float:
+    """All that the searches spent, for each failure. If none failed, that is a lower bound."""
+    return float(sum(search.json[key] for search in searches) / max(failures(searches), 1))
+
+
 def row(measure: str, target: str, measured: str) -> None:
     print(f"| {measure} | {target} | {measured} |", flush=True)
 
@@ -69,29 +79,44 @@ class Bench:
         program = TOP / "examples" / example / "repro.c"
         return sect("record", program, "--kernel", kernel, "-o", self.folder / example, *more)
 
-    def searches(self, policy: str) -> list[Outcome]:
-        # The conflict policy draws no random number before its conflicts are used up.
-        seeds = 1 if policy == "conflict" else self.options.seeds
-        budget = ["--runs", self.options.runs, "--no-minimize", "--policy", policy]
-        return [
-            self.record(example, self.buggy, *budget, "--seed", seed + 1)
-            for example in self.options.examples
-            for seed in range(seeds)
-        ]
+    def searches(self, example: str, policy: str, *budget: object) -> list[Outcome]:
+        more = [*budget, "--no-minimize", "-j1", "--policy", policy]
+        seeds = range(1, self.options.seeds + 1)
+        return [self.record(example, self.buggy, *more, "--seed", seed) for seed in seeds]
 
     def policies(self) -> None:
-        found = {policy: self.searches(policy) for policy in ["conflict", *PUBLISHED, "none"]}
-        runs = {p: geomean([o.json["runs"] for o in found[p]]) for p in found}
-        seconds = {p: geomean([o.json["seconds"] for o in found[p]]) for p in found}
-        for policy, outcomes in found.items():
-            missed = sum(o.json["verdict"] != "failure" for o in outcomes)
-            note = f"; {missed} of {len(outcomes)} searches count as their budget" if missed else ""
-            row(f"`{policy}`", "", f"{runs[policy]:.1f} runs, {seconds[policy]:.1f} s{note}")
-        best = min(PUBLISHED, key=runs.__getitem__)
-        gain = runs[best] / runs["conflict"]
-        row("Schedules to the failure", "10 times fewer", f"{gain:.1f} times fewer than `{best}`")
-        gain = seconds["none"] / seconds["conflict"]
-        row("Time to the failure", "100 times less", f"at least {gain:.0f} times less than `none`")
+        typical, expected = {}, {}
+        for policy in ["conflict", *PUBLISHED]:
+            budget = ["--runs", self.options.runs]
+            found = [self.searches(example, policy, *budget) for example in self.options.examples]
+            every = [outcome for outcomes in found for outcome in outcomes]
+            typical[policy] = geomean([outcome.json["runs"] for outcome in every])
+            costs = [cost_of_a_failure(outcomes, "runs") for outcomes in found]
+            expected[policy] = geomean(costs)
+            row(
+                f"`{policy}`",
+                "",
+                f"typical {typical[policy]:.1f}, expected {expected[policy]:.1f} runs "
+                f"({', '.join(f'{cost:.0f}' for cost in costs)}); "
+                f"{len(every) - failures(every)} of {len(every)} searches found nothing",
+            )
+        for name, runs in (("typical", typical), ("expected", expected)):
+            best = min(PUBLISHED, key=runs.__getitem__)
+            gain = f"{runs[best] / runs['conflict']:.1f} times fewer than `{best}`"
+            row(f"Schedules to the failure, {name}", "10 times fewer", gain)
+
+    def stress(self) -> None:
+        gains = []
+        for example in self.options.examples:
+            aimed = self.searches(example, "conflict", "--runs", self.options.runs)
+            ours = cost_of_a_failure(aimed, "seconds")
+            each = math.ceil(ours * self.options.stress / self.options.seeds)
+            blind = self.searches(example, "none", "--time", each)
+            theirs = cost_of_a_failure(blind, "seconds")
+            gains.append(theirs / ours)
+            runs = sum(outcome.json["runs"] for outcome in blind)
+            row(example, "", f"{ours:.1f} s against {theirs:.0f} s; {failures(blind)} of {runs} fail")
+        row("Time to the failure", "100 times less", f"at least {geomean(gains):.0f} times less")
 
     def aiming(self) -> None:
         blind = aimed = 0
@@ -120,8 +145,11 @@ class Bench:
 
         one, bare = (rate("--runs", 500, "-j1", "--policy", p) for p in ("conflict", "none"))
         row("A recorded run against `none`", "at most 1.5 times", f"{bare / one:.2f} times")
-        two = rate("--runs", 1000, "-j2")
+        one, two = (rate("--runs", 1000, f"-j{jobs}") for jobs in (1, 2))
         row("`-j 2` against `-j 1`", "1.8 times", f"{two / one:.2f} times; {two:.0f} runs a second")
+        with ThreadPoolExecutor() as pool:
+            apart = sum(pool.map(lambda _: rate("--runs", 1000, "-j1"), range(2)))
+        row("Two commands against one: the machine's limit", "", f"{apart / one:.2f} times")
 
     def scaling(self) -> None:
         def cost(threads: int, points: int) -> Outcome:
@@ -136,10 +164,13 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["policies", "aiming", "latency", "throughput", "scaling"]
+    parts = ["policies", "stress", "aiming", "latency", "throughput", "scaling"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--runs", type=int, default=1000, help="the budget of one search")
+    parser.add_argument(
+        "--stress", type=int, default=120, help="how many times as long as a search stress may take"
+    )
     parser.add_argument("--examples", nargs="+", default=EXAMPLES)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()

@@ -51,5 +51,6 @@ for test; do
 done
 
 ((${#failures[@]} == 0)) || printf 'FAILED %s\n' "${failures[@]}"
-echo "$passed passed, ${#failures[@]} failed, $skipped skipped"
+((skipped == 0)) || echo "$skipped skipped"
+echo "$passed passed, ${#failures[@]} failed"
 ((${#failures[@]} == 0))

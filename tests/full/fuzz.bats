@@ -36,7 +36,7 @@ assert_traces_replay() {
 
 @test "a leak between containers" {
 	mkdir corpus
-	echo 'socket(0x11, 0x3, 0x300)' >corpus/socket.syz
+	echo 'r0 = socket(0x11, 0x3, 0x300)' >corpus/socket.syz
 	printf '%s\n' "r0 = syz_open_procfs(0x0, &AUTO='net/ptype\\x00')" \
 		'read(r0, &AUTO=""/4096, AUTO)' >corpus/list.syz
 	sect_json 1 fuzz -o out --isolation --corpus corpus --calls syz_open_procfs,read \

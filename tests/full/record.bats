@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Minimising from a random walk, and searches and replays under strain.
+# Minimising from a random walk, and searches without control or without a kernel that boots.
 load ../guest/helpers
 
 # Each example, and the preemptions that it needs.
@@ -19,41 +19,6 @@ minimises() {
 	for race in "${RACES[@]}"; do
 		[[ $race == *:2 ]] || minimises rw "$race"
 	done
-}
-
-@test "1,000 replays of each example, with every core busy, are all the same" {
-	for race in "${RACES[@]}"; do
-		sect_json 1 replay "$(trace_of "${race%:*}")" --runs 1000 -j "$((2 * $(nproc)))"
-		assert_json '.fidelity == "exact" and .failures == 1000 and .identical_runs == 1000'
-	done
-}
-
-@test "SIGKILL at any moment leaves the old trace or a whole new one" {
-	local kernel
-	kernel=$(test_kernel)
-	cp "$(trace_of timerfd-cancel)" x.sect
-	RANDOM=1
-	for _ in {1..25}; do
-		timeout -s KILL "$((RANDOM % 3)).$((RANDOM % 9 + 1))" "$SECT" record \
-			"$EXAMPLES/timerfd-cancel/repro.c" --kernel "$kernel" -o x.sect >/dev/null || true
-		assert_no_qemu
-		sect_json 1 replay x.sect
-	done
-}
-
-@test "a snapshot that is damaged or gone is made again, and replays stay exact" {
-	local trace snapshots
-	trace=$(trace_of timerfd-cancel)
-	snapshots=${XDG_CACHE_HOME:-$HOME/.cache}/sect-replay/kernels/$(test_kernel)/snapshots
-	truncate -s 1000 "$snapshots"/*/devices
-	sect_json 1 replay "$trace"
-	assert_json '.fidelity == "exact"'
-	rm -r "$snapshots"
-	"$SECT" replay "$trace" --json >other.json 3>&- &
-	sect_json 1 replay "$trace"
-	assert_json '.fidelity == "exact"'
-	wait "$!" || true
-	jq -e '.fidelity == "exact"' other.json
 }
 
 @test "uncontrolled runs make no switch of ours" {

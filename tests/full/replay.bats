@@ -25,8 +25,9 @@ bad_fix() {
 	assert_json ".outcome == \"$3\""
 }
 
-@test "each trace fails exactly, 100 times of 100" {
-	each 1 '.fidelity == "exact" and .failures == 100' replay --runs 100
+@test "1,000 replays of each trace, with every core busy, are all the same" {
+	each 1 '.fidelity == "exact" and .failures == 1000 and .identical_runs == 1000' \
+		replay --runs 1000 -j "$((2 * $(nproc)))"
 }
 
 @test "each trace fails by its anchors where lines moved and functions were renamed" {
