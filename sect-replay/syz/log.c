@@ -162,9 +162,7 @@ static struct syz_prog *parse_pending(const struct pending *pending, size_t *val
 		}
 		at = (const char *)memchr(at, '\n', end - at) + 1;
 	}
-	if (pending->fault_call < prog->calls->len &&
-	    !syz_prog_call(prog, pending->fault_call)->rerun)
-		syz_prog_call(prog, pending->fault_call)->fail_nth = pending->fail_nth;
+	syz_prog_inject_fault(prog, pending->fault_call, pending->fail_nth);
 	*values += parser.values;
 	return prog;
 }

@@ -92,9 +92,8 @@ struct sr_error *syz_prog_parse(const char *text, size_t len, struct syz_prog **
 	if (!prog->calls->len)
 		return sr_error_new(SR_ERR_INPUT, "the program has no calls");
 	prog->options = header.options;
-	if (header.fault && header.fault_call < prog->calls->len &&
-	    !syz_prog_call(prog, header.fault_call)->rerun)
-		syz_prog_call(prog, header.fault_call)->fail_nth = header.fault_nth + 1;
+	if (header.fault)
+		syz_prog_inject_fault(prog, header.fault_call, header.fault_nth + 1);
 	*ret = g_steal_pointer(&prog);
 	return NULL;
 }

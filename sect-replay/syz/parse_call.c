@@ -4,7 +4,6 @@
 #include "syz/syntax.h"
 
 #define EXCERPT_BYTES 24
-#define MAX_REPEAT 1000000 // of rerun and fail_nth
 
 void syz_parser_init(struct syz_parser *p, struct syz_prog *prog)
 {
@@ -235,8 +234,8 @@ static struct sr_error *parse_count(struct syz_parser *p, unsigned *ret)
 
 	SR_TRY(expect(p, ":"));
 	SR_TRY(take_number(p, &count));
-	if (count > MAX_REPEAT)
-		return sr_error_new(SR_ERR_INPUT, "%" PRIu64 " is over %d", count, MAX_REPEAT);
+	if (count > SYZ_MAX_REPEAT)
+		return sr_error_new(SR_ERR_INPUT, "%" PRIu64 " is over %d", count, SYZ_MAX_REPEAT);
 	*ret = count;
 	return NULL;
 }

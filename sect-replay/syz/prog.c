@@ -177,3 +177,9 @@ struct syz_call *syz_prog_duplicate_async(struct syz_prog *prog, unsigned index,
 	g_ptr_array_insert(prog->calls, to, copy);
 	return copy;
 }
+
+void syz_prog_inject_fault(struct syz_prog *prog, unsigned index, unsigned nth)
+{
+	if (index < prog->calls->len && !syz_prog_call(prog, index)->rerun)
+		syz_prog_call(prog, index)->fail_nth = MIN(nth, SYZ_MAX_REPEAT);
+}

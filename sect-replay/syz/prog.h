@@ -10,6 +10,7 @@
 #define SYZ_MAX_DEPTH 100 // of values within values
 #define SYZ_MAX_VALUES 1000000
 #define SYZ_MAX_PROCESSES 8
+#define SYZ_MAX_REPEAT 1000000 // of rerun and fail_nth
 #define SYZ_DATA_BYTES (16u << 20) // the area that pointers point into
 
 enum syz_value_kind {
@@ -109,6 +110,9 @@ static inline struct syz_call *syz_prog_call(const struct syz_prog *prog, unsign
 unsigned syz_prog_processes(const struct syz_prog *prog);
 /** Remove a call. Uses of its results fall back on their defaults. */
 void syz_prog_remove_call(struct syz_prog *prog, unsigned index);
+/** Set the fail_nth of call @index, as older headers and logs ask, if there is one that may have
+ * it. */
+void syz_prog_inject_fault(struct syz_prog *prog, unsigned index, unsigned nth);
 /**
  * A program that runs @a and @b side by side, each in processes of its own, as a fuzzer's procs do.
  * It has the options of @a. In text, a line "# next process" separates them.

@@ -99,6 +99,8 @@ static void the_three_headers_agree(void **state)
 			"{Collide:true Fault:true FaultCall:1 FaultNth:4}}\nf()\ng()",
 			expected);
 	assert_reads_as("#{Threaded:true Sandbox: Fault:false FaultCall:-1}\nf()", "f()\n");
+	assert_reads_as("#{Fault:true FaultCall:0 FaultNth:1000000}\nf()",
+			"f() (fail_nth: 1000000)\n");
 	assert_reads_as("# {just: a remark}\nf()", "f()\n");
 	assert_reads_as("#{\"close_fds\":false}\nf()",
 			"#{\"close_fds\":false,\"sandbox\":\"\"}\nf()\n");
