@@ -23,7 +23,10 @@ static char *absence_text(struct comparison *cmp, const struct trace_switch *sw,
 			  const struct replay_switch *state)
 {
 	g_autofree char *call = anchor_format_call(&sw->at);
+	const struct run *run = cmp->replay->run;
 
+	if (run->end == SECT_END_GUEST_GONE && !run->report)
+		return g_strdup("the run was cut short");
 	if (!anchor_find_thread(cmp->index, sw->at.thread))
 		return g_strdup_printf("there was no %s", sw->at.thread);
 	if (sw->at.call && !anchor_find_call(cmp->index, &sw->at))

@@ -133,6 +133,8 @@ without_qemu() {
 		assert_has "$output" QEMU
 		cmp x.sect "$TRACE"
 	done
+	without_qemu replay x.sect
+	assert_has "$output" "the run was cut short"
 	no_snapshot
 	without_qemu replay x.sect
 	((status == 128))
