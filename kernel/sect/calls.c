@@ -159,9 +159,10 @@ bool sect_syscall_begin(struct pt_regs *regs, int nr)
 	sect_run.spins = 0;
 
 	bool own = !context->starting && !is_output(call) && !is_plumbing(call);
-	bool wide = sect_run.scope.flags & SECT_SCOPE_WIDE && !context->starting;
+	bool wide = sect_run.scope.flags & SECT_SCOPE_WIDE;
 
-	context->loud = sect_run.armed && (own || wide);
+	// A program that executes another may be racing with that.
+	context->loud = sect_run.armed && !context->starting && (own || wide || nr == __NR_execve);
 	if (!context->loud)
 		call->flags |= SECT_CALL_QUIET;
 	if (!own)
@@ -227,7 +228,12 @@ void sect_syscall_end(void)
 			     0, flags);
 	if (sect_run.open)
 		sect_log_return(context, result);
-	context->loud &= !!(sect_run.scope.flags & SECT_SCOPE_WIDE);
+	// libc's start-up ends by protecting its relocations, and begins again in a new program.
+	if (call->nr == __NR_mprotect)
+		context->starting = false;
+	else if (call->nr == __NR_execve && !result)
+		context->starting = true;
+	context->loud &= sect_run.scope.flags & SECT_SCOPE_WIDE && !context->starting;
 	if (sect_run.scope.flags & SECT_SCOPE_SURVEY && call->nr == __NR_wait4 && result > 0 &&
 	    ++sect_task(current)->reaped >= SURVEY_ITERATIONS &&
 	    sect_task(current)->children == sect_task(current)->reaped)

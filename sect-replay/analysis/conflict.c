@@ -2,6 +2,7 @@
 #include "analysis/conflict.h"
 
 #include "analysis/lockset.h"
+#include "analysis/unpublished.h"
 
 // Memory is tracked in cells of 8 bytes, each with its latest readers and writers. The limits keep
 // the work in proportion to the length of the log.
@@ -24,6 +25,7 @@ struct finder {
 	const struct run *run;
 	const struct conflict_opts *opts;
 	struct locksets *locksets;
+	const bool *unpublished; // by event
 	GHashTable *cell_at; // a cell's number, to its index in @cells
 	GArray *cells, *entries, *found;
 	unsigned first_partner; // in @found, of the event at hand
@@ -113,6 +115,8 @@ static void add_conflict(struct finder *f, uint32_t first, uint32_t second)
 		conflict.flags |= CONFLICT_BOTH_ATOMIC;
 	if (a->thread == b->thread)
 		conflict.flags |= CONFLICT_SAME_THREAD;
+	if (f->unpublished[first])
+		conflict.flags |= CONFLICT_UNPUBLISHED;
 	for (unsigned i = f->first_partner; i < f->found->len; i++) {
 		struct conflict *old = &g_array_index(f->found, struct conflict, i);
 
@@ -187,6 +191,7 @@ static void visit(struct finder *f, uint32_t index)
 GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts)
 {
 	g_autoptr(locksets) sets = locksets_create(run);
+	g_autofree bool *unpublished = unpublished_accesses(run);
 	g_autoptr(GHashTable) cell_at = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) cells = g_array_new(FALSE, TRUE, sizeof(struct cell));
 	g_autoptr(GArray) entries = g_array_new(FALSE, TRUE, sizeof(struct entry));
@@ -194,6 +199,7 @@ GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts)
 		.run = run,
 		.opts = opts ?: &(struct conflict_opts){ 0 },
 		.locksets = sets,
+		.unpublished = unpublished,
 		.cell_at = cell_at,
 		.cells = g_array_set_size(cells, 1),
 		.entries = g_array_set_size(entries, 1),

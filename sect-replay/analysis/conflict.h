@@ -8,6 +8,7 @@ enum conflict_flags {
 	CONFLICT_COMMON_LOCK = 1 << 0, // both hold one lock, and at least one holds it exclusively
 	CONFLICT_BOTH_ATOMIC = 1 << 1, // neither access is preemptible
 	CONFLICT_SAME_THREAD = 1 << 2, // two calls of one thread; only with @across_calls
+	CONFLICT_UNPUBLISHED = 1 << 3, // the first side is: see unpublished.h
 };
 
 struct conflict {

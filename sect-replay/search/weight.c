@@ -13,12 +13,15 @@
 #define COST_ONE_PLUMBING 15 // one side is in an exit, a fork or the like
 #define COST_LEADING 60
 #define COST_SET_UP 60
+#define COST_NOT_LAST_USE 60
 #define COST_UNSURE 90
+#define COST_UNPUBLISHED 110 // the other thread would not find the object
 #define COST_KERNEL_ALONE 120 // neither side is the program's
 #define COST_COMMON_LOCK 130 // the other thread would only block at the lock's entry
 #define COST_ALL_PLUMBING 140
 #define GAIN_FREE 10
 #define RECENT_CONFLICTS 16
+#define COMING_CONFLICTS 256
 
 static enum sect_thread_kind kind_of(const struct run *run, uint32_t index)
 {
@@ -27,7 +30,8 @@ static enum sect_thread_kind kind_of(const struct run *run, uint32_t index)
 
 struct scales scales_for(const struct run *run, const GArray *reversals, struct sights *sights)
 {
-	struct scales scales = { run, (const struct reversal *)(void *)reversals->data, sights };
+	struct scales scales = { run, (const struct reversal *)(void *)reversals->data,
+				 reversals->len, sights };
 
 	for (uint32_t i = 0; i < run->n_events; i++) {
 		const struct sect_event *event = &run->events[i];
@@ -75,6 +79,7 @@ static int window_cost(const struct run *run, const struct reversal *start,
 		    earlier->conflict.first < run->calls[first->call].begin)
 			break;
 		if (event->call != first->call || earlier->point == reversal->point ||
+		    earlier->conflict.flags & CONFLICT_UNPUBLISHED ||
 		    run->events[earlier->conflict.second].thread != second->thread)
 			continue;
 		points += earlier->point != point;
@@ -132,6 +137,8 @@ static int access_cost(const struct run *run, const struct conflict *conflict)
 
 	if (conflict->flags & CONFLICT_COMMON_LOCK)
 		return COST_COMMON_LOCK;
+	if (conflict->flags & CONFLICT_UNPUBLISHED)
+		return COST_UNPUBLISHED;
 	if (b->kind == SECT_FREE)
 		return -GAIN_FREE;
 	if (a->kind == SECT_LOCK)
@@ -139,6 +146,25 @@ static int access_cost(const struct run *run, const struct conflict *conflict)
 	if (a->kind == SECT_WRITE && b->kind == SECT_WRITE)
 		return COST_COUNTER;
 	return a->kind == SECT_READ && !invalidates(run, conflict) ? COST_SILENT : 0;
+}
+
+// If a callback or a work item can free an object before one use, it can before the call's last.
+static bool precedes_last_use(const struct scales *scales, unsigned index)
+{
+	const struct run *run = scales->run;
+	const struct conflict *conflict = &scales->reversals[index].conflict;
+
+	if (run->events[conflict->second].kind != SECT_FREE ||
+	    kind_of(run, conflict->second) == SECT_THREAD_TASK)
+		return false;
+	for (unsigned i = index + 1; i < MIN(scales->n_reversals, index + COMING_CONFLICTS); i++) {
+		const struct reversal *later = &scales->reversals[i];
+
+		if (later->reach != REACH_NONE && later->conflict.second == conflict->second &&
+		    run->events[later->conflict.first].call == run->events[conflict->first].call)
+			return true;
+	}
+	return false;
 }
 
 struct weight scales_weigh(const struct scales *scales, unsigned index)
@@ -153,6 +179,8 @@ struct weight scales_weigh(const struct scales *scales, unsigned index)
 
 	weight.conflict += access_cost(run, conflict) + (reversal->rule.hold_ms ? COST_TIMED : 0) -
 			   (int)nearness / 2;
+	if (precedes_last_use(scales, index))
+		weight.conflict += COST_NOT_LAST_USE;
 	weight.window = window_cost(run, scales->reversals, reversal);
 	weight.leads = weight.window == COST_LEADING;
 	return weight;

@@ -24,6 +24,7 @@ struct weight {
 struct scales {
 	const struct run *run;
 	const struct reversal *reversals;
+	unsigned n_reversals;
 	struct sights *sights;
 	uint32_t threads_begin, threads_end; // the events of tasks other than main; 0 without any
 	bool has_likely;

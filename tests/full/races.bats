@@ -6,16 +6,22 @@ load ../guest/helpers
 
 RACES=$BATS_TEST_DIRNAME/../races
 
-# finds RACE TITLE PREEMPTIONS
+# finds RACE TITLE PREEMPTIONS [OPTION...]
 finds() {
 	local patch patches=()
 	for patch in "$RACES"/*/undo.patch; do
 		patches+=(--patch "$patch")
 	done
-	sect_json 1 record "$RACES/$1/repro.c" "${patches[@]}" --runs 600 -j 1 -o race.sect
+	sect_json 1 record "$RACES/$1/repro.c" "${patches[@]}" --runs 600 -j 1 -o race.sect "${@:4}"
 	assert_json --arg title "$2" "(.title | test(\$title)) and .preemptions == $3"
 	sect_json 1 replay race.sect
 	assert_json '.fidelity == "exact"'
+}
+
+# blames OBJECT, a regular expression
+blames() {
+	sect_json 0 explain race.sect
+	assert_json --arg object "$1" '.races[0] | .confirmed and (.object | test($object))'
 }
 
 @test "a double fetch" {
@@ -42,6 +48,26 @@ finds() {
 
 @test "a long set-up is left out, and a semaphore is a lock" {
 	finds vt-resizex 'null-ptr-deref Read in vt_resizex' 1
-	sect_json 0 explain race.sect
-	assert_json '.races[0] | .confirmed and (.object | test("^vc_cons"))'
+	blames '^vc_cons'
+}
+
+@test "uses after free: of a sock, of a global's buffer, after a grace period, and after a revival" {
+	finds socket-chown-close 'Write in sockfs_setattr' 1
+	blames 'socket.sk$'
+	finds paste-selection 'Read in n_tty_receive_buf' 1
+	blames '^vc_sel.buffer$'
+	finds peercred-listen 'Read in cred_to_ucred' 1
+	blames 'sock.sk_peer_cred$'
+	finds ucounts-revive 'use-after-free' 1
+	blames 'ucounts.count$'
+}
+
+@test "a use that KASAN does not check" {
+	finds function-key-read aborted 1
+	blames '^func_table'
+}
+
+@test "a race with a child's execve" {
+	finds environ-exec aborted 1 --pause-at fs/binfmt_elf.c:331
+	blames 'mm_struct.env_'
 }

@@ -26,6 +26,12 @@ start_search() {
 	done
 }
 
+@test "record: a program's own execve has points, and the start-up after it has none" {
+	sect_json 0 record "$TOP/tests/races/environ-exec/repro.c" --kernel "$FIXED" --runs 5 \
+		--pause-at begin_new_exec -o x.sect
+	assert_json '[.calls[].call] | index("execve") and (index("set_tid_address") | not)'
+}
+
 @test "record: each random policy finds a race, and its trace is minimised" {
 	for policy in rw rp pct pos; do
 		record 1 timerfd-cancel "$BUGGY" --policy "$policy" --runs 3000

@@ -6,6 +6,7 @@
 
 #include "analysis/lockset.h"
 #include "analysis/reversal.h"
+#include "search/weight.h"
 
 #define A 0xffff888000001000ULL
 #define B 0xffff888000002000ULL
@@ -56,7 +57,9 @@ static void expect_conflicts(const struct run *run, const char *expected)
 
 	array_each(struct conflict, conflict, conflicts)
 		g_string_append_printf(found, "%u-%u%s ", conflict->first, conflict->second,
-				       conflict->flags & CONFLICT_COMMON_LOCK ? "L" : "");
+				       conflict->flags & CONFLICT_COMMON_LOCK   ? "L"
+				       : conflict->flags & CONFLICT_UNPUBLISHED ? "U"
+										: "");
 	assert_string_equal(g_strchomp(found->str), expected);
 }
 
@@ -83,6 +86,46 @@ static void a_free_writes_the_object_until_it_is_allocated_again(void **state)
 	add(run, 2, SECT_ALLOC, A, 256);
 	add(run, 2, SECT_WRITE, A + 200, 8);
 	expect_conflicts(run, "0-1 1-2");
+}
+
+static void store(struct run *run, uint64_t addr, uint64_t value)
+{
+	struct sect_event *event = add(run, 0, SECT_WRITE, addr, 8);
+
+	event->value = value;
+	event->flags |= SECT_HAS_VALUE;
+}
+
+static void an_object_is_unpublished_until_its_address_is_stored(void **state)
+{
+	g_autoptr(run) run = new_run();
+
+	add(run, 0, SECT_ALLOC, A, 64);
+	store(run, A, A); // an empty list
+	store(run, B, 1);
+	store(run, A + 8, 1);
+	store(run, B + 8, A + 32);
+	store(run, A + 16, 1);
+	add(run, 1, SECT_FREE, A, 64);
+	expect_conflicts(run, "1-6U 3-6U 5-6");
+}
+
+static void a_deferred_free_is_tried_against_the_last_use_first(void **state)
+{
+	g_autoptr(run) run = new_run();
+	struct sights *sights = sights_create(NULL, NULL);
+
+	run->threads[1].kind = SECT_THREAD_SOFTIRQ;
+	add(run, 0, SECT_READ, A, 8);
+	add(run, 0, SECT_READ, A + 8, 8);
+	add(run, 1, SECT_FREE, A, 64);
+
+	g_autoptr(GArray) reversals = reversals_find(run);
+	const struct scales scales = scales_for(run, reversals, sights);
+
+	assert_int_equal(reversals->len, 2);
+	assert_true(scales_weigh(&scales, 0).conflict > scales_weigh(&scales, 1).conflict);
+	sights_destroy(sights);
 }
 
 static void what_precedes_a_birth_is_ordered(void **state)
@@ -249,6 +292,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_overlapping_bytes_with_a_write_conflict),
 		cmocka_unit_test(a_free_writes_the_object_until_it_is_allocated_again),
+		cmocka_unit_test(an_object_is_unpublished_until_its_address_is_stored),
+		cmocka_unit_test(a_deferred_free_is_tried_against_the_last_use_first),
 		cmocka_unit_test(what_precedes_a_birth_is_ordered),
 		cmocka_unit_test(two_readers_do_not_have_a_lock_in_common),
 		cmocka_unit_test(locks_can_be_released_in_any_order),
