@@ -115,7 +115,8 @@ class Bench:
             theirs = cost_of_a_failure(blind, "seconds")
             gains.append(theirs / ours)
             runs = sum(outcome.json["runs"] for outcome in blind)
-            row(example, "", f"{ours:.1f} s against {theirs:.0f} s; {failures(blind)} of {runs} fail")
+            failed = f"{failures(blind)} of {runs} runs failed"
+            row(example, "", f"{ours:.1f} s against {theirs:.0f} s, in which {failed}")
         row("Time to the failure", "100 times less", f"at least {geomean(gains):.0f} times less")
 
     def aiming(self) -> None:

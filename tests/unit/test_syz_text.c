@@ -100,7 +100,7 @@ static void the_three_headers_agree(void **state)
 			expected);
 	assert_reads_as("#{Threaded:true Sandbox: Fault:false FaultCall:-1}\nf()", "f()\n");
 	assert_reads_as("#{Fault:true FaultCall:0 FaultNth:1000000}\nf()",
-			"f() (fail_nth: 1000000)\n");
+			"#{\"close_fds\":true,\"sandbox\":\"\"}\nf() (fail_nth: 1000000)\n");
 	assert_reads_as("# {just: a remark}\nf()", "f()\n");
 	assert_reads_as("#{\"close_fds\":false}\nf()",
 			"#{\"close_fds\":false,\"sandbox\":\"\"}\nf()\n");
