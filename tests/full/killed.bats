@@ -111,13 +111,15 @@ corpus_has_grown() {
 	[[ ! $(ls -A tmp) ]]
 }
 
-# without_qemu ARGUMENT...: as `run`, while each of its QEMUs is killed once it has begun to work.
+# without_qemu ARGUMENT...: as `run`, while each QEMU that runs a guest for it is killed.
 without_qemu() {
-	local pid
+	local pid qemu
 	"$SECT" "$@" >out.txt 2>&1 </dev/null 3>&- &
 	pid=$!
 	while kill -0 "$pid" 2>/dev/null; do
-		own_qemus | xargs -r kill -KILL 2>/dev/null || true
+		for qemu in $(own_qemus); do
+			grep -qsze --version "/proc/$qemu/cmdline" || kill -KILL "$qemu" 2>/dev/null || true
+		done
 		sleep 0.02
 	done
 	wait "$pid" && status=0 || status=$?
