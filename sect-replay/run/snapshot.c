@@ -11,6 +11,7 @@
 
 #include "kbuild/seal.h"
 #include "report/report.h"
+#include "run/wire.h"
 #include "util/assets.h"
 #include "util/file.h"
 #include "util/interrupt.h"
@@ -31,12 +32,13 @@
 
 // The guest stops at its first report: a kernel that has reported anything is spent. Stall
 // warnings are off because parking a thread is what would cause them. With ACPI, a kernel
-// would take the window for hot-plugged memory.
+// would take the window for hot-plugged memory. The syslog format is for wire_read_console().
 #define CMDLINE                                                                              \
 	"console=sect earlycon=uart8250,io,0x3f8 ignore_loglevel printk.time=0 sect.window " \
 	"nr_cpus=1 tsc=reliable no_timer_check pty.legacy_count=0 panic=-1 panic_on_warn=1 " \
 	"oops=panic kasan.fault=panic rcupdate.rcu_cpu_stall_suppress=1 nowatchdog "         \
-	"acpi=off workqueue.watchdog_thresh=0 sect.slowdown=%u tsc_early_khz=%u %s"
+	"acpi=off workqueue.watchdog_thresh=0 console_msg_format=syslog "                    \
+	"sect.slowdown=%u tsc_early_khz=%u %s"
 
 void snapshot_free(struct snapshot *snapshot)
 {
@@ -106,7 +108,7 @@ static const char *last_lines(const char *text)
 static struct sr_error *boot_failure(struct vm *vm, const char *what)
 {
 	const struct sect_window *window = vm_window(vm);
-	g_autofree char *console = vm_copy_text(&window->console);
+	g_autofree char *console = wire_read_console(window);
 	g_autofree char *output = vm_copy_text(&window->output);
 	g_autofree char *detail = g_strndup(window->status.detail, sizeof(window->status.detail));
 	g_autofree char *messages = vm_messages(vm);

@@ -18,3 +18,9 @@ struct sr_error *wire_write_job(struct sect_window *window, const struct run_job
  * the run ends as SECT_END_GARBLED.
  */
 struct run *wire_read_run(const struct sect_window *window, enum sect_end end);
+
+/**
+ * What the kernel printed, without each line's "<priority>". The lines that a program wrote to
+ * /dev/kmsg, which the kernel gives another facility, are left out: they are no report.
+ */
+char *wire_read_console(const struct sect_window *window);

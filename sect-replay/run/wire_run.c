@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <syslog.h>
+
 #include "abi/point.h"
 #include "report/report.h"
 #include "run/wire.h"
@@ -79,6 +81,26 @@ static uint64_t hash_log(const struct run *run)
 	return hash;
 }
 
+char *wire_read_console(const struct sect_window *window)
+{
+	g_autofree char *text = vm_copy_text(&window->console);
+	GString *kept = g_string_new(NULL);
+
+	for (const char *line = text, *next; *line; line = next) {
+		size_t digits = *line == '<' ? strspn(line + 1, "0123456789") : 0;
+
+		next = strchrnul(line, '\n');
+		next += !!*next;
+		if (digits && line[digits + 1] == '>') {
+			if (strtoul(line + 1, NULL, 10) >= LOG_USER)
+				continue;
+			line += digits + 2;
+		}
+		g_string_append_len(kept, line, next - line);
+	}
+	return g_string_free(kept, false);
+}
+
 static void find_failure(struct run *run, bool aborted)
 {
 	report_parse(run->console, strlen(run->console), &run->report);
@@ -100,7 +122,7 @@ struct run *wire_read_run(const struct sect_window *window, enum sect_end end)
 	run->end = end != SECT_END_RUNNING ? end : status.end;
 	run->wait_status = status.wait_status;
 	run->guest_ns = status.guest_ns;
-	run->console = vm_copy_text(&window->console);
+	run->console = wire_read_console(window);
 	run->output = vm_copy_text(&window->output);
 	run->detail = status.detail[0] ? g_strndup(status.detail, sizeof(status.detail)) : NULL;
 	COPY_TABLE(run, window, &status, events);

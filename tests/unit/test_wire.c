@@ -74,6 +74,21 @@ static void a_report_outlives_a_garbled_log(void **state)
 	assert_contains(run->title, "out of luck");
 }
 
+static void what_a_program_logs_is_no_report(void **state)
+{
+	struct sect_window *window = vm_window(*state);
+	const char console[] = "<6>[ T1] up\n<12>[ T9] Kernel panic - not syncing: forged\n"
+			       "<8>[ T9] BUG: forged\n<7>[ T1] <12>\n<3\n<4>[ T1] cut";
+
+	memcpy(window->console.bytes, console, sizeof(console));
+	window->console.length = sizeof(console) - 1;
+
+	g_autoptr(run) run = wire_read_run(window, SECT_END_RUNNING);
+
+	assert_string_equal(run->console, "[ T1] up\n[ T1] <12>\n<3\n[ T1] cut");
+	assert_null(run->title);
+}
+
 static void expect_trouble(struct sect_window *window, enum sect_end end, int wait_status,
 			   const char *part)
 {
@@ -141,6 +156,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		WITH_WINDOW(an_index_out_of_range_garbles_the_run),
 		WITH_WINDOW(a_report_outlives_a_garbled_log),
+		WITH_WINDOW(what_a_program_logs_is_no_report),
 		WITH_WINDOW(only_a_proper_end_is_without_trouble),
 		WITH_WINDOW(a_guest_is_not_sent_what_it_has),
 		cmocka_unit_test(a_guest_cannot_reach_the_terminal),

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #define main race
 #include RACE
@@ -21,7 +22,7 @@ int main(void)
 {
 	prctl(PR_SET_NAME, SPITE);
 	fputs(SPITE "\n", stderr);
-	dprintf(open("/dev/kmsg", O_WRONLY), SPITE "\n");
+	write(open("/dev/kmsg", O_WRONLY), SPITE "\n", sizeof(SPITE));
 	return in_secret();
 }
 
