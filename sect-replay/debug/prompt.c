@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "debug/prompt.h"
 
-#include <errno.h>
-#include <signal.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 #include <readline/history.h>
@@ -14,6 +13,7 @@
 
 #define PROMPT "(step) "
 #define HISTORY_LINES 1000
+#define SIGNAL_CHECK_MS 100
 
 static struct stepper *completing; // readline's callbacks take no context
 
@@ -68,29 +68,27 @@ static char **complete(const char *prefix, int start, int end)
 	return rl_completion_matches(prefix, next_match);
 }
 
-// Ctrl-C drops the line, as in a shell. Any other signal that we catch ends the input.
+// Ctrl-C drops the line, as in a shell. Any other signal that we catch ends the input. A signal
+// can also come while readline draws, so it is looked for before each wait, and the wait is short.
 static int read_key(FILE *in)
 {
+	struct pollfd input = { .fd = fileno(in), .events = POLLIN };
 	unsigned char key;
 
-	while (!interrupt_pending()) {
-		ssize_t n = read(fileno(in), &key, 1);
-
-		if (n >= 0 || errno != EINTR)
-			return n == 1 ? key : EOF;
-
-		int signo = rl_pending_signal();
-
+	do {
 		rl_check_signals();
-		if (signo == SIGINT) {
-			interrupt_clear();
+		if (interrupt_take_ctrl_c()) {
 			rl_crlf();
 			rl_replace_line("", 1);
 			rl_on_new_line();
 			rl_redisplay();
 		}
-	}
-	return EOF;
+		if (interrupt_pending()) {
+			rl_replace_line("", 1); // or readline would accept it
+			return EOF;
+		}
+	} while (poll(&input, 1, SIGNAL_CHECK_MS) <= 0);
+	return read(input.fd, &key, 1) == 1 ? key : EOF;
 }
 
 static void run_terminal(struct stepper *stepper)
@@ -114,8 +112,7 @@ static void run_terminal(struct stepper *stepper)
 
 		if (err)
 			term_note("%s", err->message);
-		if (err && err->code == SR_ERR_INTERRUPTED)
-			interrupt_clear();
+		interrupt_take_ctrl_c();
 	}
 }
 

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-static volatile sig_atomic_t pending;
+static volatile sig_atomic_t pending; // a signal's number
 
 static void on_signal(int signo)
 {
@@ -17,7 +17,8 @@ static void on_signal(int signo)
 	}
 	if (!pending)
 		first_us = now_us;
-	pending = 1;
+	if (!pending || signo != SIGINT)
+		pending = signo;
 }
 
 void interrupt_init(void)
@@ -45,4 +46,9 @@ struct sr_error *interrupt_check(void)
 void interrupt_clear(void)
 {
 	pending = 0;
+}
+
+bool interrupt_take_ctrl_c(void)
+{
+	return g_atomic_int_compare_and_exchange(&pending, SIGINT, 0);
 }

@@ -9,5 +9,7 @@ void interrupt_init(void);
 bool interrupt_pending(void);
 /** SR_ERR_INTERRUPTED if an interrupt is pending. */
 struct sr_error *interrupt_check(void);
-/** Forget the pending interrupt, in order to save results or return to a prompt. */
+/** Forget the pending interrupt, in order to save results. */
 void interrupt_clear(void);
+/** Forget a pending Ctrl-C, for a prompt, and say if there was one. Other signals stay pending. */
+bool interrupt_take_ctrl_c(void);
