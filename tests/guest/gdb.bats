@@ -88,7 +88,7 @@ assert_session_ends_with() {
 	debug keys-read-revoke "set var jiffies_64 = 1" 'set $rax = 1' return "print jiffies_64 == 1" \
 		"sect next-switch" "sect goto 99999999" "sect race second" reverse-finish lx-ps \
 		'print $lx_current().comm' "help sect accesses" "sect crash" reverse-next reverse-step \
-		"tbreak user_read" reverse-continue continue
+		"tbreak key_revoke" reverse-continue continue
 	[[ $(grep -c "sect-replay: a replay is read-only" <<<"$output") == 3 ]]
 	assert_has "$output" "\$1 = 0"
 	assert_has "$output" "the event must be a number from 0"
