@@ -5,16 +5,16 @@
 
 load ../guest/helpers
 
-# The examples whose patches also apply to 7.x.
-PORTABLE=(epoll-depth-free fanout-twice inotify-rename keys-read-revoke netlink-dump
-	packet-release-up packet-ring-version snd-timer-select timerfd-cancel)
+# The examples whose patches put the same bug back into 7.x.
+PORTABLE=(epoll-depth-free fanout-twice keys-read-revoke netlink-dump packet-release-up
+	packet-ring-version snd-timer-select timerfd-cancel)
 
 setup() {
 	local source example patches=()
 	guest_setup
 	source=${SECT_TEST_NEWER:-$(compgen -G '/usr/src/linux-source-7.*.tar.xz' | sort -V | tail -n 1)}
 	[[ $source ]] || skip "no source of Linux 7.x is installed"
-	for example in "${PORTABLE[@]}"; do
+	for example in "${PORTABLE[@]}" inotify-rename; do
 		patches+=(--patch "$EXAMPLES/$example/undo.patch")
 	done
 	NEWER=$("$SECT" kernel build --source "$source" "${patches[@]}" \
@@ -28,8 +28,14 @@ setup() {
 }
 
 @test "traces from 6.12 fail on 7.x, by their anchors" {
-	for example in keys-read-revoke timerfd-cancel netlink-dump fanout-twice epoll-depth-free; do
+	for example in "${PORTABLE[@]}"; do
 		sect_json 1 replay "$(trace_of "$example")" --kernel "$NEWER"
 		assert_json '.fidelity == "anchored"'
 	done
+}
+
+# 7.x bounds the copy of the name, so the patch brings the race back without its overflow.
+@test "a race that has become harmless on 7.x replays clean" {
+	sect_json 0 replay "$(trace_of inotify-rename)" --kernel "$NEWER"
+	assert_json '.fidelity == "anchored" and .verdict == "clean"'
 }
