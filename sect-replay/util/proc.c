@@ -211,8 +211,6 @@ bool proc_ended(struct proc *proc, int *status)
 struct sr_error *proc_wait(struct proc *proc, int *status)
 {
 	for (;;) {
-		if (proc->foreground)
-			interrupt_clear(); // it was meant for the child
 		SR_TRY(interrupt_check());
 		if (check_ended(proc, 0, status))
 			return NULL;

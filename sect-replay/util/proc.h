@@ -47,7 +47,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(proc, proc_destroy)
 pid_t proc_pid(const struct proc *proc);
 /** Whether it has ended. @status (may be NULL) gets its exit code, or 128 + the fatal signal. */
 bool proc_ended(struct proc *proc, int *status);
-/** Wait for its end. Ctrl-C ends the wait with an error, unless it is in the foreground. */
+/** Wait for its end. Ctrl-C ends the wait with an error. */
 struct sr_error *proc_wait(struct proc *proc, int *status);
 
 typedef struct proc_result {
