@@ -15,14 +15,17 @@
 
 struct sect_window *sect_window;
 
-// Room for @length more bytes. A flood must not push out the report that follows it.
+// Room for @length more bytes. A flood must not push out the report that follows it. Lines go
+// whole, since only its start tells a program's line on the console from the kernel's.
 static char *text_extend(struct sect_text *text, u32 length)
 {
-	u32 half = sizeof(text->bytes) / 2;
+	u32 half = sizeof(text->bytes) / 2, cut = half;
 
 	if (text->length + length > sizeof(text->bytes)) {
-		text->length -= half;
-		memmove(text->bytes, text->bytes + half, text->length);
+		while (cut < half + MAX_WRITE_BYTES && text->bytes[cut - 1] != '\n')
+			cut++;
+		text->length -= cut;
+		memmove(text->bytes, text->bytes + cut, text->length);
 	}
 	text->length += length;
 	return text->bytes + text->length - length;

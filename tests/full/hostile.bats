@@ -26,6 +26,10 @@ teardown() {
 	is_clean "$PROGRAMS/flood-console.c" 5
 }
 
+@test "a forged report that the full console has cut is no failure" {
+	is_clean "$PROGRAMS/forge-flood.c" 5
+}
+
 @test "powering off" {
 	is_inconclusive "$PROGRAMS/power-off.c" 'powered off|stopped responding'
 }
