@@ -15,14 +15,14 @@
 
 enum sect_event_kind {
 	// Points: a thread can be parked just before each.
-	SECT_READ, // of @size bytes at @addr
+	SECT_READ, // of @size bytes at @addr; both are 0 for any access to user memory
 	SECT_WRITE,
 	SECT_FREE, // of the object or pages at @addr; the stack starts inside the allocator
 	SECT_LOCK, // asks for the lock at @addr; @size is an enum sect_lock_mode
 	SECT_ENTER, // @call begins; there is no @pc
 	SECT_LEAVE, // @call returns @value; there is no @pc
 	// The thread gives up the CPU by itself, and a policy may pick who follows.
-	SECT_BLOCK, // @addr is the lock that it waits for, or 0
+	SECT_BLOCK, // @addr is the lock that it waits for, or 0; @value is its timeout in ns, or 0
 	SECT_EXIT,
 	// The rest are only logged.
 	SECT_ACQUIRED, // as SECT_LOCK; a trylock that succeeds logs this alone
@@ -30,6 +30,11 @@ enum sect_event_kind {
 	SECT_ALLOC, // as SECT_FREE
 	SECT_SPIN, // the thread used up its budget between points
 	SECT_REPORT, // the kernel begins a KASAN report, an oops or a warning
+	SECT_WAKE, // wakes the participant @value, whose struct task_struct is at @addr
+	// Queues the work item, timer or RCU head at @addr; @value is its function, and @size an
+	// enum sect_deferral.
+	SECT_QUEUE,
+	SECT_GRACE_PERIOD, // begins to wait for one
 	SECT_EVENT_KINDS,
 };
 
@@ -42,7 +47,18 @@ enum sect_lock_mode {
 	SECT_LOCK_RWSEM_WRITE,
 	SECT_LOCK_SOCK, // lock_sock(); @addr is that of the struct sock
 	SECT_LOCK_SEMAPHORE, // acquired only by who takes its last count
+	// These two are only asked for, at an outermost section's entry, and have no @addr.
+	SECT_LOCK_RCU, // rcu_read_lock()
+	SECT_LOCK_PREEMPT, // preempt_disable() or local_bh_disable()
 	SECT_LOCK_MODES,
+};
+
+enum sect_deferral {
+	SECT_DEFER_WORK,
+	SECT_DEFER_TIMER,
+	SECT_DEFER_HRTIMER,
+	SECT_DEFER_RCU, // for kfree_rcu(), @addr is the object and @value is 0
+	SECT_DEFERRALS,
 };
 
 enum sect_event_flags {
@@ -98,12 +114,14 @@ struct sect_thread {
 	__u8 pad[7];
 };
 
-// What stands in struct sect_call for a system call's number, in other kinds of activity.
+// What stands in struct sect_call for a system call's number, in other kinds of activity. Where
+// a SECT_QUEUE event led to the activity, args[2] is that event's @addr.
 enum sect_pseudo_call {
 	SECT_CALL_WORK = 1024, // args[0] is the work function
 	SECT_CALL_SOFTIRQ, // args[0] is the vector; args[1] is the timer or RCU callback, or 0
 	SECT_CALL_HRTIMER, // args[0] is the callback
 	SECT_CALL_KERNEL, // the whole life of a thread that the kernel made for the program
+	SECT_CALL_FAULT, // a page fault in user mode, on memory that the program mapped at args[0]
 	SECT_CALL_NUMBERS,
 };
 

@@ -13,21 +13,35 @@
 #define SURVEY_REPEATS 1500 // a call made so often is in a stress loop
 #define SURVEY_ITERATIONS 3
 
-// The stacks that libc mapped last. What it does to them later is plumbing too.
-static struct {
-	unsigned long start, length;
-} stacks[64];
-static unsigned int n_stacks;
+// The ranges of user memory of one sort that were mapped last.
+struct mappings {
+	struct {
+		unsigned long start, length;
+	} ranges[64];
+	unsigned int count;
+};
+
+// What libc does to a thread's stack belongs to setting the thread up, and is not traced. A page
+// fault on memory that the program mapped for itself is traced.
+static struct mappings stacks, own_memory;
 
 void sect_calls_reset(void)
 {
-	n_stacks = 0;
+	stacks.count = own_memory.count = 0;
 }
 
-static bool is_in_a_stack(unsigned long addr)
+static void add_mapping(struct mappings *mappings, unsigned long start, unsigned long length)
 {
-	for (unsigned int i = 0; i < min(n_stacks, ARRAY_SIZE(stacks)); i++)
-		if (addr - stacks[i].start < stacks[i].length)
+	unsigned int slot = mappings->count++ % ARRAY_SIZE(mappings->ranges);
+
+	mappings->ranges[slot].start = start;
+	mappings->ranges[slot].length = length;
+}
+
+static bool is_mapped(const struct mappings *mappings, unsigned long addr)
+{
+	for (unsigned int i = 0; i < min(mappings->count, ARRAY_SIZE(mappings->ranges)); i++)
+		if (addr - mappings->ranges[i].start < mappings->ranges[i].length)
 			return true;
 	return false;
 }
@@ -74,7 +88,7 @@ static bool is_plumbing(const struct sect_call *call)
 	case __NR_mprotect:
 	case __NR_madvise:
 	case __NR_munmap:
-		return is_in_a_stack(call->args[0]);
+		return is_mapped(&stacks, call->args[0]);
 	case __NR_clone:
 	case __NR_clone3:
 	case __NR_fork:
@@ -205,6 +219,22 @@ static void copy_name(struct sect_call *call)
 		call->text[0] = '\0';
 }
 
+static void note_mapping(const struct sect_call *call, unsigned long start)
+{
+	bool is_heap = call->args[3] & MAP_ANONYMOUS && !(call->args[3] & MAP_SHARED);
+	bool is_code = call->args[3] & MAP_DENYWRITE; // only the dynamic loader asks for that
+
+	if (call->nr == __NR_mmap && is_plumbing(call))
+		add_mapping(&stacks, start, call->args[1]);
+	else if (call->nr == __NR_mmap && !is_code &&
+		 (!is_heap || !(call->flags & SECT_CALL_QUIET)))
+		add_mapping(&own_memory, start, call->args[1]);
+	else if (call->nr == __NR_mremap && is_mapped(&own_memory, call->args[0]))
+		add_mapping(&own_memory, start, call->args[2]);
+	else if (call->nr == __NR_shmat)
+		add_mapping(&own_memory, start, PMD_SIZE);
+}
+
 void sect_syscall_end(void)
 {
 	struct sect_context *context = sect_participant(current);
@@ -217,12 +247,10 @@ void sect_syscall_end(void)
 	long result = context->regs->ax;
 
 	sect_check_escape(current);
-	if (IS_ERR_VALUE(result)) {
+	if (IS_ERR_VALUE(result))
 		copy_name(call);
-	} else if (call->nr == __NR_mmap && is_plumbing(call)) {
-		stacks[n_stacks % ARRAY_SIZE(stacks)].start = result;
-		stacks[n_stacks++ % ARRAY_SIZE(stacks)].length = call->args[1];
-	}
+	else
+		note_mapping(call, result);
 	if (context->loud)
 		sect_observe(context, &(struct sect_event){ .value = result, .kind = SECT_LEAVE },
 			     0, flags);
@@ -238,5 +266,49 @@ void sect_syscall_end(void)
 	    ++sect_task(current)->reaped >= SURVEY_ITERATIONS &&
 	    sect_task(current)->children == sect_task(current)->reaped)
 		sect_run_stop(SECT_END_LOOP_SEEN);
+	sect_leave(flags);
+}
+
+// A fault inside a call is part of that call. One in user mode is logged as a call of its own.
+bool sect_fault_begin(struct pt_regs *regs, unsigned long address)
+{
+	struct sect_context *context = sect_participant(current);
+
+	if (!context || !sect_run.armed || context->starting || !is_mapped(&own_memory, address))
+		return sect_is_live() && sect_paging_begin();
+	if (!user_mode(regs))
+		return false;
+
+	// The handler turns interrupts on at once, and nothing is held yet.
+	local_irq_enable();
+
+	unsigned long flags = sect_enter();
+	struct sect_call *call = sect_log_call(context, SECT_CALL_FAULT, address);
+
+	context->loud = true;
+	sect_observe(context, &(struct sect_event){ .kind = SECT_ENTER }, 0, flags);
+	call->begin = sect_window->status.n_events - sect_run.open;
+	sect_leave(flags);
+	local_irq_disable();
+	return true;
+}
+
+// The fault was either made quiet or logged as a call.
+void sect_fault_end(void)
+{
+	if (*sect_quiet_depth()) {
+		sect_quiet_end();
+		return;
+	}
+
+	struct sect_context *context = sect_participant(current);
+
+	if (!context)
+		return;
+
+	unsigned long flags = sect_enter();
+
+	sect_log_return(context, 0);
+	context->loud = sect_run.scope.flags & SECT_SCOPE_WIDE;
 	sect_leave(flags);
 }

@@ -171,6 +171,7 @@ static int __init device_init(void)
 	sect_switch_init();
 	sect_threads_init();
 	sect_interrupts_init();
+	sect_sync_init();
 	return misc_register(&device);
 }
 late_initcall(device_init);

@@ -35,7 +35,7 @@ bool sect_is_one_of(const void *function, const char *const *names, unsigned lon
 	return found;
 }
 
-static void begin_handler(unsigned int nr, u64 arg, const void *callback)
+static void begin_handler(unsigned int nr, u64 arg, const void *callback, const void *object)
 {
 	struct sect_interrupt *interrupt = sect_interrupt();
 	enum sect_thread_kind kind = in_hardirq() ? SECT_THREAD_HARDIRQ : SECT_THREAD_SOFTIRQ;
@@ -46,7 +46,11 @@ static void begin_handler(unsigned int nr, u64 arg, const void *callback)
 			sect_log_thread(sect_mix(INTERRUPT_SEED, kind), kind, NULL)->thread;
 	interrupt->context = &sect_contexts[interrupt->thread];
 	interrupt->context->loud = true;
-	sect_log_call(interrupt->context, nr, arg)->args[1] = (unsigned long)callback;
+
+	struct sect_call *call = sect_log_call(interrupt->context, nr, arg);
+
+	call->args[1] = (unsigned long)callback;
+	call->args[2] = (unsigned long)object;
 	sect_leave(flags);
 }
 
@@ -72,7 +76,7 @@ static void on_softirq(void *data, unsigned int vector)
 		BIT(SCHED_SOFTIRQ) | BIT(HRTIMER_SOFTIRQ) | BIT(TIMER_SOFTIRQ) | BIT(RCU_SOFTIRQ);
 
 	if (sect_run.open && sect_run.armed && !(BIT(vector) & skipped))
-		begin_handler(SECT_CALL_SOFTIRQ, vector, NULL);
+		begin_handler(SECT_CALL_SOFTIRQ, vector, NULL, NULL);
 }
 
 static bool is_known_rcu_callback(const void *function)
@@ -83,20 +87,21 @@ static bool is_known_rcu_callback(const void *function)
 	return n_rcu_callbacks == ARRAY_SIZE(rcu_callbacks);
 }
 
-void sect_on_call_rcu(const void *function)
+void sect_on_call_rcu(const void *head, const void *function, unsigned long ip)
 {
 	unsigned long flags = sect_enter();
 
-	if (!is_known_rcu_callback(function))
+	if (function && !is_known_rcu_callback(function))
 		rcu_callbacks[n_rcu_callbacks++] = function;
 	sect_leave(flags);
+	sect_log_queue(head, function, SECT_DEFER_RCU, ip);
 }
 
-bool sect_callback_begin(const void *function)
+bool sect_callback_begin(const void *head, const void *function)
 {
 	if (!sect_run.open || in_task() || !is_known_rcu_callback(function))
 		return false;
-	begin_handler(SECT_CALL_SOFTIRQ, RCU_SOFTIRQ, function);
+	begin_handler(SECT_CALL_SOFTIRQ, RCU_SOFTIRQ, function, head);
 	return true;
 }
 
@@ -105,7 +110,7 @@ void sect_callback_end(void)
 	on_handler_exit(NULL);
 }
 
-static bool is_timekeeping(const void *function)
+bool sect_is_timekeeping(const void *function)
 {
 	static const char *const names[] = {
 		"tick_nohz_handler",     "hrtimer_wakeup",
@@ -121,14 +126,15 @@ static bool is_timekeeping(const void *function)
 
 static void on_hrtimer(void *data, struct hrtimer *timer)
 {
-	if (!is_timekeeping(timer->function) && sect_run.open && sect_run.armed)
-		begin_handler(SECT_CALL_HRTIMER, (unsigned long)timer->function, timer->function);
+	if (!sect_is_timekeeping(timer->function) && sect_run.open && sect_run.armed)
+		begin_handler(SECT_CALL_HRTIMER, (unsigned long)timer->function, timer->function,
+			      timer);
 }
 
 static void on_timer(void *data, struct timer_list *timer)
 {
-	if (!is_timekeeping(timer->function) && sect_run.open && sect_run.armed)
-		begin_handler(SECT_CALL_SOFTIRQ, TIMER_SOFTIRQ, timer->function);
+	if (!sect_is_timekeeping(timer->function) && sect_run.open && sect_run.armed)
+		begin_handler(SECT_CALL_SOFTIRQ, TIMER_SOFTIRQ, timer->function, timer);
 }
 
 struct probe {

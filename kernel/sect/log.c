@@ -263,6 +263,7 @@ struct sect_call *sect_log_call(struct sect_context *context, unsigned int nr, u
 		.thread = context->thread,
 	};
 	sect_log_settle(context);
+	context->timeout_ns = 0;
 	context->call = status->n_calls++;
 	context->call_serial = ++call_serial;
 	context->call_key = sect_mix(sect_window->threads[context->thread].name,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The emulated machine: its clock, the doorbell, and the pause for the snapshot.
+#include <linux/export.h>
 #include <linux/io.h>
 #include <linux/mc146818rtc.h>
 #include <asm/apic.h>
@@ -19,6 +20,12 @@ static int __init parse_slowdown(char *value)
 	return 0;
 }
 early_param("sect.slowdown", parse_slowdown);
+
+// With one CPU, a loop that waits has nobody to give way to.
+void __preserve_most sect_on_relax(void)
+{
+}
+EXPORT_SYMBOL(sect_on_relax);
 
 void sect_ring(void)
 {

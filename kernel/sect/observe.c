@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Turning accesses, allocations, locks and reports into events.
+#include <linux/export.h>
 #include <linux/mutex.h>
 #include <linux/percpu.h>
 #include <linux/sched/signal.h>
@@ -19,6 +20,7 @@ static_assert((int)SECT_AS_SEMAPHORE == SECT_LOCK_SEMAPHORE &&
 	      (int)SECT_AS_MUTEX == SECT_LOCK_MUTEX);
 
 bool sect_live;
+EXPORT_SYMBOL(sect_live);
 
 static __always_inline struct sect_context *observed(void)
 {
@@ -89,6 +91,44 @@ static __always_inline void observe(struct sect_context *context, enum sect_even
 void __preserve_most sect_on_access(const void *addr, size_t size, bool write, unsigned long ip)
 {
 	observe(observed(), write ? SECT_WRITE : SECT_READ, addr, size, ip);
+}
+
+// Its size is unknown: a word is loaded, of which only the first byte is sure to be wanted.
+void __preserve_most sect_on_unchecked_read(const void *addr)
+{
+	observe(observed(), SECT_READ, addr, 1, _RET_IP_);
+}
+EXPORT_SYMBOL(sect_on_unchecked_read);
+
+void __preserve_most sect_on_user_access(void)
+{
+	observe(observed(), SECT_READ, NULL, 0, _RET_IP_);
+}
+EXPORT_SYMBOL(sect_on_user_access);
+
+// A preemption just after an access is not the same as one just before the next, if that is
+// inside a critical section. So the section's entry is a preemption point as well.
+static __always_inline void observe_section(enum sect_lock_mode mode, unsigned long ip)
+{
+	if (!preempt_count() && !arch_irqs_disabled())
+		observe(observed(), SECT_LOCK, NULL, mode, ip);
+}
+
+void __preserve_most sect_on_preempt_off(void)
+{
+	observe_section(SECT_LOCK_PREEMPT, _RET_IP_);
+}
+EXPORT_SYMBOL(sect_on_preempt_off);
+
+void sect_on_rcu_read_lock(unsigned long ip)
+{
+	if (!rcu_preempt_depth())
+		observe_section(SECT_LOCK_RCU, ip);
+}
+
+void sect_on_grace_period(unsigned long ip)
+{
+	observe(observed(), SECT_GRACE_PERIOD, NULL, 0, ip);
 }
 
 void sect_on_free(const void *addr, size_t size, unsigned long ip)

@@ -10,27 +10,10 @@
 
 struct pt_regs;
 
-// False while nothing that runs has points, which is nearly always.
-extern bool sect_live;
-
-// In assembly, or KASAN would check this load too, and it would be a point.
-static __always_inline bool sect_is_live(void)
-{
-	bool live;
-
-	asm volatile("cmpb $0, sect_live(%%rip)" : "=@ccnz"(live));
-	return unlikely(live);
-}
-
 void __preserve_most sect_on_access(const void *addr, size_t size, bool write, unsigned long ip);
 void sect_on_free(const void *addr, size_t size, unsigned long ip);
 void sect_on_alloc(const void *addr, size_t size, unsigned long ip);
 
-#define sect_if_live(call)          \
-	do {                        \
-		if (sect_is_live()) \
-			call;       \
-	} while (0)
 #define sect_access(addr, size, write, ip) sect_if_live(sect_on_access(addr, size, write, ip))
 #define sect_free(addr, size) sect_if_live(sect_on_free(addr, size, _RET_IP_))
 #define sect_alloc(addr, size) sect_if_live(sect_on_alloc(addr, size, _RET_IP_))
@@ -51,14 +34,18 @@ SECT_SCOPE(loud)
 SECT_SCOPE(syscall)
 SECT_SCOPE(schedule)
 SECT_SCOPE(callback)
+SECT_SCOPE(fault)
 bool sect_quiet_begin(void);
 bool sect_paging_begin(void);
 bool sect_report_begin(unsigned long ip);
 bool sect_loud_begin(void);
 bool sect_syscall_begin(struct pt_regs *regs, int nr);
 bool sect_schedule_begin(bool preempted);
-bool sect_callback_begin(const void *function);
-void sect_on_call_rcu(const void *function);
+bool sect_callback_begin(const void *head, const void *function);
+bool sect_fault_begin(struct pt_regs *regs, unsigned long address);
+void sect_on_call_rcu(const void *head, const void *function, unsigned long ip);
+void sect_on_rcu_read_lock(unsigned long ip);
+void sect_on_grace_period(unsigned long ip);
 
 #define sect_quiet() sect_scope(quiet, sect_is_live() && sect_quiet_begin())
 #define sect_paging() sect_scope(quiet, sect_is_live() && sect_paging_begin())
@@ -66,8 +53,11 @@ void sect_on_call_rcu(const void *function);
 #define sect_loud() sect_scope(loud, sect_loud_begin())
 #define sect_syscall(regs, nr) sect_scope(syscall, sect_syscall_begin(regs, nr))
 #define sect_schedule(preempted) sect_scope(schedule, sect_schedule_begin(preempted))
-#define sect_rcu_callback(function) sect_scope(callback, sect_callback_begin(function))
-#define sect_call_rcu(function) sect_if_live(sect_on_call_rcu(function))
+#define sect_fault(regs, address) sect_scope(fault, sect_fault_begin(regs, address))
+#define sect_rcu_callback(head, function) sect_scope(callback, sect_callback_begin(head, function))
+#define sect_call_rcu(head, function) sect_if_live(sect_on_call_rcu(head, function, _RET_IP_))
+#define sect_rcu_read_lock() sect_if_live(sect_on_rcu_read_lock(_RET_IP_))
+#define sect_grace_period() sect_if_live(sect_on_grace_period(_RET_IP_))
 
 enum sect_lock_action {
 	SECT_DO_WAIT,
@@ -115,7 +105,7 @@ static __always_inline void sect_lock_guard(const struct sect_lock_scope *scope)
 
 void sect_fork_gate(void);
 void sect_exit(void);
-void sect_work_begin(const void *function);
+void sect_work_begin(const void *work, const void *function);
 void sect_work_end(void);
 void sect_tick(void);
 void sect_oops(void);

@@ -20,6 +20,7 @@ struct sect_context {
 	struct sect_event *last_write; // whose value is not in memory until the next event
 	const void *waits_for; // a lock
 	struct pt_regs *regs; // of the system call
+	u64 timeout_ns; // of the sleep that it is about to begin, or 0
 	u32 call;
 	u32 call_serial; // unique since boot
 	u32 calls_in_a_row; // since it got the CPU
@@ -158,7 +159,10 @@ void sect_requeue(unsigned long flags);
 void sect_observe(struct sect_context *context, struct sect_event *event, unsigned long ip,
 		  unsigned long flags);
 
-// calls.c, threads.c, interrupts.c
+// calls.c, threads.c, interrupts.c, sync.c
+void sect_sync_init(void);
+void sect_log_queue(const void *object, const void *function, enum sect_deferral deferral,
+		    unsigned long ip);
 void sect_calls_reset(void);
 void sect_threads_init(void);
 void sect_enter_program(void);
@@ -166,6 +170,7 @@ void sect_open_gates(void);
 void sect_task_died(void);
 void sect_interrupts_init(void);
 void sect_interrupts_reset(void);
+bool sect_is_timekeeping(const void *function);
 void sect_probe(const char *tracepoint, void *function);
 bool sect_is_one_of(const void *function, const char *const *names, unsigned long *cache);
 

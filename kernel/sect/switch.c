@@ -181,9 +181,12 @@ void sect_tick(void)
 static __always_inline void give_up(struct sect_context *context, enum sect_event_kind kind,
 				    unsigned long ip)
 {
-	struct sect_event event = { .addr = (unsigned long)context->waits_for, .kind = kind };
+	struct sect_event event = { .addr = (unsigned long)context->waits_for,
+				    .value = kind == SECT_BLOCK ? context->timeout_ns : 0,
+				    .kind = kind };
 	struct sect_point answer = {};
 
+	context->timeout_ns = 0;
 	sect_log_settle(context);
 	sect_locate(context, &event, ip);
 	if (sect_is_controlled(current))

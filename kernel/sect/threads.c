@@ -207,7 +207,7 @@ static bool is_housekeeping(const void *function)
 	return sect_is_one_of(function, names, addresses);
 }
 
-void sect_work_begin(const void *function)
+void sect_work_begin(const void *work, const void *function)
 {
 	if (!sect_run.open || !sect_run.armed || !in_task() || is_housekeeping(function))
 		return;
@@ -229,7 +229,8 @@ void sect_work_begin(const void *function)
 		context->joining = false;
 	}
 	if (sect_participant(current)) {
-		sect_log_call(context, SECT_CALL_WORK, (unsigned long)function);
+		sect_log_call(context, SECT_CALL_WORK, (unsigned long)function)->args[2] =
+			(unsigned long)work;
 		context->loud = true;
 		sect_observe(context, &(struct sect_event){ .kind = SECT_ENTER }, 0, flags);
 	}

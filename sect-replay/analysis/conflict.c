@@ -209,7 +209,7 @@ GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts)
 	for (uint32_t i = 0; i < run->n_events; i++) {
 		const struct sect_event *event = &run->events[i];
 
-		if (!(event->flags & SECT_PER_CPU) &&
+		if (event->addr && !(event->flags & SECT_PER_CPU) &&
 		    (event_is_access(event) || event->kind == SECT_ALLOC ||
 		     (event->kind == SECT_LOCK && finder.opts->locks)))
 			visit(&finder, i);

@@ -173,11 +173,14 @@ char *describe_call(struct symtab *st, const struct run *run, uint32_t call)
 const char *describe_kind(const struct sect_event *event)
 {
 	static const char *const names[SECT_EVENT_KINDS] = {
-		[SECT_READ] = "read",     [SECT_WRITE] = "write", [SECT_FREE] = "free",
-		[SECT_LOCK] = "lock",     [SECT_ENTER] = "enter", [SECT_LEAVE] = "leave",
-		[SECT_BLOCK] = "block",   [SECT_EXIT] = "exit",   [SECT_ACQUIRED] = "acquired",
-		[SECT_UNLOCK] = "unlock", [SECT_ALLOC] = "alloc", [SECT_SPIN] = "spin",
-		[SECT_REPORT] = "report",
+		[SECT_READ] = "read",         [SECT_WRITE] = "write",
+		[SECT_FREE] = "free",         [SECT_LOCK] = "lock",
+		[SECT_ENTER] = "enter",       [SECT_LEAVE] = "leave",
+		[SECT_BLOCK] = "block",       [SECT_EXIT] = "exit",
+		[SECT_ACQUIRED] = "acquired", [SECT_UNLOCK] = "unlock",
+		[SECT_ALLOC] = "alloc",       [SECT_SPIN] = "spin",
+		[SECT_REPORT] = "report",     [SECT_WAKE] = "wake",
+		[SECT_QUEUE] = "queue",       [SECT_GRACE_PERIOD] = "grace period",
 	};
 
 	return event->kind < SECT_EVENT_KINDS && names[event->kind] ? names[event->kind] : "event";

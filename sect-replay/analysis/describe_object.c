@@ -254,6 +254,8 @@ char *describe_lock(struct symtab *st, const struct run *run, const struct sect_
 
 	if (mode == SECT_LOCK_SOCK)
 		return g_strdup("struct sock.sk_lock");
+	if (mode == SECT_LOCK_RCU || mode == SECT_LOCK_PREEMPT)
+		return g_strdup(mode == SECT_LOCK_RCU ? "rcu_read_lock()" : "preempt_disable()");
 
 	g_autofree char *object = describe_object(st, run, event);
 	bool is_shared = mode == SECT_LOCK_RWLOCK_READ || mode == SECT_LOCK_RWSEM_READ;

@@ -56,6 +56,8 @@ static char *place_in_tree(const char *name)
 {
 	if (streq(name, "kernel/sect/sect.h"))
 		return g_strdup("include/linux/sect.h");
+	if (streq(name, "kernel/sect/inline.h"))
+		return g_strdup("include/linux/sect_inline.h");
 	if (g_str_has_prefix(name, "abi/"))
 		return g_strconcat("kernel/sect/", name, NULL);
 	return g_str_has_prefix(name, "kernel/sect/") ? g_strdup(name) : NULL;

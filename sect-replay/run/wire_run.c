@@ -19,6 +19,8 @@ static bool event_is_sound(const struct run *run, const struct sect_event *event
 
 	return event->kind < SECT_EVENT_KINDS && event->thread < run->n_threads &&
 	       event->stack < run->n_stacks && (!is_lock || event->size < SECT_LOCK_MODES) &&
+	       (event->kind != SECT_WAKE || event->value < run->n_threads) &&
+	       (event->kind != SECT_QUEUE || event->size < SECT_DEFERRALS) &&
 	       (event->call == SECT_NO_CALL ||
 		(event->call < run->n_calls && run->calls[event->call].thread == event->thread));
 }

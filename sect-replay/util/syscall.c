@@ -70,7 +70,7 @@ static const char *const names[SECT_CALL_NUMBERS] = {
 	"lsm_set_self_attr", "lsm_list_modules", "mseal", "setxattrat", "getxattrat",
 	"listxattrat", "removexattrat", "open_tree_attr", "file_getattr", "file_setattr", "listns",
 	[SECT_CALL_WORK] = "work item", [SECT_CALL_SOFTIRQ] = "softirq",
-	[SECT_CALL_HRTIMER] = "hrtimer", [SECT_CALL_KERNEL] = "kernel thread",
+	[SECT_CALL_HRTIMER] = "hrtimer", [SECT_CALL_KERNEL] = "kernel thread", [SECT_CALL_FAULT] = "page fault",
 };
 // clang-format on
 
