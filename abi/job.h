@@ -17,14 +17,14 @@ enum sect_policy {
 };
 
 enum sect_scope_flags {
-	// Thread plumbing (clone, futex, exit, stacks, page faults) has points too.
+	// Thread set-up (clone, futex, exit, stacks, page faults) has points too.
 	SECT_SCOPE_WIDE = 1 << 0,
-	// Calls are quiet until the program starts a thread.
+	// Calls are untraced until the program starts a thread.
 	SECT_SCOPE_FROM_THREAD = 1 << 1,
 	// Only threads that put themselves under SCHED_EXT are controlled.
 	SECT_SCOPE_MARKED = 1 << 2,
-	// Every call is quiet, and the run ends once a process has reaped three children.
-	SECT_SCOPE_SURVEY = 1 << 3,
+	// Every call is untraced, and the run ends once a process has reaped three children.
+	SECT_SCOPE_PROBE = 1 << 3,
 };
 
 // Which part of the program a run covers. All zero is the whole of it, within default budgets.
@@ -48,7 +48,7 @@ enum sect_end {
 	SECT_END_CALL_BUDGET, // @max_calls
 	SECT_END_TIME_BUDGET, // @max_ms
 	SECT_END_SPUN, // threads spin, and make no calls
-	SECT_END_LOOP_SEEN, // SECT_SCOPE_SURVEY
+	SECT_END_LOOP_SEEN, // SECT_SCOPE_PROBE
 	SECT_END_PANIC, // the kernel reported a failure, and stopped
 	SECT_END_ESCAPED, // a thread left our scheduler
 	SECT_END_EJECTED, // the kernel ejected our scheduler

@@ -127,8 +127,8 @@ enum sect_pseudo_call {
 
 enum sect_call_flags {
 	SECT_CALL_DONE = 1 << 0, // @result and @end are valid
-	SECT_CALL_QUIET = 1 << 1, // set-up or thread plumbing: its accesses are not points
-	SECT_CALL_PLUMBING = 1 << 2, // quiet unless the scope is wide
+	SECT_CALL_UNTRACED = 1 << 1, // set-up or thread set-up: its accesses are not points
+	SECT_CALL_THREAD_SETUP = 1 << 2, // untraced unless the scope is wide
 };
 
 // Events that follow a call's return (deferred fput, death by a signal) still belong to it.

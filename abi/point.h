@@ -5,12 +5,12 @@
 
 #include "log.h"
 
-// A task's lane is in task_struct.sect[0]: the run's number, then 16 bits of one of these or of
-// a participant's index. A lane from an earlier run counts as the background.
-#define SECT_LANE_BACKGROUND SECT_MAX_THREADS // runs when no participant can
-#define SECT_LANE_SERVICE (SECT_MAX_THREADS + 1) // is about to become or to make a participant
-#define SECT_LANES (SECT_MAX_THREADS + 2)
-#define SECT_LANE(run, lane) ((__u64)(run) << 16 | (lane))
+// A task's DSQ is in task_struct.sect[0]: the run's number, then 16 bits of one of these or of
+// a participant's index. A DSQ from an earlier run counts as the background.
+#define SECT_DSQ_BACKGROUND SECT_MAX_THREADS // runs when no participant can
+#define SECT_DSQ_SERVICE (SECT_MAX_THREADS + 1) // is about to become or to make a participant
+#define SECT_DSQS (SECT_MAX_THREADS + 2)
+#define SECT_DSQ(run, dsq) ((__u64)(run) << 16 | (dsq))
 
 #define SECT_MAX_READY 128
 
@@ -24,7 +24,7 @@ enum sect_point_op {
 enum sect_verdict {
 	SECT_GO_ON,
 	SECT_SWITCH, // the policy decided: park the thread, or at a block, pick @to
-	SECT_SERVE, // let the service lane run, then ask again
+	SECT_SERVE, // let the service DSQ run, then ask again
 	SECT_OVERFLOW, // more than SECT_MAX_READY participants are runnable
 };
 

@@ -3,7 +3,7 @@
 //
 // Each participant has a queue of its own, and runs with an endless slice, so it leaves the CPU
 // only where the hook or the thread itself says. All other tasks share two queues. The service
-// lane runs ahead of participants, since a kworker has no name until it has taken a work item.
+// DSQ runs ahead of participants, since a kworker has no name until it has taken a work item.
 // The background runs when no participant can; when it cannot either, time passes.
 #include "bpf/kernel.h"
 #include "bpf/policy.h"
@@ -41,13 +41,13 @@ static __always_inline __u64 clock_ns(void)
 	return bpf_ktime_get_ns();
 }
 
-static __u32 lane_of(struct task_struct *task)
+static __u32 dsq_of(struct task_struct *task)
 {
-	__u64 lane = task->sect[0] - SECT_LANE(run_number, 0);
+	__u64 dsq = task->sect[0] - SECT_DSQ(run_number, 0);
 
-	if (run_open && lane < SECT_LANES)
-		return lane;
-	return task->flags & PF_WQ_WORKER ? SECT_LANE_SERVICE : SECT_LANE_BACKGROUND;
+	if (run_open && dsq < SECT_DSQS)
+		return dsq;
+	return task->flags & PF_WQ_WORKER ? SECT_DSQ_SERVICE : SECT_DSQ_BACKGROUND;
 }
 
 static void answer(struct sect_point *point)
@@ -87,15 +87,15 @@ SEC("struct_ops/sect_enqueue")
 void sect_enqueue(__u64 *ctx)
 {
 	struct task_struct *task = (struct task_struct *)ctx[0];
-	__u32 lane = lane_of(task);
+	__u32 dsq = dsq_of(task);
 
-	if (lane < SECT_MAX_THREADS && !policy_enqueue(lane)) {
+	if (dsq < SECT_MAX_THREADS && !policy_enqueue(dsq)) {
 		overflowed = true;
-		lane = SECT_LANE_BACKGROUND;
+		dsq = SECT_DSQ_BACKGROUND;
 	}
-	if (lane == SECT_LANE_SERVICE)
+	if (dsq == SECT_DSQ_SERVICE)
 		service_queued = true;
-	dsq_insert(task, lane, lane < SECT_MAX_THREADS ? SCX_SLICE_INF : OTHERS_SLICE_NS, ctx[1]);
+	dsq_insert(task, dsq, dsq < SECT_MAX_THREADS ? SCX_SLICE_INF : OTHERS_SLICE_NS, ctx[1]);
 }
 
 static int on_alarm(void *map, __u32 *key, struct alarm *alarm)
@@ -144,18 +144,18 @@ SEC("struct_ops/sect_dispatch")
 void sect_dispatch(__u64 *ctx)
 {
 	struct task_struct *prev = (struct task_struct *)ctx[1];
-	__u32 lane = prev && prev->scx.flags & SCX_TASK_QUEUED ? lane_of(prev) : SECT_LANES;
+	__u32 dsq = prev && prev->scx.flags & SCX_TASK_QUEUED ? dsq_of(prev) : SECT_DSQS;
 
 	if (service_queued) {
-		bool ran = dsq_run(SECT_LANE_SERVICE);
+		bool ran = dsq_run(SECT_DSQ_SERVICE);
 
-		service_queued = scx_bpf_dsq_nr_queued(SECT_LANE_SERVICE) > 0;
+		service_queued = scx_bpf_dsq_nr_queued(SECT_DSQ_SERVICE) > 0;
 		if (ran)
 			return;
 	}
-	if (dispatch_participant(lane < SECT_MAX_THREADS ? (int)lane : POLICY_NOBODY))
+	if (dispatch_participant(dsq < SECT_MAX_THREADS ? (int)dsq : POLICY_NOBODY))
 		return;
-	if (!dsq_run(SECT_LANE_BACKGROUND) && lane != SECT_LANES)
+	if (!dsq_run(SECT_DSQ_BACKGROUND) && dsq != SECT_DSQS)
 		scx_bpf_kick_cpu(0, 0);
 }
 
@@ -164,8 +164,8 @@ __s32 sect_init(__u64 *ctx)
 {
 	struct bpf_timer *timer = alarm_timer();
 
-	for (__u32 lane = 0; lane < SECT_LANES; lane++) {
-		__s32 error = scx_bpf_create_dsq(lane, -1);
+	for (__u32 dsq = 0; dsq < SECT_DSQS; dsq++) {
+		__s32 error = scx_bpf_create_dsq(dsq, -1);
 
 		if (error)
 			return error;

@@ -4,9 +4,9 @@
 
 #include <stdbool.h>
 
-#include "abi/window.h"
+#include "abi/shm.h"
 
-extern struct sect_window *window;
+extern struct sect_shm *shm;
 extern int hook_fd;
 
 /** Tell the host why the job cannot be done, with errno's text if that is set. */

@@ -11,7 +11,7 @@
 
 #include "executor/executor.h"
 
-struct sect_window *window;
+struct sect_shm *shm;
 int hook_fd;
 
 void fail(const char *fmt, ...)
@@ -23,26 +23,26 @@ void fail(const char *fmt, ...)
 	va_start(ap, fmt);
 	vsnprintf(what, sizeof(what), fmt, ap);
 	va_end(ap);
-	// Without the window, dying is the only way to tell: the kernel panics.
-	if (!window)
+	// Without the shared memory, dying is the only way to tell: the kernel panics.
+	if (!shm)
 		_exit(cause ? cause : 1);
-	snprintf(window->status.detail, sizeof(window->status.detail), "%s%s%s", what,
-		 cause ? ": " : "", cause ? strerror(cause) : "");
-	window->status.end = SECT_END_NOT_STARTED;
-	window->status.spent = true;
+	snprintf(shm->status.detail, sizeof(shm->status.detail), "%s%s%s", what, cause ? ": " : "",
+		 cause ? strerror(cause) : "");
+	shm->status.end = SECT_END_NOT_STARTED;
+	shm->status.tainted = true;
 	for (;;)
 		ioctl(hook_fd, SECT_IOC_RING);
 }
 
-static void open_window(void)
+static void open_shm(void)
 {
 	hook_fd = open(SECT_DEVICE, O_RDWR | O_CLOEXEC);
 
-	void *map = mmap(NULL, sizeof(*window), PROT_READ | PROT_WRITE, MAP_SHARED, hook_fd, 0);
+	void *map = mmap(NULL, sizeof(*shm), PROT_READ | PROT_WRITE, MAP_SHARED, hook_fd, 0);
 
 	if (map == MAP_FAILED)
 		fail("cannot map " SECT_DEVICE);
-	window = map;
+	shm = map;
 }
 
 // A real-time task is outside sched_ext and above it, so no program can hold the executor up.
@@ -81,7 +81,7 @@ static enum sect_end run(const struct sect_job *job, bool resume)
 // Returns whether the program's loops still wait for their next iteration.
 static bool perform(const struct sect_job *job, bool loops_wait)
 {
-	struct sect_status *status = &window->status;
+	struct sect_status *status = &shm->status;
 	bool resume = loops_wait && job->same_program;
 	enum sect_end end = run(job, resume);
 
@@ -90,10 +90,10 @@ static bool perform(const struct sect_job *job, bool loops_wait)
 		end = run(job, false);
 	loops_wait = end == SECT_END_EXITED && job->scope.loops[0];
 	if (!loops_wait && !program_kill())
-		status->spent = true;
+		status->tainted = true;
 	if (scheduler_ejection()) {
 		end = SECT_END_EJECTED;
-		status->spent = true;
+		status->tainted = true;
 		snprintf(status->detail, sizeof(status->detail), "%s", scheduler_ejection());
 	}
 	status->end = end;
@@ -103,15 +103,15 @@ static bool perform(const struct sect_job *job, bool loops_wait)
 int main(void)
 {
 	system_set_up();
-	open_window();
+	open_shm();
 	rise_above_program();
 	scheduler_load();
 	// Let what the boot left pending finish, so that it is in no run.
 	sleep(8);
-	window->status.booted = true;
+	shm->status.booted = true;
 	ioctl(hook_fd, SECT_IOC_SNAPSHOT);
 	for (bool loops_wait = false;;) {
-		loops_wait = perform(&window->job, loops_wait);
+		loops_wait = perform(&shm->job, loops_wait);
 		ioctl(hook_fd, SECT_IOC_RING);
 	}
 }

@@ -71,7 +71,7 @@ static void make_disk(const char *path, unsigned int number, const char *data, s
 char **payload_unpack(const struct sect_job *job)
 {
 	static char **argv;
-	char *at = (char *)window->payload, target[PATH_MAX];
+	char *at = (char *)shm->payload, target[PATH_MAX];
 	unsigned int argc = 0, disks = 0;
 
 	free(argv);

@@ -73,8 +73,8 @@ void scheduler_configure(const struct sect_job *job)
 		attach(skeleton->maps.marked_tasks);
 	else
 		attach(skeleton->maps.all_tasks);
-	if (!policy_configure(job->policy, job->seed, job->pct_depth, job->pct_length,
-			      window->rules, job->n_rules)) {
+	if (!policy_configure(job->policy, job->seed, job->pct_depth, job->pct_length, shm->rules,
+			      job->n_rules)) {
 		errno = 0;
 		fail("the schedule's switches do not fit the scheduler's table");
 	}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-ASSETS += sect-replay/search/explanation.html
+ASSETS += sect-replay/render/page.html
 
 # A toy that is compiled as the guest kernel is, for the tests of symbols and explanations.
 TOY := tests/unit/toy

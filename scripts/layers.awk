@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Check that each C file includes only its own folder, and those that lie below it.
 BEGIN {
-	layers = split("util, vm kbuild symbols syz report, run, analysis, search, " \
-		"debug fuzz triage, cli", layer, ", ")
+	layers = split("util, vm kbuild symbols syz report, run, analysis, trace, search, blame, " \
+		"replay, minimize, render, verify, bisect isolate finding, step, gdb fuzz triage, cli", layer, ", ")
 	for (i = 1; i <= layers; i++) {
 		n = split(layer[i], folders, " ")
 		for (j = 1; j <= n; j++) {

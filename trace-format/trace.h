@@ -131,7 +131,7 @@ struct trace_machine {
 };
 
 enum trace_flags {
-	TRACE_CANONICAL = 1 << 0, // the run started from the clean snapshot, so @hash can repeat
+	TRACE_CANONICAL = 1 << 0, // the run started from the snapshot, so @hash can repeat
 	TRACE_DATA_RACE = 1 << 1, // the failure is a data race as such, and the kernel said nothing
 	TRACE_INCONCLUSIVE = 1 << 2, // no failure, and yet not clean; @detail says why
 };

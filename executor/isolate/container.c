@@ -21,7 +21,7 @@
 #include <unistd.h>
 
 #include "abi/isolate.h"
-#include "abi/window.h"
+#include "abi/shm.h"
 
 #define NAMESPACES                                                                                 \
 	(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | \

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// System calls: logging each, telling the program's own from its plumbing, and their budgets.
+// System calls: logging each, telling the program's own from its thread set-up, and their budgets.
 #include <linux/futex.h>
 #include <linux/mman.h>
 #include <linux/uaccess.h>
@@ -9,9 +9,9 @@
 
 #define MIN_QUANTUM 4
 #define QUANTA_PER_RUN 16
-#define SURVEY_QUANTUM 16
-#define SURVEY_REPEATS 1500 // a call made so often is in a stress loop
-#define SURVEY_ITERATIONS 3
+#define PROBE_QUANTUM 16
+#define PROBE_REPEATS 1500 // a call made so often is in a stress loop
+#define PROBE_ITERATIONS 3
 
 // The ranges of user memory of one sort that were mapped last.
 struct mappings {
@@ -69,7 +69,7 @@ static bool is_start_up(unsigned int nr)
 }
 
 // Starting, waking and ending threads makes 99% of a small program's accesses.
-static bool is_plumbing(const struct sect_call *call)
+static bool is_thread_setup(const struct sect_call *call)
 {
 	switch (call->nr) {
 	case __NR_futex:
@@ -128,19 +128,19 @@ static bool is_output(const struct sect_call *call)
 
 static unsigned int quantum(void)
 {
-	if (sect_run.scope.flags & SECT_SCOPE_SURVEY)
-		return SURVEY_QUANTUM;
+	if (sect_run.scope.flags & SECT_SCOPE_PROBE)
+		return PROBE_QUANTUM;
 	return max(sect_run.scope.max_calls / QUANTA_PER_RUN, MIN_QUANTUM);
 }
 
 static void check_budgets(struct sect_context *context, const struct sect_call *call, bool own,
 			  unsigned long flags)
 {
-	bool survey = sect_run.scope.flags & SECT_SCOPE_SURVEY;
+	bool probe = sect_run.scope.flags & SECT_SCOPE_PROBE;
 
-	if (own && (context->loud || survey || !sect_run.controlled) &&
+	if (own && (context->traced || probe || !sect_run.controlled) &&
 	    (++sect_run.budget_calls > sect_run.scope.max_calls ||
-	     (survey && call->occurrence >= SURVEY_REPEATS)))
+	     (probe && call->occurrence >= PROBE_REPEATS)))
 		sect_run_stop(SECT_END_CALL_BUDGET);
 	if (call->nr == __NR_sched_yield ||
 	    ((own || call->occurrence >= quantum()) && ++context->calls_in_a_row > quantum())) {
@@ -172,19 +172,20 @@ bool sect_syscall_begin(struct pt_regs *regs, int nr)
 	context->starting &= is_start_up(nr);
 	sect_run.spins = 0;
 
-	bool own = !context->starting && !is_output(call) && !is_plumbing(call);
+	bool own = !context->starting && !is_output(call) && !is_thread_setup(call);
 	bool wide = sect_run.scope.flags & SECT_SCOPE_WIDE;
 
 	// A program that executes another may be racing with that.
-	context->loud = sect_run.armed && !context->starting && (own || wide || nr == __NR_execve);
-	if (!context->loud)
-		call->flags |= SECT_CALL_QUIET;
+	context->traced =
+		sect_run.armed && !context->starting && (own || wide || nr == __NR_execve);
+	if (!context->traced)
+		call->flags |= SECT_CALL_UNTRACED;
 	if (!own)
-		call->flags |= SECT_CALL_PLUMBING;
+		call->flags |= SECT_CALL_THREAD_SETUP;
 	check_budgets(context, call, own, flags);
-	if (context->loud && sect_run.open)
+	if (context->traced && sect_run.open)
 		sect_observe(context, &(struct sect_event){ .kind = SECT_ENTER }, 0, flags);
-	call->begin = sect_window->status.n_events - (context->loud && sect_run.open);
+	call->begin = sect_shm->status.n_events - (context->traced && sect_run.open);
 	sect_leave(flags);
 	return true;
 }
@@ -224,10 +225,10 @@ static void note_mapping(const struct sect_call *call, unsigned long start)
 	bool is_heap = call->args[3] & MAP_ANONYMOUS && !(call->args[3] & MAP_SHARED);
 	bool is_code = call->args[3] & MAP_DENYWRITE; // only the dynamic loader asks for that
 
-	if (call->nr == __NR_mmap && is_plumbing(call))
+	if (call->nr == __NR_mmap && is_thread_setup(call))
 		add_mapping(&stacks, start, call->args[1]);
 	else if (call->nr == __NR_mmap && !is_code &&
-		 (!is_heap || !(call->flags & SECT_CALL_QUIET)))
+		 (!is_heap || !(call->flags & SECT_CALL_UNTRACED)))
 		add_mapping(&own_memory, start, call->args[1]);
 	else if (call->nr == __NR_mremap && is_mapped(&own_memory, call->args[0]))
 		add_mapping(&own_memory, start, call->args[2]);
@@ -243,7 +244,7 @@ void sect_syscall_end(void)
 		return;
 
 	unsigned long flags = sect_enter();
-	struct sect_call *call = &sect_window->calls[context->call];
+	struct sect_call *call = &sect_shm->calls[context->call];
 	long result = context->regs->ax;
 
 	sect_check_escape(current);
@@ -251,7 +252,7 @@ void sect_syscall_end(void)
 		copy_name(call);
 	else
 		note_mapping(call, result);
-	if (context->loud)
+	if (context->traced)
 		sect_observe(context, &(struct sect_event){ .value = result, .kind = SECT_LEAVE },
 			     0, flags);
 	if (sect_run.open)
@@ -261,9 +262,9 @@ void sect_syscall_end(void)
 		context->starting = false;
 	else if (call->nr == __NR_execve && !result)
 		context->starting = true;
-	context->loud &= sect_run.scope.flags & SECT_SCOPE_WIDE && !context->starting;
-	if (sect_run.scope.flags & SECT_SCOPE_SURVEY && call->nr == __NR_wait4 && result > 0 &&
-	    ++sect_task(current)->reaped >= SURVEY_ITERATIONS &&
+	context->traced &= sect_run.scope.flags & SECT_SCOPE_WIDE && !context->starting;
+	if (sect_run.scope.flags & SECT_SCOPE_PROBE && call->nr == __NR_wait4 && result > 0 &&
+	    ++sect_task(current)->reaped >= PROBE_ITERATIONS &&
 	    sect_task(current)->children == sect_task(current)->reaped)
 		sect_run_stop(SECT_END_LOOP_SEEN);
 	sect_leave(flags);
@@ -285,19 +286,19 @@ bool sect_fault_begin(struct pt_regs *regs, unsigned long address)
 	unsigned long flags = sect_enter();
 	struct sect_call *call = sect_log_call(context, SECT_CALL_FAULT, address);
 
-	context->loud = true;
+	context->traced = true;
 	sect_observe(context, &(struct sect_event){ .kind = SECT_ENTER }, 0, flags);
-	call->begin = sect_window->status.n_events - sect_run.open;
+	call->begin = sect_shm->status.n_events - sect_run.open;
 	sect_leave(flags);
 	local_irq_disable();
 	return true;
 }
 
-// The fault was either made quiet or logged as a call.
+// The fault was either made untraced or logged as a call.
 void sect_fault_end(void)
 {
-	if (*sect_quiet_depth()) {
-		sect_quiet_end();
+	if (*sect_untraced_depth()) {
+		sect_untraced_end();
 		return;
 	}
 
@@ -309,6 +310,6 @@ void sect_fault_end(void)
 	unsigned long flags = sect_enter();
 
 	sect_log_return(context, 0);
-	context->loud = sect_run.scope.flags & SECT_SCOPE_WIDE;
+	context->traced = sect_run.scope.flags & SECT_SCOPE_WIDE;
 	sect_leave(flags);
 }

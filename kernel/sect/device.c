@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The window, and the two ways into it: the kernel's console, and /dev/sect.
+// The shared memory, and the two ways into it: the kernel's console, and /dev/sect.
 #include <linux/console.h>
 #include <linux/fdtable.h>
 #include <linux/fs.h>
@@ -13,7 +13,7 @@
 
 #define MAX_WRITE_BYTES 4096
 
-struct sect_window *sect_window;
+struct sect_shm *sect_shm;
 
 // Room for @length more bytes. A flood must not push out the report that follows it. Lines go
 // whole, since only its start tells a program's line on the console from the kernel's.
@@ -34,7 +34,7 @@ static char *text_extend(struct sect_text *text, u32 length)
 static void console_write(struct console *console, const char *bytes, unsigned int length)
 {
 	length = min(length, MAX_WRITE_BYTES);
-	memcpy(text_extend(&sect_window->console, length), bytes, length);
+	memcpy(text_extend(&sect_shm->console, length), bytes, length);
 }
 
 static struct console console = {
@@ -46,7 +46,7 @@ static struct console console = {
 
 static int on_panic(struct notifier_block *block, unsigned long action, void *message)
 {
-	++*sect_quiet_depth();
+	++*sect_untraced_depth();
 	console_flush_on_panic(CONSOLE_FLUSH_PENDING);
 	sect_run_abandon(SECT_END_PANIC);
 	return NOTIFY_DONE;
@@ -58,14 +58,14 @@ static ssize_t device_write(struct file *file, const char __user *bytes, size_t 
 {
 	char piece[256];
 
-	sect_quiet();
+	sect_untraced();
 	for (size_t done = 0; done < length; done += sizeof(piece)) {
 		u32 size = min(length - done, sizeof(piece));
 
 		if (copy_from_user(piece, bytes + done, size))
 			return done ?: -EFAULT;
 		scoped_guard(irqsave)
-			memcpy(text_extend(&sect_window->output, size), piece, size);
+			memcpy(text_extend(&sect_shm->output, size), piece, size);
 	}
 	return length;
 }
@@ -89,41 +89,41 @@ static long device_ioctl(struct file *file, unsigned int request, unsigned long 
 	case SECT_IOC_WAIT:
 		return sect_run_wait();
 	case SECT_IOC_RING:
-		smp_store_release(&sect_window->status.number, sect_window->job.number);
+		smp_store_release(&sect_shm->status.number, sect_shm->job.number);
 		sect_run_over();
 		do
 			sect_ring();
-		while (smp_load_acquire(&sect_window->job.number) == sect_window->status.number);
+		while (smp_load_acquire(&sect_shm->job.number) == sect_shm->status.number);
 		return 0;
 	default:
 		return -ENOTTY;
 	}
 }
 
-// Pages are mapped as they are touched, since most of the window never is.
+// Pages are mapped as they are touched, since most of the shared memory never is.
 static vm_fault_t device_fault(struct vm_fault *fault)
 {
-	if (fault->pgoff >= SECT_WINDOW_BYTES >> PAGE_SHIFT)
+	if (fault->pgoff >= SECT_SHM_BYTES >> PAGE_SHIFT)
 		return VM_FAULT_SIGBUS;
 	return vmf_insert_pfn(fault->vma, fault->address,
-			      (SECT_WINDOW_ADDRESS >> PAGE_SHIFT) + fault->pgoff);
+			      (SECT_SHM_ADDRESS >> PAGE_SHIFT) + fault->pgoff);
 }
 
-static const struct vm_operations_struct window_operations = { .fault = device_fault };
+static const struct vm_operations_struct shm_operations = { .fault = device_fault };
 
-static int device_map_window(struct file *file, struct vm_area_struct *vma)
+static int device_map_shm(struct file *file, struct vm_area_struct *vma)
 {
 	if (!is_global_init(current))
 		return -ENODEV;
 	vm_flags_set(vma, VM_PFNMAP | VM_IO | VM_DONTEXPAND | VM_DONTCOPY);
-	vma->vm_ops = &window_operations;
+	vma->vm_ops = &shm_operations;
 	return 0;
 }
 
 static const struct file_operations device_operations = {
 	.write = device_write,
 	.unlocked_ioctl = device_ioctl,
-	.mmap = device_map_window,
+	.mmap = device_map_shm,
 	.llseek = noop_llseek,
 };
 
@@ -142,31 +142,31 @@ bool sect_is_output(unsigned int fd)
 }
 
 // Only a guest of ours is booted with this parameter; elsewhere the hook stays idle.
-static bool has_window __initdata;
+static bool has_shm __initdata;
 
-static int __init parse_window(char *value)
+static int __init parse_shm(char *value)
 {
-	has_window = true;
+	has_shm = true;
 	return 0;
 }
-early_param("sect.window", parse_window);
+early_param("sect.window", parse_shm);
 
-static int __init window_init(void)
+static int __init shm_init(void)
 {
-	if (!has_window)
+	if (!has_shm)
 		return 0;
-	sect_window = memremap(SECT_WINDOW_ADDRESS, SECT_WINDOW_BYTES, MEMREMAP_WB);
-	if (!sect_window)
+	sect_shm = memremap(SECT_SHM_ADDRESS, SECT_SHM_BYTES, MEMREMAP_WB);
+	if (!sect_shm)
 		panic("sect: cannot map the window");
 	register_console(&console);
 	atomic_notifier_chain_register(&panic_notifier_list, &panic_block);
 	return 0;
 }
-early_initcall(window_init);
+early_initcall(shm_init);
 
 static int __init device_init(void)
 {
-	if (!sect_window)
+	if (!sect_shm)
 		return 0;
 	sect_switch_init();
 	sect_threads_init();

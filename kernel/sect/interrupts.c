@@ -45,7 +45,7 @@ static void begin_handler(unsigned int nr, u64 arg, const void *callback, const 
 		interrupt->thread =
 			sect_log_thread(sect_mix(INTERRUPT_SEED, kind), kind, NULL)->thread;
 	interrupt->context = &sect_contexts[interrupt->thread];
-	interrupt->context->loud = true;
+	interrupt->context->traced = true;
 
 	struct sect_call *call = sect_log_call(interrupt->context, nr, arg);
 

@@ -48,13 +48,13 @@ u64 sect_now_ns(void)
 
 void sect_log_reset(void)
 {
-	struct sect_status *status = &sect_window->status;
+	struct sect_status *status = &sect_shm->status;
 
 	for (u32 i = 0; i < status->n_threads; i++)
 		sect_contexts[i].call_serial = 0;
 	*status =
 		(struct sect_status){ .number = status->number, .wait_status = -1, .n_stacks = 1 };
-	sect_window->stacks[0] = (struct sect_stack){};
+	sect_shm->stacks[0] = (struct sect_stack){};
 }
 
 struct frame {
@@ -100,14 +100,14 @@ static bool walk_stack(struct sect_stack *stack, unsigned long ip)
 // The stack to intern is the one just past the table's end.
 static u32 intern_stack(void)
 {
-	u32 count = sect_window->status.n_stacks;
-	u64 hash = sect_window->stacks[count].hash;
+	u32 count = sect_shm->status.n_stacks;
+	u64 hash = sect_shm->stacks[count].hash;
 
 	for (u32 slot = hash >> 40;; slot++) {
 		u32 id = stack_in_slot[slot %= STACK_SLOTS];
 
 		if (id && id < count && slot_of_stack[id] == slot) {
-			if (sect_window->stacks[id].hash == hash)
+			if (sect_shm->stacks[id].hash == hash)
 				return id;
 			continue;
 		}
@@ -115,7 +115,7 @@ static u32 intern_stack(void)
 			sect_run_abandon(SECT_END_LOG_FULL);
 		stack_in_slot[slot] = count;
 		slot_of_stack[count] = slot;
-		return sect_window->status.n_stacks++;
+		return sect_shm->status.n_stacks++;
 	}
 }
 
@@ -147,7 +147,7 @@ bool sect_locate(struct sect_context *context, struct sect_event *event, unsigne
 	u64 site = (u64)event->kind << 32 | (u32)ip;
 
 	if (ip) {
-		struct sect_stack *stack = &sect_window->stacks[sect_window->status.n_stacks];
+		struct sect_stack *stack = &sect_shm->stacks[sect_shm->status.n_stacks];
 
 		// The edges of an interrupt look like task context, and are none of the task's
 		// doing.
@@ -198,8 +198,8 @@ void sect_log_settle(struct sect_context *context)
 
 void sect_log_event(struct sect_context *context, const struct sect_event *event)
 {
-	u32 index = sect_window->status.n_events;
-	struct sect_event *entry = &sect_window->events[index];
+	u32 index = sect_shm->status.n_events;
+	struct sect_event *entry = &sect_shm->events[index];
 
 	if (!sect_run.open)
 		return;
@@ -210,18 +210,18 @@ void sect_log_event(struct sect_context *context, const struct sect_event *event
 		read_value(entry);
 	else if (event->kind == SECT_WRITE)
 		context->last_write = entry;
-	sect_window->status.n_events++;
-	stops[index == READ_ONCE(sect_window->stop_at)]();
+	sect_shm->status.n_events++;
+	stops[index == READ_ONCE(sect_shm->stop_at)]();
 }
 
 struct sect_context *sect_log_thread(u64 name, enum sect_thread_kind kind, struct task_struct *task)
 {
-	struct sect_status *status = &sect_window->status;
+	struct sect_status *status = &sect_shm->status;
 	u16 id = status->n_threads;
 
 	if (id == SECT_MAX_THREADS)
 		sect_run_abandon(SECT_END_TOO_MANY_THREADS);
-	sect_window->threads[id] = (struct sect_thread){
+	sect_shm->threads[id] = (struct sect_thread){
 		.name = name,
 		.task = (unsigned long)task,
 		.pid = task ? task->pid : 0,
@@ -238,7 +238,7 @@ struct sect_context *sect_log_thread(u64 name, enum sect_thread_kind kind, struc
 	for (int i = 0; i < CALL_SLOTS / 4; i++)
 		WRITE_ONCE(((u64 *)occurrences[id])[i], 0);
 	if (task) {
-		sect_task(task)->lane = SECT_LANE(sect_run.number, id);
+		sect_task(task)->dsq = SECT_DSQ(sect_run.number, id);
 		sect_ask(&(struct sect_point){
 			.op = SECT_OP_BORN, .key = name, .thread = id, .kind = kind });
 	}
@@ -247,8 +247,8 @@ struct sect_context *sect_log_thread(u64 name, enum sect_thread_kind kind, struc
 
 struct sect_call *sect_log_call(struct sect_context *context, unsigned int nr, u64 arg)
 {
-	struct sect_status *status = &sect_window->status;
-	struct sect_call *call = &sect_window->calls[status->n_calls];
+	struct sect_status *status = &sect_shm->status;
+	struct sect_call *call = &sect_shm->calls[status->n_calls];
 	// Pseudo calls share the last slots with numbers that no kernel has yet.
 	u32 slot = nr >= SECT_CALL_WORK ? CALL_SLOTS - 1 - (nr - SECT_CALL_WORK) : nr % CALL_SLOTS;
 
@@ -266,17 +266,17 @@ struct sect_call *sect_log_call(struct sect_context *context, unsigned int nr, u
 	context->timeout_ns = 0;
 	context->call = status->n_calls++;
 	context->call_serial = ++call_serial;
-	context->call_key = sect_mix(sect_window->threads[context->thread].name,
-				     (u64)nr << 32 | call->occurrence);
+	context->call_key =
+		sect_mix(sect_shm->threads[context->thread].name, (u64)nr << 32 | call->occurrence);
 	return call;
 }
 
 void sect_log_return(struct sect_context *context, s64 result)
 {
-	struct sect_call *call = &sect_window->calls[context->call];
+	struct sect_call *call = &sect_shm->calls[context->call];
 
 	sect_log_settle(context);
 	call->result = result;
-	call->end = sect_window->status.n_events;
+	call->end = sect_shm->status.n_events;
 	call->flags |= SECT_CALL_DONE;
 }

@@ -26,7 +26,7 @@ static __always_inline struct sect_context *observed(void)
 {
 	struct sect_context *context = sect_running();
 
-	return context && context->loud && !*sect_quiet_depth() ? context : NULL;
+	return context && context->traced && !*sect_untraced_depth() ? context : NULL;
 }
 
 static u8 address_flags(unsigned long addr)
@@ -44,8 +44,8 @@ static u8 address_flags(unsigned long addr)
 // A copy checks its source, then its destination, and only then reads: no switch fits between.
 static bool is_second_half(const struct sect_event *event, unsigned long ip)
 {
-	u32 count = sect_window->status.n_events;
-	const struct sect_event *last = &sect_window->events[count ? count - 1 : 0];
+	u32 count = sect_shm->status.n_events;
+	const struct sect_event *last = &sect_shm->events[count ? count - 1 : 0];
 
 	return event->kind == SECT_WRITE && count && last->kind == SECT_READ &&
 	       last->pc == (u32)ip && last->thread == event->thread;
@@ -142,16 +142,16 @@ void sect_on_alloc(const void *addr, size_t size, unsigned long ip)
 		observe(observed(), SECT_ALLOC, addr, size, ip);
 }
 
-bool sect_quiet_begin(void)
+bool sect_untraced_begin(void)
 {
-	++*sect_quiet_depth();
+	++*sect_untraced_depth();
 	sect_refresh(current);
 	return true;
 }
 
-void sect_quiet_end(void)
+void sect_untraced_end(void)
 {
-	--*sect_quiet_depth();
+	--*sect_untraced_depth();
 	sect_refresh(current);
 }
 
@@ -159,28 +159,28 @@ void sect_quiet_end(void)
 // call's accesses.
 bool sect_paging_begin(void)
 {
-	return !(sect_run.scope.flags & SECT_SCOPE_WIDE) && sect_quiet_begin();
+	return !(sect_run.scope.flags & SECT_SCOPE_WIDE) && sect_untraced_begin();
 }
 
-bool sect_loud_begin(void)
+bool sect_traced_begin(void)
 {
 	struct sect_context *context = sect_participant(current);
 
-	if (!context || context->loud || context->starting || !sect_run.armed)
+	if (!context || context->traced || context->starting || !sect_run.armed)
 		return false;
-	context->loud = true;
+	context->traced = true;
 	sect_refresh(current);
 	return true;
 }
 
-void sect_loud_end(void)
+void sect_traced_end(void)
 {
 	struct sect_context *context = sect_participant(current);
 	unsigned long flags = sect_enter();
 
 	if (context) {
 		sect_log_settle(context);
-		context->loud = false;
+		context->traced = false;
 	}
 	sect_leave(flags);
 }
@@ -193,10 +193,10 @@ bool sect_report_begin(unsigned long ip)
 	if (context)
 		context->last_write = NULL;
 	observe(context, SECT_REPORT, NULL, 0, ip);
-	return sect_quiet_begin();
+	return sect_untraced_begin();
 }
 
-// An oops ends in a panic, so nothing need ever be loud again.
+// An oops ends in a panic, so nothing need ever be traced again.
 void sect_oops(void)
 {
 	sect_report_begin(_RET_IP_);
@@ -227,7 +227,7 @@ struct sect_lock_scope sect_lock_begin(const void *lock, u8 mode, u8 action, uns
 	bool releases = action == SECT_DO_RELEASE || action == SECT_DO_DOWNGRADE;
 
 	observe(context, releases ? SECT_UNLOCK : SECT_LOCK, lock, mode, ip);
-	sect_quiet_begin();
+	sect_untraced_begin();
 	context->waits_for = releases ? NULL : lock;
 	return (struct sect_lock_scope){ lock, action == SECT_DO_TRY ? lock_word(lock, mode) : 0,
 					 mode, action };
@@ -265,5 +265,5 @@ void sect_lock_end(struct sect_lock_scope scope, unsigned long ip)
 	if (was_acquired(&scope))
 		observe(context, SECT_ACQUIRED, scope.lock,
 			scope.action == SECT_DO_DOWNGRADE ? SECT_LOCK_RWSEM_READ : scope.mode, ip);
-	sect_quiet_end();
+	sect_untraced_end();
 }

@@ -8,7 +8,7 @@
 
 #define DRAIN_TRIES 100
 
-// No task is born with the lane of run 1.
+// No task is born with the DSQ of run 1.
 struct sect_run sect_run = { .number = 1 };
 static DECLARE_WAIT_QUEUE_HEAD(ended);
 
@@ -25,7 +25,7 @@ static bool close_log(void)
 	unsigned long flags = sect_enter();
 
 	if (sect_run.open)
-		sect_window->status.guest_ns = sect_now_ns();
+		sect_shm->status.guest_ns = sect_now_ns();
 	sect_run.open = false;
 	sect_ask(&point);
 	sect_leave(flags);
@@ -34,9 +34,9 @@ static bool close_log(void)
 
 void sect_run_begin(void)
 {
-	const struct sect_job *job = &sect_window->job;
+	const struct sect_job *job = &sect_shm->job;
 
-	// This run reuses the lanes. Work items that the last one left queued in them must go
+	// This run reuses the DSQs. Work items that the last one left queued in them must go
 	// first.
 	for (int i = 0; i < DRAIN_TRIES && close_log(); i++)
 		schedule_timeout_idle(1);
@@ -83,15 +83,15 @@ int sect_run_wait(void)
 
 void sect_run_abandon(enum sect_end end)
 {
-	struct sect_status *status = &sect_window->status;
+	struct sect_status *status = &sect_shm->status;
 
 	arch_local_irq_disable();
 	if (sect_run.open)
 		status->guest_ns = sect_now_ns();
 	sect_run.open = false;
 	status->end = end;
-	status->spent = true;
-	smp_store_release(&status->number, sect_window->job.number);
+	status->tainted = true;
+	smp_store_release(&status->number, sect_shm->job.number);
 	sect_run_over();
 	for (;;)
 		sect_ring();

@@ -29,16 +29,16 @@ void sect_on_alloc(const void *addr, size_t size, unsigned long ip);
 #define sect_scope(name, begin) \
 	bool sect_in_##name __attribute__((cleanup(sect_##name##_guard), unused)) = (begin)
 
-SECT_SCOPE(quiet)
-SECT_SCOPE(loud)
+SECT_SCOPE(untraced)
+SECT_SCOPE(traced)
 SECT_SCOPE(syscall)
 SECT_SCOPE(schedule)
 SECT_SCOPE(callback)
 SECT_SCOPE(fault)
-bool sect_quiet_begin(void);
+bool sect_untraced_begin(void);
 bool sect_paging_begin(void);
 bool sect_report_begin(unsigned long ip);
-bool sect_loud_begin(void);
+bool sect_traced_begin(void);
 bool sect_syscall_begin(struct pt_regs *regs, int nr);
 bool sect_schedule_begin(bool preempted);
 bool sect_callback_begin(const void *head, const void *function);
@@ -47,10 +47,10 @@ void sect_on_call_rcu(const void *head, const void *function, unsigned long ip);
 void sect_on_rcu_read_lock(unsigned long ip);
 void sect_on_grace_period(unsigned long ip);
 
-#define sect_quiet() sect_scope(quiet, sect_is_live() && sect_quiet_begin())
-#define sect_paging() sect_scope(quiet, sect_is_live() && sect_paging_begin())
-#define sect_report() sect_scope(quiet, sect_report_begin(_RET_IP_))
-#define sect_loud() sect_scope(loud, sect_loud_begin())
+#define sect_untraced() sect_scope(untraced, sect_is_live() && sect_untraced_begin())
+#define sect_paging() sect_scope(untraced, sect_is_live() && sect_paging_begin())
+#define sect_report() sect_scope(untraced, sect_report_begin(_RET_IP_))
+#define sect_traced() sect_scope(traced, sect_traced_begin())
 #define sect_syscall(regs, nr) sect_scope(syscall, sect_syscall_begin(regs, nr))
 #define sect_schedule(preempted) sect_scope(schedule, sect_schedule_begin(preempted))
 #define sect_fault(regs, address) sect_scope(fault, sect_fault_begin(regs, address))

@@ -12,7 +12,7 @@
 #include <linux/sect.h>
 
 #include "abi/point.h"
-#include "abi/window.h"
+#include "abi/shm.h"
 
 // The state of one participant. The kernel's tasks and both kinds of interrupt each have one.
 struct sect_context {
@@ -27,19 +27,19 @@ struct sect_context {
 	u16 thread;
 	u16 ticks; // since its last call or switch
 	u8 user_ticks;
-	bool loud; // its accesses are points
+	bool traced; // its accesses are points
 	bool starting; // libc has not reached main() yet
 	bool forked; // a process that was born once set-up was over
-	bool joining; // a work item on its way to its own lane
+	bool joining; // a work item on its way to its own DSQ
 };
 
 // Lives in task_struct.sect. All zero is a task that has nothing to do with us.
 struct sect_task {
-	u64 lane; // BPF reads this
+	u64 dsq; // BPF reads this
 	u64 name; // of a task of the program, whether or not it takes part in the run
 	u32 children;
 	u16 reaped;
-	u16 quiet; // the depth of scopes that have no points; also the recursion guard
+	u16 untraced; // the depth of scopes that have no points; also the recursion guard
 };
 
 struct sect_run {
@@ -56,7 +56,7 @@ struct sect_run {
 	enum sect_end end;
 };
 
-extern struct sect_window *sect_window;
+extern struct sect_shm *sect_shm;
 extern struct sect_run sect_run;
 extern struct sect_context sect_contexts[SECT_MAX_THREADS];
 extern u32 sect_program_tasks;
@@ -65,7 +65,7 @@ extern u32 sect_program_tasks;
 struct sect_interrupt {
 	struct sect_context *context;
 	u16 thread;
-	u16 quiet;
+	u16 untraced;
 };
 extern struct sect_interrupt sect_softirq, sect_hardirq;
 
@@ -77,7 +77,7 @@ static __always_inline struct sect_task *sect_task(const struct task_struct *tas
 // The participant that @task is in the open run, or NULL.
 static __always_inline struct sect_context *sect_participant(const struct task_struct *task)
 {
-	u64 index = sect_task(task)->lane - SECT_LANE(sect_run.number, 0);
+	u64 index = sect_task(task)->dsq - SECT_DSQ(sect_run.number, 0);
 
 	return index < SECT_MAX_THREADS && sect_run.open ? &sect_contexts[index] : NULL;
 }
@@ -87,9 +87,9 @@ static __always_inline struct sect_interrupt *sect_interrupt(void)
 	return in_hardirq() ? &sect_hardirq : &sect_softirq;
 }
 
-static __always_inline u16 *sect_quiet_depth(void)
+static __always_inline u16 *sect_untraced_depth(void)
 {
-	return in_task() ? &sect_task(current)->quiet : &sect_interrupt()->quiet;
+	return in_task() ? &sect_task(current)->untraced : &sect_interrupt()->untraced;
 }
 
 static __always_inline struct sect_context *sect_running(void)
@@ -104,17 +104,17 @@ static __always_inline void sect_refresh(const struct task_struct *task)
 {
 	const struct sect_context *context = sect_participant(task);
 
-	sect_live = (context && context->loud && !sect_task(task)->quiet) || sect_softirq.context ||
-		    sect_hardirq.context;
+	sect_live = (context && context->traced && !sect_task(task)->untraced) ||
+		    sect_softirq.context || sect_hardirq.context;
 }
 
 // Between these two, interrupts are off and the caller's own accesses are not observed. Lockdep
-// must be told of interrupts, since we take locks in here, and so its code must be quiet too.
+// must be told of interrupts, since we take locks in here, and so its code must be untraced too.
 static __always_inline unsigned long sect_enter(void)
 {
 	unsigned long flags;
 
-	++*sect_quiet_depth();
+	++*sect_untraced_depth();
 	local_irq_save(flags);
 	return flags;
 }
@@ -122,7 +122,7 @@ static __always_inline unsigned long sect_enter(void)
 static __always_inline void sect_leave(unsigned long flags)
 {
 	local_irq_restore(flags);
-	--*sect_quiet_depth();
+	--*sect_untraced_depth();
 	sect_refresh(current);
 }
 

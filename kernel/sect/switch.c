@@ -12,7 +12,7 @@
 
 // A tick is some 16 million instructions, and nothing but a spin stays in user space over two.
 #define USER_SPIN_TICKS 2
-#define KERNEL_SPIN_TICKS 64 // a quiet call may set up a whole network namespace
+#define KERNEL_SPIN_TICKS 64 // an untraced call may set up a whole network namespace
 #define MAX_SPINS 24
 
 // The switch whose next participant has not run yet, and the name that the policy gave.
@@ -65,11 +65,11 @@ static struct sect_point ask_about(const struct sect_event *event)
 static void begin_switch(const struct sect_event *at, enum sect_switch_reason reason,
 			 const struct sect_point *decision)
 {
-	struct sect_status *status = &sect_window->status;
+	struct sect_status *status = &sect_shm->status;
 
 	if (status->n_switches == SECT_MAX_SWITCHES)
 		sect_run_abandon(SECT_END_LOG_FULL);
-	open_switch = &sect_window->switches[status->n_switches];
+	open_switch = &sect_shm->switches[status->n_switches];
 	*open_switch = (struct sect_switch){
 		.at = *at,
 		.time_ns = sect_now_ns(),
@@ -90,8 +90,8 @@ static void finish_switch(struct sect_context *next)
 		return;
 	open_switch->to = next->thread;
 	open_switch->time_ns = sect_now_ns();
-	for (u32 i = 0; wanted_name && i < sect_window->status.n_threads; i++)
-		if (sect_window->threads[i].name == wanted_name)
+	for (u32 i = 0; wanted_name && i < sect_shm->status.n_threads; i++)
+		if (sect_shm->threads[i].name == wanted_name)
 			open_switch->wanted = i;
 	open_switch = NULL;
 	next->calls_in_a_row = 0;
@@ -162,7 +162,7 @@ void sect_tick(void)
 	if (context->user_ticks < USER_SPIN_TICKS && ++context->ticks < KERNEL_SPIN_TICKS)
 		return;
 	// A thread in the middle of its points is bounded by their count instead.
-	if (context->loud && !(regs && user_mode(regs)))
+	if (context->traced && !(regs && user_mode(regs)))
 		return;
 
 	struct sect_event spin = { .kind = SECT_SPIN };
@@ -218,7 +218,7 @@ bool sect_schedule_begin(bool preempted)
 		give_up(context, SECT_BLOCK, _RET_IP_);
 	if (state == TASK_DEAD)
 		sect_task_died();
-	sect_task(current)->quiet++;
+	sect_task(current)->untraced++;
 	sect_leave(flags);
 	return true;
 }
@@ -231,7 +231,7 @@ void sect_schedule_end(void)
 	// The scheduler may have kept the task on the CPU.
 	if (context)
 		finish_switch(context);
-	sect_task(current)->quiet--;
+	sect_task(current)->untraced--;
 	sect_leave(flags);
 }
 

@@ -83,7 +83,7 @@ static void on_hrtimer_start(void *data, struct hrtimer *timer)
 		return;
 
 	// Reading the clock is the hook's own doing.
-	sect_quiet();
+	sect_untraced();
 	if (is_timeout(timer->function))
 		set_timeout(hrtimer_expires_remaining(timer));
 	else if (!sect_is_timekeeping(timer->function))

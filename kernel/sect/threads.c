@@ -41,14 +41,14 @@ static struct sect_context *add_task(struct task_struct *task, u32 ordinal)
 	struct sect_context *context =
 		sect_log_thread(sect_task(task)->name, SECT_THREAD_TASK, task);
 
-	sect_window->threads[context->thread].ordinal = ordinal;
+	sect_shm->threads[context->thread].ordinal = ordinal;
 	sect_run.live_tasks++;
 	return context;
 }
 
 static void arm(void)
 {
-	sect_run.armed = sect_run.controlled && !(sect_run.scope.flags & SECT_SCOPE_SURVEY);
+	sect_run.armed = sect_run.controlled && !(sect_run.scope.flags & SECT_SCOPE_PROBE);
 }
 
 static struct sect_context *add_root(struct task_struct *task, u32 ordinal)
@@ -78,17 +78,17 @@ static void add_child(struct sect_context *parent, struct task_struct *task, u32
 		      u64 clone_flags)
 {
 	struct sect_context *context = add_task(task, ordinal);
-	struct sect_thread *thread = &sect_window->threads[context->thread];
+	struct sect_thread *thread = &sect_shm->threads[context->thread];
 
 	thread->parent = parent->thread;
 	context->forked = sect_run.armed && !(clone_flags & CLONE_THREAD);
 	if (clone_flags & CLONE_THREAD) {
-		thread->process = sect_window->threads[parent->thread].process;
+		thread->process = sect_shm->threads[parent->thread].process;
 		arm();
 	}
 	if (task->flags & (PF_IO_WORKER | PF_USER_WORKER)) {
 		sect_log_call(context, SECT_CALL_KERNEL, 0);
-		context->loud = sect_run.armed;
+		context->traced = sect_run.armed;
 	}
 }
 
@@ -111,7 +111,7 @@ static void on_new_task(void *data, struct task_struct *task, u64 clone_flags)
 		add_child(context, task, ordinal, clone_flags);
 	} else if (loop >= 0 && sect_run.open) {
 		add_root(task, loop);
-		parent->lane = 0;
+		parent->dsq = 0;
 		sect_run.loops_started |= BIT(loop);
 		sect_run.loops_waiting &= ~BIT(loop);
 	}
@@ -124,14 +124,14 @@ static bool gate_is_open(int loop)
 	       (sect_run.loops_waiting | sect_run.loops_started) == all_loops();
 }
 
-// The loops go through the service lane, so that all their iterations are born before one runs.
+// The loops go through the service DSQ, so that all their iterations are born before one runs.
 void sect_open_gates(void)
 {
 	struct wait_queue_entry *waiter;
 
 	spin_lock_irq(&gates.lock);
 	list_for_each_entry(waiter, &gates.head, entry)
-		sect_task(waiter->private)->lane = SECT_LANE(sect_run.number, SECT_LANE_SERVICE);
+		sect_task(waiter->private)->dsq = SECT_DSQ(sect_run.number, SECT_DSQ_SERVICE);
 	spin_unlock_irq(&gates.lock);
 	wake_up_all(&gates);
 }
@@ -158,13 +158,13 @@ void sect_exit(void)
 	const struct sect_context *context = sect_participant(current);
 
 	if (context && context->forked)
-		sect_loud_begin();
+		sect_traced_begin();
 }
 
 void sect_task_died(void)
 {
 	struct sect_context *context = sect_participant(current);
-	struct sect_status *status = &sect_window->status;
+	struct sect_status *status = &sect_shm->status;
 	bool as_group = current->signal->flags & SIGNAL_GROUP_EXIT;
 	int code = as_group ? current->signal->group_exit_code : current->exit_code;
 
@@ -176,7 +176,7 @@ void sect_task_died(void)
 	if ((code & 0x7f) == SIGABRT)
 		status->aborted = true;
 	if (context) {
-		if (sect_window->threads[context->thread].process == 0 &&
+		if (sect_shm->threads[context->thread].process == 0 &&
 		    !atomic_read(&current->signal->live))
 			status->wait_status = code;
 		if (!--sect_run.live_tasks && sect_run.loops_started == all_loops())
@@ -215,14 +215,14 @@ void sect_work_begin(const void *work, const void *function)
 	unsigned long flags = sect_enter();
 	u32 address = (unsigned long)function, ordinal = 0;
 
-	for (u32 i = 0; i < sect_window->status.n_threads; i++)
-		ordinal += sect_window->threads[i].function == address;
+	for (u32 i = 0; i < sect_shm->status.n_threads; i++)
+		ordinal += sect_shm->threads[i].function == address;
 
 	struct sect_context *context = sect_log_thread(
 		sect_mix(sect_mix(WORK_SEED, address), ordinal), SECT_THREAD_WORK, current);
 
-	sect_window->threads[context->thread].function = address;
-	sect_window->threads[context->thread].ordinal = ordinal;
+	sect_shm->threads[context->thread].function = address;
+	sect_shm->threads[context->thread].ordinal = ordinal;
 	if (sect_is_controlled(current)) {
 		context->joining = true;
 		sect_requeue(flags);
@@ -231,7 +231,7 @@ void sect_work_begin(const void *work, const void *function)
 	if (sect_participant(current)) {
 		sect_log_call(context, SECT_CALL_WORK, (unsigned long)function)->args[2] =
 			(unsigned long)work;
-		context->loud = true;
+		context->traced = true;
 		sect_observe(context, &(struct sect_event){ .kind = SECT_ENTER }, 0, flags);
 	}
 	sect_leave(flags);
@@ -239,7 +239,7 @@ void sect_work_begin(const void *work, const void *function)
 
 void sect_work_end(void)
 {
-	if (!in_task() || !sect_task(current)->lane)
+	if (!in_task() || !sect_task(current)->dsq)
 		return;
 
 	struct sect_context *context = sect_participant(current);
@@ -249,7 +249,7 @@ void sect_work_end(void)
 		sect_log_return(context, 0);
 		sect_give_up(context, SECT_EXIT);
 	}
-	sect_task(current)->lane = 0;
+	sect_task(current)->dsq = 0;
 	sect_leave(flags);
 }
 

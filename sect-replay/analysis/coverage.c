@@ -121,7 +121,7 @@ static bool is_task(const struct run *run, unsigned thread)
 
 static bool is_own_call(const struct run *run, const struct sect_call *call)
 {
-	return is_task(run, call->thread) && !(call->flags & SECT_CALL_QUIET);
+	return is_task(run, call->thread) && !(call->flags & SECT_CALL_UNTRACED);
 }
 
 static uint64_t call_identity(const struct run *run, const struct sect_call *call)

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 
 // Code that stands between a caller and the log: the hook, KASAN and the allocators.
-static const char *const plumbing_files[] = {
+static const char *const wrapper_files[] = {
 	"kernel/sect/*",
 	"mm/kasan/*",
 	"include/linux/kasan*.h",
@@ -94,7 +94,7 @@ static bool matches_any(const char *text, const char *const *patterns)
 
 bool frame_is_helper(const struct source_frame *frame)
 {
-	return matches_any(frame->file, plumbing_files) || matches_any(frame->file, helper_files) ||
+	return matches_any(frame->file, wrapper_files) || matches_any(frame->file, helper_files) ||
 	       matches_any(frame->function, helper_functions);
 }
 
@@ -203,9 +203,9 @@ static const struct inline_chain *chain_at(struct symtab *st, const struct run *
 }
 
 // Judged by the real function, since anything may be inlined into it.
-static bool is_plumbing(const struct inline_chain *chain)
+static bool is_wrapper(const struct inline_chain *chain)
 {
-	return matches_any(chain->frames[chain->n_frames - 1].file, plumbing_files);
+	return matches_any(chain->frames[chain->n_frames - 1].file, wrapper_files);
 }
 
 // The depth of the first real frame that is worth showing.
@@ -214,7 +214,7 @@ static size_t first_depth(struct symtab *st, const struct run *run, const struct
 	const struct inline_chain *chain;
 	size_t depth = 0;
 
-	while ((chain = chain_at(st, run, event, depth)) && is_plumbing(chain))
+	while ((chain = chain_at(st, run, event, depth)) && is_wrapper(chain))
 		depth++;
 	return chain ? depth : 0;
 }
@@ -230,7 +230,7 @@ GArray *describe_stack(struct symtab *st, const struct run *run, const struct se
 			const struct source_frame *frame = &chain->frames[i];
 
 			if (frames->len || !frame->inlined ||
-			    !matches_any(frame->file, plumbing_files))
+			    !matches_any(frame->file, wrapper_files))
 				g_array_append_vals(frames, frame, 1);
 		}
 	}

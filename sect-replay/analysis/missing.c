@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "analysis/lack.h"
+#include "analysis/missing_feature.h"
 
 #define MAX_ERRNO 4095
 #define FIRST_INTERNAL_ERRNO 512
@@ -15,7 +15,7 @@
 struct judge {
 	const struct run *run;
 	const char *config;
-	GArray *lacks; // struct lack, in the order of their calls
+	GArray *missing_features; // struct missing_feature, in the order of their calls
 };
 
 int call_errno(const struct sect_call *call)
@@ -51,26 +51,29 @@ static bool gives_up(const struct sect_call *call)
 	return (call->nr == SYS_exit_group && (uint8_t)call->args[0]) || call_raises_abort(call);
 }
 
-static struct lack *lack_of(const struct judge *judge, const struct sect_call *call)
+static struct missing_feature *missing_feature_of(const struct judge *judge,
+						  const struct sect_call *call)
 {
-	for (guint i = judge->lacks->len; i--;) {
-		struct lack *lack = &g_array_index(judge->lacks, struct lack, i);
+	for (guint i = judge->missing_features->len; i--;) {
+		struct missing_feature *missing_feature =
+			&g_array_index(judge->missing_features, struct missing_feature, i);
 
-		if (lack->call <= call - judge->run->calls)
-			return lack->call == call - judge->run->calls ? lack : NULL;
+		if (missing_feature->call <= call - judge->run->calls)
+			return missing_feature->call == call - judge->run->calls ? missing_feature
+										 : NULL;
 	}
 	return NULL;
 }
 
 // The lack, if any, behind the last failure of the thread that makes @call.
-static struct lack *last_failure(const struct judge *judge, const struct sect_call *call,
-				 unsigned within)
+static struct missing_feature *last_failure(const struct judge *judge, const struct sect_call *call,
+					    unsigned within)
 {
 	for (const struct sect_call *at = call; within && at > judge->run->calls;) {
 		if ((--at)->thread != call->thread)
 			continue;
 		if (call_errno(at) && call_errno(at) != ENOTTY) // stdio's isatty()
-			return lack_of(judge, at);
+			return missing_feature_of(judge, at);
 		within--;
 	}
 	return NULL;
@@ -78,31 +81,33 @@ static struct lack *last_failure(const struct judge *judge, const struct sect_ca
 
 // The lack that left the process of @call without a descriptor. Set-up writes to many files that
 // may be absent, and keeps none of them open.
-static struct lack *lost_descriptor(const struct judge *judge, const struct sect_call *call)
+static struct missing_feature *lost_descriptor(const struct judge *judge,
+					       const struct sect_call *call)
 {
-	for (guint i = judge->lacks->len; i--;) {
-		struct lack *lack = &g_array_index(judge->lacks, struct lack, i);
-		const struct sect_call *failed = &judge->run->calls[lack->call];
+	for (guint i = judge->missing_features->len; i--;) {
+		struct missing_feature *missing_feature =
+			&g_array_index(judge->missing_features, struct missing_feature, i);
+		const struct sect_call *failed = &judge->run->calls[missing_feature->call];
 		bool own = call_process(judge->run, failed) == call_process(judge->run, call);
 
 		if (failed < call && call_opens_path(failed) &&
 		    (own || g_str_has_prefix(failed->text, "/dev/")))
-			return lack;
+			return missing_feature;
 	}
 	return NULL;
 }
 
 static void find_reliance(struct judge *judge, const struct sect_call *call)
 {
-	struct lack *lack = NULL;
+	struct missing_feature *missing_feature = NULL;
 
 	if (gives_up(call))
-		lack = last_failure(judge, call, CALLS_BEFORE_GIVING_UP);
-	else if (call_errno(call) == EBADF && !(call->flags & SECT_CALL_QUIET) &&
+		missing_feature = last_failure(judge, call, CALLS_BEFORE_GIVING_UP);
+	else if (call_errno(call) == EBADF && !(call->flags & SECT_CALL_UNTRACED) &&
 		 call->nr != SYS_close && (int)call->args[0] == -1)
-		lack = lost_descriptor(judge, call);
-	if (lack && !lack->relied_on_by)
-		lack->relied_on_by = call;
+		missing_feature = lost_descriptor(judge, call);
+	if (missing_feature && !missing_feature->relied_on_by)
+		missing_feature->relied_on_by = call;
 }
 
 // A search of PATH fails in every folder but the last.
@@ -110,34 +115,38 @@ static void excuse_path_search(struct judge *judge, const struct sect_call *call
 {
 	if (call->nr != SYS_execve || call_errno(call))
 		return;
-	for (struct lack *lack; (lack = last_failure(judge, call, 1));) {
-		call = &judge->run->calls[lack->call];
+	for (struct missing_feature *missing_feature;
+	     (missing_feature = last_failure(judge, call, 1));) {
+		call = &judge->run->calls[missing_feature->call];
 		if (call->nr != SYS_execve)
 			break;
-		lack->need = NEED_IF_RELIED_ON;
+		missing_feature->need = NEED_IF_RELIED_ON;
 	}
 }
 
-static bool lack_matters(const struct judge *judge, const struct lack *lack)
+static bool missing_feature_matters(const struct judge *judge,
+				    const struct missing_feature *missing_feature)
 {
-	bool quiet = judge->run->calls[lack->call].flags & SECT_CALL_QUIET;
+	bool quiet = judge->run->calls[missing_feature->call].flags & SECT_CALL_UNTRACED;
 
-	return lack->relied_on_by || lack->need == NEED_ALWAYS ||
-	       (lack->need == NEED_OUTSIDE_SET_UP && !quiet);
+	return missing_feature->relied_on_by || missing_feature->need == NEED_ALWAYS ||
+	       (missing_feature->need == NEED_OUTSIDE_SET_UP && !quiet);
 }
 
-static char *lack_sentence(const struct judge *judge, const struct lack *lack)
+static char *missing_feature_sentence(const struct judge *judge,
+				      const struct missing_feature *missing_feature)
 {
-	const struct sect_call *call = &judge->run->calls[lack->call], *user = lack->relied_on_by;
-	bool built_in = config_has(judge->config, lack->option);
+	const struct sect_call *call = &judge->run->calls[missing_feature->call],
+			       *user = missing_feature->relied_on_by;
+	bool built_in = config_has(judge->config, missing_feature->option);
 	GString *text = g_string_new(call_name(call->nr));
 
 	if (call->nr == SYS_setsockopt || call->nr == SYS_getsockopt)
 		g_string_append_printf(text, " (level %d, option %d)", (int)call->args[1],
 				       (int)call->args[2]);
 	g_string_append_printf(text, " %s %s: the guest lacks %s",
-			       lack->in_reply ? "was answered with" : "failed with",
-			       errno_name(lack->error), lack->what);
+			       missing_feature->in_reply ? "was answered with" : "failed with",
+			       errno_name(missing_feature->error), missing_feature->what);
 	if (user && gives_up(user))
 		g_string_append(text, ", and the program then gave up");
 	else if (user)
@@ -148,29 +157,31 @@ static char *lack_sentence(const struct judge *judge, const struct lack *lack)
 			text,
 			"; CONFIG_%s is set, so it needs a further option, a mount or "
 			"a device",
-			lack->option);
-	else if (lack->option)
+			missing_feature->option);
+	else if (missing_feature->option)
 		g_string_append_printf(text, "; add CONFIG_%s=y and its dependencies with --config",
-				       lack->option);
-	else if (lack->remedy)
-		g_string_append_printf(text, "; %s", lack->remedy);
+				       missing_feature->option);
+	else if (missing_feature->remedy)
+		g_string_append_printf(text, "; %s", missing_feature->remedy);
 	return g_string_free(text, false);
 }
 
 static void collect(const struct judge *judge, bool matters, GHashTable *seen, GArray *found)
 {
-	array_each(struct lack, lack, judge->lacks) {
+	array_each(struct missing_feature, missing_feature, judge->missing_features) {
 		// What libraries look for and do without is not worth a word.
-		if (lack_matters(judge, lack) != matters ||
-		    (!matters && lack->need == NEED_IF_RELIED_ON) ||
-		    !g_hash_table_add(seen, lack->what))
+		if (missing_feature_matters(judge, missing_feature) != matters ||
+		    (!matters && missing_feature->need == NEED_IF_RELIED_ON) ||
+		    !g_hash_table_add(seen, missing_feature->what))
 			continue;
 
-		bool named = lack->option && !config_has(judge->config, lack->option);
+		bool named = missing_feature->option &&
+			     !config_has(judge->config, missing_feature->option);
 		struct missing missing = {
-			.call = lack->call,
-			.text = lack_sentence(judge, lack),
-			.option = named ? g_strconcat("CONFIG_", lack->option, NULL) : NULL,
+			.call = missing_feature->call,
+			.text = missing_feature_sentence(judge, missing_feature),
+			.option = named ? g_strconcat("CONFIG_", missing_feature->option, NULL)
+					: NULL,
 			.matters = matters,
 		};
 
@@ -188,10 +199,10 @@ static void missing_clear(void *data)
 
 GArray *missing_find(const struct run *run, const char *config)
 {
-	g_autoptr(GArray) lacks = lacks_find(run, config);
+	g_autoptr(GArray) missing_features = missing_features_find(run, config);
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	GArray *found = g_array_new(false, false, sizeof(struct missing));
-	struct judge judge = { run, config, lacks };
+	struct judge judge = { run, config, missing_features };
 
 	g_array_set_clear_func(found, missing_clear);
 	for (size_t i = 0; i < run->n_calls; i++) {

@@ -131,9 +131,9 @@ static uint32_t hold_for(const struct sweep *sweep, const struct conflict *confl
 		       : LONGEST_HOLD_MS;
 }
 
-static bool is_quiet(const struct run *run, uint32_t call)
+static bool is_untraced(const struct run *run, uint32_t call)
 {
-	return call == SECT_NO_CALL || run->calls[call].flags & SECT_CALL_QUIET;
+	return call == SECT_NO_CALL || run->calls[call].flags & SECT_CALL_UNTRACED;
 }
 
 // The log has no wake-ups. A thread that slept in the very call that conflicts is taken to be
@@ -150,7 +150,7 @@ static bool seems_runnable(const struct sweep *sweep, const struct sect_event *s
 	if (sweep->states[second->thread] == RUNNABLE)
 		return true;
 
-	if (!(run->events[point].flags & SECT_CONTENDED) || is_quiet(run, second->call))
+	if (!(run->events[point].flags & SECT_CONTENDED) || is_untraced(run, second->call))
 		return false;
 
 	const struct sect_switch *next = &run->switches[sweep->next_switch];
@@ -194,7 +194,7 @@ static void judge(const struct sweep *sweep, struct reversal *reversal)
 		reversal->reach = REACH_TIMED;
 		reversal->rule.hold_ms = MAX(hold_ms, HOLD_PAST_TIMEOUT_MS);
 	} else if (sweep->with_timeout) {
-		bool at_exit = is_quiet(run, second->call);
+		bool at_exit = is_untraced(run, second->call);
 
 		reversal->reach = REACH_TIMED;
 		reversal->rule.hold_ms =

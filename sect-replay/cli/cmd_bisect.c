@@ -4,8 +4,8 @@
 #include "kbuild/cache.h"
 #include "kbuild/hook.h"
 #include "kbuild/manage.h"
-#include "search/bisect.h"
-#include "search/verify.h"
+#include "bisect/bisect.h"
+#include "verify/verify.h"
 #include "util/term.h"
 
 extern const struct command cmd_bisect;

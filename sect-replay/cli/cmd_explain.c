@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "render/render.h"
 #include "cli/command.h"
 #include "cli/trace_open.h"
-#include "search/data_race.h"
-#include "search/explanation.h"
-#include "search/minimize.h"
-#include "search/replay.h"
+#include "analysis/data_race.h"
+#include "blame/explanation.h"
+#include "minimize/minimize.h"
+#include "replay/replay.h"
 #include "util/file.h"
 #include "util/term.h"
 

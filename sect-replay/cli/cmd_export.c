@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/command.h"
 #include "cli/trace_open.h"
-#include "search/delay.h"
+#include "verify/delay.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/term.h"

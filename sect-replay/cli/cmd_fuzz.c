@@ -135,11 +135,11 @@ static void print_figures(const struct stats *s, const struct fuzz_opts *opts)
 			   plural(s->target_runs));
 }
 
-static void print_findings(const struct shelf *shelf)
+static void print_findings(const struct crash_store *crash_store)
 {
-	if (!shelf->items->len)
+	if (!crash_store->items->len)
 		term_print_bold("no finding\n");
-	ptr_array_each(struct shelved, item, shelf->items) {
+	ptr_array_each(struct shelved, item, crash_store->items) {
 		term_print_bold("%s\n", item->title);
 		if (item->finding && *item->finding->races)
 			term_print("  race:  %s\n", item->finding->races[0]);
@@ -154,10 +154,10 @@ static void print_findings(const struct shelf *shelf)
 static enum exit_status judge(const struct campaign *fuzzing, const struct fuzz_opts *opts)
 {
 	const struct stats *s = campaign_stats(fuzzing);
-	const struct shelf *findings = campaign_shelf(fuzzing);
+	const struct crash_store *findings = campaign_crash_store(fuzzing);
 	const char *doubt = NULL;
 
-	if (shelf_traces(findings))
+	if (crash_store_traces(findings))
 		return EXIT_FAILED;
 	if (findings->items->len)
 		doubt = "a failure was seen, and has not repeated";
@@ -225,7 +225,7 @@ static struct sr_error *run_fuzz(char **argv, enum exit_status *status)
 		json_print(json);
 	} else {
 		print_figures(campaign_stats(fuzzing), &opts);
-		print_findings(campaign_shelf(fuzzing));
+		print_findings(campaign_crash_store(fuzzing));
 	}
 	*status = judge(fuzzing, &opts);
 	return NULL;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/command.h"
 #include "cli/step_open.h"
-#include "debug/debugger.h"
+#include "gdb/debugger.h"
 
 extern const struct command cmd_gdb;
 

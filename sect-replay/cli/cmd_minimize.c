@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "replay/recapture.h"
 #include "cli/trace_open.h"
 #include "cli/verdict.h"
-#include "search/minimize.h"
-#include "search/replay.h"
+#include "minimize/minimize.h"
+#include "replay/replay.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/term.h"

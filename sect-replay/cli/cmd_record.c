@@ -3,10 +3,10 @@
 #include "cli/program_opts.h"
 #include "cli/search_options.h"
 #include "cli/verdict.h"
-#include "search/capture.h"
-#include "search/data_race.h"
-#include "search/minimize.h"
-#include "search/output.h"
+#include "trace/capture.h"
+#include "analysis/data_race.h"
+#include "minimize/minimize.h"
+#include "render/output.h"
 #include "search/scope.h"
 #include "util/file.h"
 #include "util/interrupt.h"
@@ -14,7 +14,7 @@
 
 extern const struct command cmd_record;
 
-struct recording {
+struct record_state {
 	struct session *session;
 	const struct search_options *options;
 	struct search_result *result;
@@ -22,7 +22,7 @@ struct recording {
 	unsigned minimize_runs;
 };
 
-static bool is_data_race(const struct recording *r, struct race *ret)
+static bool is_data_race(const struct record_state *r, struct race *ret)
 {
 	const struct run *run = r->result->run;
 
@@ -30,7 +30,7 @@ static bool is_data_race(const struct recording *r, struct race *ret)
 	       data_race_shows(r->session->symtab, run, run->title, ret);
 }
 
-static struct sr_error *save(const struct recording *r)
+static struct sr_error *save(const struct record_state *r)
 {
 	const struct search_result *result = r->result;
 	g_autoptr(trace) trace = NULL;
@@ -49,11 +49,11 @@ static struct sr_error *save(const struct recording *r)
 }
 
 // The trace is saved first, so that nothing that goes wrong from here on loses the failure.
-static struct sr_error *minimize(struct recording *r)
+static struct sr_error *minimize(struct record_state *r)
 {
 	struct search_result *result = r->result;
 
-	if (result->verdict != VERDICT_FAILURE || !result->run->clean || result->interrupted)
+	if (result->verdict != VERDICT_FAILURE || !result->run->fresh || result->interrupted)
 		return NULL;
 
 	g_autoptr(sr_error) err =
@@ -69,7 +69,7 @@ static struct sr_error *minimize(struct recording *r)
 	return save(r);
 }
 
-static void print_text(const struct recording *r)
+static void print_text(const struct record_state *r)
 {
 	const struct search_result *result = r->result;
 	const struct run *run = result->run;
@@ -95,7 +95,7 @@ static void print_text(const struct recording *r)
 		term_print_bold("failure: %s\n", run->title);
 		if (r->options->keep_going)
 			term_print("%u of the %u runs failed.\n", result->failures, result->runs);
-		if (run->clean)
+		if (run->fresh)
 			term_print("It takes %u preemption%s.\n", run_preemptions(run),
 				   plural(run_preemptions(run)));
 		else
@@ -106,7 +106,7 @@ static void print_text(const struct recording *r)
 		term_print("Saved %s.\n", r->path);
 }
 
-static void print_json(const struct recording *r)
+static void print_json(const struct record_state *r)
 {
 	const struct search_result *result = r->result;
 	bool failed = result->verdict == VERDICT_FAILURE;
@@ -116,7 +116,7 @@ static void print_json(const struct recording *r)
 		json_text(failed ? result->run->title : NULL), "reason", json_text(result->reason),
 		"runs", result->runs, "failures", result->failures, "preemptions",
 		result->run ? run_preemptions(result->run) : 0, "repeats",
-		failed && result->run->clean, "trace", json_text(r->path), "policy",
+		failed && result->run->fresh, "trace", json_text(r->path), "policy",
 		policy_names[r->options->search.policy], "kernel", r->session->kernel->id,
 		"seconds", result->seconds, "interrupted", result->interrupted, "minimize_runs",
 		r->minimize_runs, "other_titles");
@@ -145,7 +145,7 @@ static char *default_output(const char *program)
 	}
 }
 
-static struct sr_error *record(struct recording *r, struct search_opts opts, bool minimal)
+static struct sr_error *record(struct record_state *r, struct search_opts opts, bool minimal)
 {
 	if (r->options->data_races) {
 		opts.observe = data_race_observe;
@@ -199,15 +199,15 @@ static struct sr_error *run_record(char **argv, enum exit_status *status)
 	SR_TRY(kernel_opts_resolve(&kernel_options, NULL, &kernel));
 	SR_TRY(session_create(kernel, program, &search.session, &session));
 
-	struct recording recording = { session, &search, .path = output };
-	struct sr_error *err = record(&recording, search.search, minimal);
-	g_autoptr(search_result) result = recording.result;
+	struct record_state record_state = { session, &search, .path = output };
+	struct sr_error *err = record(&record_state, search.search, minimal);
+	g_autoptr(search_result) result = record_state.result;
 
 	// Even if the trace could not be saved, show what was found.
 	if (err && (args.json || !result))
 		return err;
-	recording.path = err ? NULL : recording.path;
-	(args.json ? print_json : print_text)(&recording);
+	record_state.path = err ? NULL : record_state.path;
+	(args.json ? print_json : print_text)(&record_state);
 	*status = verdict_status(result->verdict);
 	return err;
 }

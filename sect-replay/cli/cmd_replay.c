@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "replay/recapture.h"
 #include "cli/command.h"
 #include "cli/trace_open.h"
 #include "cli/trace_print.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/command.h"
 #include "cli/step_open.h"
-#include "debug/debugger.h"
-#include "debug/prompt.h"
+#include "gdb/debugger.h"
+#include "step/prompt.h"
 
 extern const struct command cmd_step;
 

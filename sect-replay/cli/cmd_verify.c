@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "replay/recapture.h"
 #include "cli/command.h"
 #include "cli/trace_open.h"
 #include "cli/trace_print.h"
 #include "cli/verdict.h"
-#include "search/verify.h"
-#include "search/verify_window.h"
+#include "verify/verify.h"
+#include "verify/race_window.h"
 #include "util/file.h"
 #include "util/term.h"
 
@@ -115,14 +116,14 @@ static struct sr_error *run_control(struct verification *v, const struct trace_o
 static struct sr_error *verify(struct verification *v, const struct trace_opts *opts, unsigned runs)
 {
 	g_autoptr(kernel) before = NULL, after = NULL;
-	g_autoptr(GArray) aims = NULL;
+	g_autoptr(GArray) targets = NULL;
 
 	SR_TRY(trace_open_kernel(v->trace, opts, true, &before));
 	SR_TRY(trace_open_kernel(v->trace, opts, false, &after));
 	SR_TRY(run_control(v, opts, before));
-	SR_TRY(verify_changed_lines(v->control, before, after, &aims));
+	SR_TRY(verify_changed_lines(v->control, before, after, &targets));
 	SR_TRY(trace_open_session(v->trace, opts, after, &v->session));
-	return verify_kernel(v->session, v->control, &(struct verify_opts){ aims, runs },
+	return verify_kernel(v->session, v->control, &(struct verify_opts){ targets, runs },
 			     &v->result);
 }
 

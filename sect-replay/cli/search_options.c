@@ -15,7 +15,7 @@ void search_options_clear(struct search_options *options)
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
 	g_strfreev(options->pauses);
-	g_clear_pointer(&options->aims, g_array_unref);
+	g_clear_pointer(&options->targets, g_array_unref);
 }
 
 const GOptionEntry *search_options_entries(struct search_options *o)
@@ -76,22 +76,22 @@ static struct sr_error *parse_choice(const char *option, const char *text,
 	return sr_error_new(SR_ERR_INPUT, "%s takes one of %s; not '%s'", option, list, text);
 }
 
-static struct sr_error *take_aim(struct search_options *options)
+static struct sr_error *take_target(struct search_options *options)
 {
 	g_autoptr(report) crash = NULL;
 
-	options->aims = aims_new();
+	options->targets = targets_new();
 	if (options->report) {
 		SR_TRY(report_parse_file(options->report, &crash));
 		if (crash)
-			aims_add_report(options->aims, crash);
-		if (!options->aims->len)
+			targets_add_report(options->targets, crash);
+		if (!options->targets->len)
 			return sr_error_new(SR_ERR_INPUT,
 					    "%s holds no crash report with a stack to aim at",
 					    options->report);
 	}
 	for (char **place = options->pauses; place && *place; place++)
-		SR_TRY(sr_error_wrap(aims_add_pause(options->aims, *place), "--pause-at"));
+		SR_TRY(sr_error_wrap(targets_add_pause(options->targets, *place), "--pause-at"));
 	return NULL;
 }
 
@@ -118,11 +118,11 @@ struct sr_error *search_options_check(struct search_options *options)
 	if (policy == SECT_POLICY_NONE && options->data_races)
 		return sr_error_new(SR_ERR_INPUT,
 				    "--data-races needs a policy that controls the threads");
-	SR_TRY(take_aim(options));
+	SR_TRY(take_target(options));
 	options->session.kvm = kvm;
 	search->policy = policy;
 	search->seed = seed;
-	search->aims = options->aims;
+	search->targets = options->targets;
 	search->title = options->title;
 	search->keep_going = options->keep_going;
 	search->scope_flags =

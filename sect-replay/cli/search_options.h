@@ -13,7 +13,7 @@ typedef struct search_options {
 	gboolean data_races, wide, keep_going;
 	char *policy, *seed, *runs, *time, *jobs, *control, *accel, *report, *title;
 	char **pauses;
-	GArray *aims;
+	GArray *targets;
 	GOptionEntry entries[14];
 } search_options;
 void search_options_clear(struct search_options *options);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/step_open.h"
 
-#include "search/replay.h"
+#include "replay/replay.h"
 #include "util/term.h"
 
 void opened_trace_clear(struct opened_trace *opened)

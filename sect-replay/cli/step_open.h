@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/trace_open.h"
-#include "debug/stepper.h"
+#include "step/stepper.h"
 
 /** Declare as `g_auto(opened_trace) opened = { 0 };`. */
 typedef struct opened_trace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/kernel_opts.h"
-#include "search/capture.h"
+#include "trace/capture.h"
 
 /**
  * Declare as `g_auto(trace_opts) opts = { 0 };`, and give struct args_spec both

@@ -2,7 +2,7 @@
 // Parts of a trace and of a replay, as the commands print them.
 #pragma once
 
-#include "search/replay.h"
+#include "replay/replay.h"
 #include "util/json.h"
 
 /** An object, or null if there is no anchor. */

@@ -5,7 +5,7 @@
 #include "analysis/describe.h"
 #include "analysis/missing.h"
 #include "analysis/refusal.h"
-#include "search/output.h"
+#include "render/output.h"
 #include "util/term.h"
 
 #define SHOWN_CALLS 24

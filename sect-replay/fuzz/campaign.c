@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fuzz/campaign.h"
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "kbuild/kernel.h"
 #include "run/syz_program.h"
 #include "util/interrupt.h"
@@ -37,7 +37,7 @@ static struct sr_error *open_folder(struct campaign *c)
 	g_autoptr(json_t) earlier = json_load_file(figures, 0, NULL);
 
 	stats_from_json(&c->stats, earlier);
-	return shelf_open(findings, &c->shelf);
+	return crash_store_open(findings, &c->crash_store);
 }
 
 struct sr_error *campaign_open(const struct fuzz_opts *opts, struct campaign **ret)
@@ -45,19 +45,19 @@ struct sr_error *campaign_open(const struct fuzz_opts *opts, struct campaign **r
 	g_autoptr(campaign) c = g_new0(struct campaign, 1);
 
 	c->opts = opts;
-	c->dice = g_rand_new_with_seed(0);
+	c->rng = g_rand_new_with_seed(0);
 	c->stats.history = g_array_new(false, false, sizeof(struct sample));
 	c->entries = g_ptr_array_new_with_free_func(corpus_entry_free);
 	c->seed_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	c->pairs = pairs_new(c->dice, opts->isolation);
+	c->pairs = pairs_new(c->rng, opts->isolation);
 	c->own_pairs = own_pairs_new();
 	for (int i = 0; i < TALLIES; i++)
 		c->tallies[i] = tally_new();
 	SR_TRY(syz_table_load(opts->descriptions, &c->table));
-	SR_TRY(generator_create(c->table, opts->calls, c->dice, &c->generator));
+	SR_TRY(generator_create(c->table, opts->calls, c->rng, &c->generator));
 	SR_TRY(open_folder(c));
 	// A resumed campaign must not make the same programs again.
-	g_rand_set_seed(c->dice, KEY(opts->seed, stats_runs(&c->stats)));
+	g_rand_set_seed(c->rng, KEY(opts->seed, stats_runs(&c->stats)));
 	SR_TRY(corpus_read_seeds(c));
 	*ret = g_steal_pointer(&c);
 	return NULL;
@@ -68,9 +68,9 @@ void campaign_close(struct campaign *c)
 	if (!c)
 		return;
 	noise_free(c->noise);
-	target_destroy(c->target);
+	direction_destroy(c->direction);
 	session_destroy(c->session);
-	shelf_close(c->shelf);
+	crash_store_close(c->crash_store);
 	pairs_free(c->pairs);
 	own_pairs_free(c->own_pairs);
 	generator_destroy(c->generator);
@@ -81,7 +81,7 @@ void campaign_close(struct campaign *c)
 	g_queue_clear_full(&c->seeds, corpus_seed_free);
 	g_hash_table_unref(c->seed_files);
 	g_array_unref(c->stats.history);
-	g_rand_free(c->dice);
+	g_rand_free(c->rng);
 	file_lock_release(c->lock);
 	g_free(c->corpus_dir);
 	g_free(c->runs_in_slot);
@@ -93,16 +93,16 @@ const struct stats *campaign_stats(const struct campaign *c)
 	return &c->stats;
 }
 
-const struct shelf *campaign_shelf(const struct campaign *c)
+const struct crash_store *campaign_crash_store(const struct campaign *c)
 {
-	return c->shelf;
+	return c->crash_store;
 }
 
 json_t *campaign_json(const struct campaign *c)
 {
 	json_t *json = stats_to_json(&c->stats);
 
-	json_object_set_new(json, "findings", shelf_json(c->shelf));
+	json_object_set_new(json, "findings", crash_store_json(c->crash_store));
 	return json;
 }
 
@@ -120,7 +120,7 @@ bool campaign_is_over(const struct campaign *c)
 	       (opts->max_runs &&
 		stats_runs(&c->stats) - stats_runs(&c->at_start) >= opts->max_runs) ||
 	       (opts->max_findings &&
-		shelf_traces(c->shelf) >= c->traces_at_start + opts->max_findings);
+		crash_store_traces(c->crash_store) >= c->traces_at_start + opts->max_findings);
 }
 
 static void update_stats(struct campaign *c)
@@ -165,7 +165,7 @@ struct sr_error *campaign_tick(struct campaign *c)
 	term_progress("%" PRIu64 " s, %" PRIu64 " runs, %" PRIu64 " programs, %" PRIu64
 		      " edges, %" PRIu64 " orders, %u finding%s",
 		      s->milliseconds / 1000, stats_runs(s), s->programs, s->edges, s->orders,
-		      c->shelf->items->len, plural(c->shelf->items->len));
+		      c->crash_store->items->len, plural(c->crash_store->items->len));
 	if (g_get_monotonic_time() - c->saved_us < SAVE_EVERY_US)
 		return NULL;
 	SR_TRY(save(c));
@@ -205,11 +205,11 @@ void campaign_use(struct campaign *c, const struct trial *trial)
 
 static struct sr_error *submit(struct campaign *c, unsigned slot, const struct trial *trial)
 {
-	bool clean = ++c->runs_in_slot[slot] % RUNS_PER_GUEST == 0;
+	bool fresh = ++c->runs_in_slot[slot] % RUNS_PER_GUEST == 0;
 
 	campaign_use(c, trial);
 
-	struct run_job job = session_job(c->session, trial->rules, clean);
+	struct run_job job = session_job(c->session, trial->rules, fresh);
 
 	return c->session->runner->submit(c->session->runner, slot, &job);
 }
@@ -219,7 +219,7 @@ static struct sr_error *judge(struct campaign *c, struct trial *trial)
 	g_autoptr(run) made = g_steal_pointer(&trial->run);
 	g_autofree char *trouble = run_trouble(made);
 
-	c->stats.target_runs += target_approach(c->target, made) == NEARNESS_HIT;
+	c->stats.target_runs += direction_approach(c->direction, made) == NEARNESS_HIT;
 	c->stats.troubled_runs += !!trouble;
 	c->stats.failures += !!made->title;
 	if (made->title)
@@ -267,16 +267,16 @@ static struct sr_error *start(struct campaign *c, struct kernel *kernel,
 	SR_TRY(session_create(kernel, none, opts, &c->session));
 	c->runs_in_slot = g_new0(unsigned, c->session->runner->slots);
 	if (c->opts->targets || c->opts->target_patch)
-		SR_TRY(target_create(c->session->symtab, c->opts->targets, c->opts->target_patch,
-				     &c->target));
+		SR_TRY(direction_create(c->session->symtab, c->opts->targets, c->opts->target_patch,
+					&c->direction));
 	for (int i = 0; i < TALLIES; i++) {
 		g_autofree char *path = path_in(c, tally_files[i]);
 
 		SR_TRY(tally_load(c->tallies[i], stamp(c), path));
 	}
-	c->noise = noise_new(c->session->symtab, c->target);
+	c->noise = noise_new(c->session->symtab, c->direction);
 	c->at_start = c->stats;
-	c->traces_at_start = shelf_traces(c->shelf);
+	c->traces_at_start = crash_store_traces(c->crash_store);
 	c->started_us = c->saved_us = g_get_monotonic_time();
 	return NULL;
 }

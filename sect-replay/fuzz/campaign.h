@@ -37,16 +37,16 @@ enum campaign_tally {
 struct campaign {
 	const struct fuzz_opts *opts;
 	struct file_lock *lock;
-	GRand *dice;
+	GRand *rng;
 	struct syz_table *table;
 	struct generator *generator;
 	struct session *session;
-	struct target *target; // or NULL
+	struct direction *direction; // or NULL
 	struct noise *noise;
 	struct tally *tallies[TALLIES];
 	struct pairs *pairs;
 	struct own_pairs *own_pairs;
-	struct shelf *shelf;
+	struct crash_store *crash_store;
 	struct stats stats;
 
 	GPtrArray *entries; // struct entry

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fuzz/combine.h"
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/results.h"
 
 // The first place at which the call at @index has all the results that it uses.
@@ -17,13 +17,13 @@ static unsigned earliest_place(const struct syz_prog *prog, unsigned index)
 struct syz_prog *combine_duplicates(struct generator *g, const struct syz_prog *prog)
 {
 	struct syz_prog *copy = syz_prog_copy(prog);
-	unsigned calls = prog->calls->len, other = below(g->dice, calls);
-	unsigned index = percent(g->dice, 50) ? calls - 1 : below(g->dice, calls);
+	unsigned calls = prog->calls->len, other = below(g->rng, calls);
+	unsigned index = percent(g->rng, 50) ? calls - 1 : below(g->rng, calls);
 	unsigned first = earliest_place(prog, index);
-	unsigned to = percent(g->dice, 40) ? index : first + below(g->dice, calls - first);
+	unsigned to = percent(g->rng, 40) ? index : first + below(g->rng, calls - first);
 
 	syz_prog_duplicate_async(copy, index, to);
-	if (earliest_place(prog, other) <= to && percent(g->dice, 15))
+	if (earliest_place(prog, other) <= to && percent(g->rng, 15))
 		syz_prog_duplicate_async(copy, other + (other >= to), to);
 	return copy;
 }
@@ -70,8 +70,7 @@ static void share_object(struct generator *g, struct syz_prog *prog, unsigned gu
 			continue;
 		array_each(struct result, host, hosts) {
 			if (are_related(own->type, host->type) &&
-			    pick_weighted(g->dice, call_uses(first, host->number) ? 3 : 1,
-					  &total)) {
+			    pick_weighted(g->rng, call_uses(first, host->number) ? 3 : 1, &total)) {
 				from = own->number;
 				to = host->number;
 			}
@@ -104,7 +103,7 @@ struct syz_prog *combine_own(struct call_ref first, struct call_ref second, bool
 
 struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struct call_ref second)
 {
-	bool stays = percent(g->dice, 25);
+	bool stays = percent(g->rng, 25);
 
 	if (first.prog == second.prog && first.object == second.object)
 		return combine_own(first, second, stays);
@@ -114,7 +113,7 @@ struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struc
 
 	syz_prog_append(prog, guest);
 	share_object(g, prog, first.index + 1);
-	if (percent(g->dice, 60))
+	if (percent(g->rng, 60))
 		keep_needed(prog, first.index + 1);
 	move_before_last(prog, first.index, stays);
 	return prog;

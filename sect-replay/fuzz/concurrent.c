@@ -2,7 +2,7 @@
 // Phase two: make a program concurrent, run it once to see what conflicts, then open the most
 // promising gaps in it, one a run. A gap that shows something new may get a second one inside it.
 #include "fuzz/campaign.h"
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/feedback.h"
 #include "fuzz/gaps.h"
 #include "fuzz/mutate.h"
@@ -36,20 +36,21 @@ static double interest(void *context, uint32_t pc)
 {
 	struct campaign *c = context;
 
-	return campaign_has(c, FUZZ_DIRECTION) ? nearness_weight(target_nearness(c->target, pc))
-					       : 1;
+	return campaign_has(c, FUZZ_DIRECTION)
+		       ? nearness_weight(direction_nearness(c->direction, pc))
+		       : 1;
 }
 
 bool concurrent_take_pair(struct campaign *c, struct pair *ret)
 {
-	return pairs_take(c->pairs, c->target ? interest : NULL, c, ret);
+	return pairs_take(c->pairs, c->direction ? interest : NULL, c, ret);
 }
 
 static enum advice advise(struct campaign *c, const struct features *features)
 {
 	if (!campaign_has(c, FUZZ_PREDICTION))
 		return ADVICE_RUN;
-	return predict_advise(c->tallies[TALLY_LEARNT], features, c->dice, &c->stats.predictor);
+	return predict_advise(c->tallies[TALLY_LEARNT], features, c->rng, &c->stats.predictor);
 }
 
 static void teach(struct campaign *c, const struct features *features, enum advice advice, bool new)
@@ -68,7 +69,7 @@ static double priority(const struct test *t, const struct plan *plan)
 	bool hinted = t->hint &&
 		      (plan->gap.pc == t->hint->writer_pc || plan->gap.pc == t->hint->other_pc);
 
-	return chance * g_rand_double_range(c->dice, 0.5, 1) * interest(c, plan->gap.pc) *
+	return chance * g_rand_double_range(c->rng, 0.5, 1) * interest(c, plan->gap.pc) *
 	       (hinted ? 3 : 1) * gap_promise(&plan->gap, c->tallies[TALLY_LEARNT]) *
 	       (gap_is_fresh_suspect(&plan->gap, c->tallies[TALLY_LEARNT]) ? 4 : 1) /
 	       (plan->depth > 1 ? 8 : 1);
@@ -251,7 +252,7 @@ static struct sr_error *test_program(struct campaign *c, struct syz_prog *made,
 
 	// As when a call races with its own copy, whichever leads.
 	if (tally_add(c->tallies[TALLY_LEARNT], KEY('r', key_of_text(text)), 1) &&
-	    !percent(c->dice, 5))
+	    !percent(c->rng, 5))
 		return NULL;
 
 	struct features features = program_features(c, prog, hint);
@@ -290,20 +291,20 @@ struct sr_error *concurrent_step(struct campaign *c)
 	struct pair pair;
 	bool apart = false;
 
-	if (percent(c->dice, OWN_PERCENT) &&
-	    own_pairs_take(c->own_pairs, c->dice, c->target ? interest : NULL, c, &pair))
+	if (percent(c->rng, OWN_PERCENT) &&
+	    own_pairs_take(c->own_pairs, c->rng, c->direction ? interest : NULL, c, &pair))
 		return test_pair(c, combine_own(pair.writer, pair.other, false), &pair);
-	if (!percent(c->dice, PAIRED_PERCENT) || !concurrent_take_pair(c, &pair))
+	if (!percent(c->rng, PAIRED_PERCENT) || !concurrent_take_pair(c, &pair))
 		return test_program(c, combine_duplicates(c->generator, corpus_pick(c)->prog), NULL,
 				    &apart);
 
 	// A writer's value may be what the object already holds, so it is sometimes changed.
-	bool writer_hosts = percent(c->dice, 40);
+	bool writer_hosts = percent(c->rng, 40);
 	struct syz_prog *prog = combine_calls(c->generator, writer_hosts ? pair.writer : pair.other,
 					      writer_hosts ? pair.other : pair.writer);
 	unsigned at = prog->calls->len - 2;
 
-	if (writer_hosts && percent(c->dice, 30))
+	if (writer_hosts && percent(c->rng, 30))
 		mutate_call(c->generator, NULL, prog, &at);
 	return test_pair(c, prog, &pair);
 }

@@ -2,7 +2,7 @@
 // The programs that a campaign starts from, and those that it keeps. A kept program is a file that
 // is named by its hash, so campaigns can write to one folder without agreeing on anything.
 #include "fuzz/campaign.h"
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/seeds.h"
 #include "syz/files.h"
 #include "syz/lower.h"
@@ -145,7 +145,7 @@ struct entry *corpus_pick(struct campaign *c)
 
 	// Newer programs have had fewer turns, and catch up.
 	ptr_array_each(struct entry, entry, c->entries)
-		if (pick_weighted(c->dice, nearness_weight(entry->nearness) / (4 + entry->picks),
+		if (pick_weighted(c->rng, nearness_weight(entry->nearness) / (4 + entry->picks),
 				  &total))
 			chosen = entry;
 	chosen->picks++;

@@ -2,7 +2,7 @@
 // From a failed run to a finding: repeat it from a clean guest, drop the calls that it does not
 // need, then minimise and explain it.
 #include "fuzz/campaign.h"
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "syz/lower.h"
 #include "util/interrupt.h"
 #include "util/term.h"
@@ -77,7 +77,7 @@ static struct sr_error *explain(struct campaign *c, const struct trial *trial,
 	campaign_use(c, trial);
 	SR_TRY(search_schedules(c->session, &opts, &result));
 	SR_TRY(interrupt_check());
-	if (result->verdict != VERDICT_FAILURE || !result->run->clean)
+	if (result->verdict != VERDICT_FAILURE || !result->run->fresh)
 		return sr_error_new(
 			SR_ERR_INCONCLUSIVE,
 			"it did not repeat from a clean guest in %u run%s; earlier programs "
@@ -107,12 +107,12 @@ struct sr_error *examine_failure(struct campaign *c, const struct trial *trial,
 	    tally_get(learnt, calls) >= MAX_EXAMS_PER_CALLS)
 		return NULL;
 	term_progress("examining %s", run->title);
-	SR_TRY(shelf_add(c->shelf, run->title, stats_runs(&c->stats), &item));
+	SR_TRY(crash_store_add(c->crash_store, run->title, stats_runs(&c->stats), &item));
 
 	g_autofree char *text = syz_prog_print(trial->prog);
 
-	SR_TRY(shelf_write(item, FINDING_SYZ, text));
-	SR_TRY(shelf_write(item, "console.log", run->console));
+	SR_TRY(crash_store_write(item, FINDING_SYZ, text));
+	SR_TRY(crash_store_write(item, "console.log", run->console));
 
 	g_autoptr(sr_error) err = explain(c, trial, run, item);
 
@@ -121,5 +121,5 @@ struct sr_error *examine_failure(struct campaign *c, const struct trial *trial,
 	item->reason = err ? g_strdup(err->message) : NULL;
 	tally_add(learnt, title, err ? 0.25 : 1);
 	tally_add(learnt, calls, err ? 1 : MAX_EXAMS_PER_CALLS);
-	return shelf_settle(c->shelf, item);
+	return crash_store_settle(c->crash_store, item);
 }

@@ -2,7 +2,7 @@
 #include <sys/syscall.h>
 
 #include "analysis/missing.h"
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/feedback.h"
 #include "syz/code.h"
 
@@ -10,7 +10,8 @@
 // out too, so that a program earns the code that releases an object only by a call that can race.
 static bool is_program_call(const struct run *run, const struct sect_call *call)
 {
-	return call->thread && call->thread != SECT_NO_THREAD && !(call->flags & SECT_CALL_QUIET) &&
+	return call->thread && call->thread != SECT_NO_THREAD &&
+	       !(call->flags & SECT_CALL_UNTRACED) &&
 	       run->threads[call->thread].kind == SECT_THREAD_TASK && call->nr != SYS_close_range;
 }
 

@@ -2,7 +2,7 @@
 // A fuzzing campaign: sequential programs that reach new code, then concurrent ones made from them.
 #pragma once
 
-#include "fuzz/shelf.h"
+#include "fuzz/crash_store.h"
 #include "fuzz/stats.h"
 
 enum fuzz_part {
@@ -39,6 +39,6 @@ struct sr_error *campaign_fuzz(struct campaign *campaign, struct kernel *kernel,
 			       const struct session_opts *opts);
 
 const struct stats *campaign_stats(const struct campaign *campaign);
-const struct shelf *campaign_shelf(const struct campaign *campaign);
+const struct crash_store *campaign_crash_store(const struct campaign *campaign);
 /** The figures and the findings, as in the folder's stats.json. */
 json_t *campaign_json(const struct campaign *campaign);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/reversal.h"
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/feedback.h"
 #include "fuzz/gaps.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/generate.h"
 #include "fuzz/results.h"
 
@@ -49,14 +49,14 @@ static struct sr_error *check_pattern(const struct syz_table *table, const char 
 		pattern);
 }
 
-struct sr_error *generator_create(const struct syz_table *table, char *const *patterns, GRand *dice,
+struct sr_error *generator_create(const struct syz_table *table, char *const *patterns, GRand *rng,
 				  struct generator **ret)
 {
 	g_autoptr(generator) g = g_new0(struct generator, 1);
 	const struct syz_signature *close = syz_table_find(table, "close");
 	bool descriptors = false;
 
-	*g = (struct generator){ table, dice, g_ptr_array_new(), g_strdupv((char **)patterns) };
+	*g = (struct generator){ table, rng, g_ptr_array_new(), g_strdupv((char **)patterns) };
 	for (; patterns && *patterns; patterns++)
 		SR_TRY(check_pattern(table, *patterns));
 	ptr_array_each(struct syz_signature, signature, syz_table_signatures(table)) {
@@ -129,7 +129,7 @@ static const struct syz_signature *pick_maker(struct generator *g, const GPtrArr
 
 	ptr_array_each(struct syz_signature, signature, among)
 		if (!signature->manual && makes(signature, wanted) &&
-		    pick_weighted(g->dice, maker_weight(signature), &total))
+		    pick_weighted(g->rng, maker_weight(signature), &total))
 			chosen = signature;
 	return chosen;
 }
@@ -141,18 +141,18 @@ const struct syz_signature *generate_choice(struct generator *g, const struct sy
 	const struct syz_signature *chosen = NULL;
 	double total = 0;
 
-	if (!results->len || percent(g->dice, 15))
-		return pick(g->dice, g->enabled);
+	if (!results->len || percent(g->rng, 15))
+		return pick(g->rng, g->enabled);
 
 	const struct syz_type *type =
-		g_array_index(results, struct result, below(g->dice, results->len)).type;
+		g_array_index(results, struct result, below(g->rng, results->len)).type;
 
 	// Many calls take any descriptor. Those made for this very kind go deeper.
 	ptr_array_each(struct syz_signature, signature, g->enabled) {
 		bool takes = holds(signature->args, false, false, type);
 		bool general = type->parent && holds(signature->args, false, false, type->parent);
 
-		if (pick_weighted(g->dice, !takes ? 0.01 : general ? 1 : 4, &total))
+		if (pick_weighted(g->rng, !takes ? 0.01 : general ? 1 : 4, &total))
 			chosen = signature;
 	}
 	return chosen;
@@ -166,28 +166,28 @@ struct site {
 	unsigned depth;
 };
 
-static uint64_t pick_range(GRand *dice, const GArray *choices)
+static uint64_t pick_range(GRand *rng, const GArray *choices)
 {
 	const struct syz_range *chosen = NULL;
 	double total = 0;
 
 	array_each(struct syz_range, range, choices)
-		if (pick_weighted(dice, MIN(range->last - range->first, 3) + 1, &total))
+		if (pick_weighted(rng, MIN(range->last - range->first, 3) + 1, &total))
 			chosen = range;
-	return chosen->first + below(dice, MIN(chosen->last - chosen->first, INT32_MAX - 1) + 1);
+	return chosen->first + below(rng, MIN(chosen->last - chosen->first, INT32_MAX - 1) + 1);
 }
 
-static uint64_t pick_number(GRand *dice, const struct syz_type *type)
+static uint64_t pick_number(GRand *rng, const struct syz_type *type)
 {
 	static const uint64_t edges[] = { 0, 0, 1, 1, 2, 3, 4, 8, 64, 255, 4096, INT32_MAX, -1 };
 	uint64_t flags = 0;
 
-	if (!type->choices || percent(dice, 2))
-		return edges[below(dice, G_N_ELEMENTS(edges))];
+	if (!type->choices || percent(rng, 2))
+		return edges[below(rng, G_N_ELEMENTS(edges))];
 	if (!type->combine)
-		return pick_range(dice, type->choices);
-	for (unsigned n = below(dice, 4); n; n--)
-		flags |= pick_range(dice, type->choices);
+		return pick_range(rng, type->choices);
+	for (unsigned n = below(rng, 4); n; n--)
+		flags |= pick_range(rng, type->choices);
 	return flags;
 }
 
@@ -208,7 +208,7 @@ static unsigned pick_result(struct site *s, const struct syz_type *wanted)
 
 	array_each(struct result, result, results)
 		if (syz_resource_is(result->type, wanted) && !is_closed(s, result->number) &&
-		    pick_weighted(s->g->dice, 1, &total))
+		    pick_weighted(s->g->rng, 1, &total))
 			chosen = result->number;
 	return chosen;
 }
@@ -233,15 +233,15 @@ static unsigned make_resource(struct site *s, const struct syz_type *wanted)
 
 static struct syz_value *new_resource(struct site *s, const struct syz_type *type)
 {
-	GRand *dice = s->g->dice;
+	GRand *rng = s->g->rng;
 	unsigned result = pick_result(s, type);
-	bool special = percent(dice, !has_specials(type) ? 1 : result ? 40 : 80);
+	bool special = percent(rng, !has_specials(type) ? 1 : result ? 40 : 80);
 
-	if (!special && (!result || percent(dice, 12)))
+	if (!special && (!result || percent(rng, 12)))
 		result = make_resource(s, type) ?: result;
 	if (special || !result)
 		return syz_value_new(SYZ_NUMBER,
-				     type->choices ? pick_range(dice, type->choices) : type->value);
+				     type->choices ? pick_range(rng, type->choices) : type->value);
 
 	struct syz_value *use = syz_value_new(SYZ_USE, 0);
 
@@ -255,11 +255,11 @@ static struct syz_value *new_int(struct site *s, const struct syz_type *type, bo
 
 	switch (type->role) {
 	case INT_FREE:
-		return syz_value_new(SYZ_NUMBER, output ? 0 : pick_number(s->g->dice, type));
+		return syz_value_new(SYZ_NUMBER, output ? 0 : pick_number(s->g->rng, type));
 	case INT_CONST:
 		return syz_value_new(SYZ_NUMBER, type->value);
 	case INT_PROC:
-		return syz_value_new(SYZ_NUMBER, below(s->g->dice, CLAMP(type->per_process, 1, 2)));
+		return syz_value_new(SYZ_NUMBER, below(s->g->rng, CLAMP(type->per_process, 1, 2)));
 	case INT_RESOURCE:
 		if (!output)
 			return new_resource(s, type);
@@ -271,42 +271,42 @@ static struct syz_value *new_int(struct site *s, const struct syz_type *type, bo
 	}
 }
 
-static unsigned pick_length(GRand *dice)
+static unsigned pick_length(GRand *rng)
 {
 	static const unsigned lengths[] = { 0, 1, 4, 8, 16, 20, 32, 64, 100, 256 };
 
-	return lengths[below(dice, G_N_ELEMENTS(lengths))];
+	return lengths[below(rng, G_N_ELEMENTS(lengths))];
 }
 
-static void add_path(GRand *dice, GString *out)
+static void add_path(GRand *rng, GString *out)
 {
 	static const char *const paths[] = { "./file0", "./file0", "./file0",      "./file1",
 					     "./file1", ".",       "./file0/file0" };
 
-	g_string_append(out, paths[below(dice, G_N_ELEMENTS(paths))]);
+	g_string_append(out, paths[below(rng, G_N_ELEMENTS(paths))]);
 	// Short names are stored in place and long ones apart, by different code.
-	if (out->len > 1 && percent(dice, 15))
+	if (out->len > 1 && percent(rng, 15))
 		while (out->len < 100)
 			g_string_append_c(out, 'a');
 }
 
-static struct syz_value *new_bytes(GRand *dice, const struct syz_type *type, bool output)
+static struct syz_value *new_bytes(GRand *rng, const struct syz_type *type, bool output)
 {
 	struct syz_value *value = syz_value_new(SYZ_BYTES, 0);
-	unsigned length = type->varies ? pick_length(dice) : type->size;
+	unsigned length = type->varies ? pick_length(rng) : type->size;
 	GString *data = g_string_new(NULL);
 
 	if (output)
-		length = type->varies && percent(dice, 30) ? PAGE_BYTES : length;
+		length = type->varies && percent(rng, 30) ? PAGE_BYTES : length;
 	else if (type->strings)
-		g_string_append(data, pick(dice, type->strings));
+		g_string_append(data, pick(rng, type->strings));
 	else if (type->text == BYTES_PATH)
-		add_path(dice, data);
+		add_path(rng, data);
 	else if (type->text != BYTES_BLOB)
-		g_string_append_c(data, 'a' + below(dice, 3));
+		g_string_append_c(data, 'a' + below(rng, 3));
 	else
-		for (unsigned n = percent(dice, 50) ? length : MIN(length, 1); n; n--)
-			g_string_append_c(data, below(dice, 256));
+		for (unsigned n = percent(rng, 50) ? length : MIN(length, 1); n; n--)
+			g_string_append_c(data, below(rng, 256));
 	if (!output && (type->text == BYTES_STRING || type->text == BYTES_PATH))
 		g_string_append_c(data, 0);
 	value->size = type->varies && !output && (type->text || type->strings) ? data->len : length;
@@ -316,21 +316,21 @@ static struct syz_value *new_bytes(GRand *dice, const struct syz_type *type, boo
 
 static struct syz_value *new_value(struct site *s, const struct syz_type *type, bool output)
 {
-	GRand *dice = s->g->dice;
+	GRand *rng = s->g->rng;
 	struct syz_value *value;
 
 	switch (type->kind) {
 	case TYPE_INT:
 		return new_int(s, type, output);
 	case TYPE_BYTES:
-		return new_bytes(dice, type, output);
+		return new_bytes(rng, type, output);
 	case TYPE_VMA:
-		value = syz_value_new(SYZ_VMA, VMA_OFFSET + below(dice, 4) * PAGE_BYTES);
-		value->size = (1 + below(dice, 4)) * PAGE_BYTES;
+		value = syz_value_new(SYZ_VMA, VMA_OFFSET + below(rng, 4) * PAGE_BYTES);
+		value->size = (1 + below(rng, 4)) * PAGE_BYTES;
 		value->placed = true;
 		return value;
 	case TYPE_POINTER:
-		if (percent(dice, type->optional ? 35 : 1))
+		if (percent(rng, type->optional ? 35 : 1))
 			return syz_value_new(SYZ_NUMBER, 0);
 		value = syz_value_new(SYZ_POINTER, 0);
 		g_ptr_array_add(value->items,
@@ -343,8 +343,7 @@ static struct syz_value *new_value(struct site *s, const struct syz_type *type, 
 					new_value(s, field->type, output && !field->given));
 		return value;
 	case TYPE_UNION: {
-		const struct syz_field *field =
-			syz_type_field(type, below(dice, type->fields->len));
+		const struct syz_field *field = syz_type_field(type, below(rng, type->fields->len));
 
 		value = syz_value_new(SYZ_UNION, 0);
 		value->name = g_strdup(field->name);
@@ -354,7 +353,7 @@ static struct syz_value *new_value(struct site *s, const struct syz_type *type, 
 	default:
 		value = syz_value_new(SYZ_ARRAY, 0);
 		// A fixed array of constants is left out, which gives the constants.
-		for (unsigned n = type->varies                       ? (below(dice, 5) + 1) / 2
+		for (unsigned n = type->varies                       ? (below(rng, 5) + 1) / 2
 				  : type->element->role == INT_CONST ? 0
 								     : type->count;
 		     n; n--)
@@ -390,7 +389,7 @@ struct syz_value *generate_value(struct generator *g, struct syz_prog *prog, uns
 struct syz_prog *generate_program(struct generator *g)
 {
 	struct syz_prog *prog = syz_prog_new();
-	unsigned length = 3 + below(g->dice, 8);
+	unsigned length = 3 + below(g->rng, 8);
 
 	for (unsigned at = 0; at < length;)
 		generate_call(g, prog, &at, generate_choice(g, prog, at));

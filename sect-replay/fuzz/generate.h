@@ -10,16 +10,16 @@
 
 typedef struct generator {
 	const struct syz_table *table;
-	GRand *dice;
+	GRand *rng;
 	GPtrArray *enabled; // struct syz_signature
 	char **patterns; // or NULL
 } generator;
 
 /**
  * Each of @patterns names a description file ("keys"), a system call ("keyctl") or a call
- * ("keyctl$read"), and may hold * and ?. NULL enables all. @table and @dice are borrowed.
+ * ("keyctl$read"), and may hold * and ?. NULL enables all. @table and @rng are borrowed.
  */
-struct sr_error *generator_create(const struct syz_table *table, char *const *patterns, GRand *dice,
+struct sr_error *generator_create(const struct syz_table *table, char *const *patterns, GRand *rng,
 				  struct generator **ret);
 void generator_destroy(struct generator *g);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(generator, generator_destroy)

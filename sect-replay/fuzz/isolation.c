@@ -2,8 +2,8 @@
 // Phase two of a search for leaks between containers: the sender is a program up to a call that
 // writes a global, and the receiver one up to a call that reads it.
 #include "fuzz/campaign.h"
-#include "search/capture.h"
-#include "search/isolate.h"
+#include "trace/capture.h"
+#include "isolate/isolate.h"
 
 static struct sr_error *shelve(struct campaign *c, const struct isolation *leak,
 			       const struct syz_prog *sender, const struct syz_prog *receiver)
@@ -14,15 +14,15 @@ static struct sr_error *shelve(struct campaign *c, const struct isolation *leak,
 	struct shelved *item;
 
 	SR_TRY(trace_capture(c->session, leak->run, NULL, "isolate", c->opts->seed, &captured));
-	SR_TRY(shelf_add(c->shelf, leak->title, stats_runs(&c->stats), &item));
-	SR_TRY(shelf_write(item, "sender.syz", sender_text));
-	SR_TRY(shelf_write(item, "receiver.syz", receiver_text));
+	SR_TRY(crash_store_add(c->crash_store, leak->title, stats_runs(&c->stats), &item));
+	SR_TRY(crash_store_write(item, "sender.syz", sender_text));
+	SR_TRY(crash_store_write(item, "receiver.syz", receiver_text));
 
 	g_autofree char *path = g_build_filename(item->dir, FINDING_TRACE, NULL);
 
 	SR_TRY(trace_save(captured, path));
 	item->has_trace = true;
-	return shelf_settle(c->shelf, item);
+	return crash_store_settle(c->crash_store, item);
 }
 
 static struct call_ref last_call(const struct entry *entry)

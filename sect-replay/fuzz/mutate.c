@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/mutate.h"
 #include "fuzz/results.h"
 
@@ -20,7 +20,7 @@ void mutate_reward(struct tally *learnt, uint64_t slot, double reward)
 }
 
 struct chooser {
-	GRand *dice;
+	GRand *rng;
 	const struct tally *learnt;
 	double total;
 	const struct syz_type *type;
@@ -51,7 +51,7 @@ static bool can_change(const struct syz_node *node)
 static void offer_slots(struct chooser *c, const struct syz_node *node, unsigned call,
 			uint64_t slot)
 {
-	if (can_change(node) && pick_weighted(c->dice, slot_weight(c->learnt, slot), &c->total)) {
+	if (can_change(node) && pick_weighted(c->rng, slot_weight(c->learnt, slot), &c->total)) {
 		c->type = node->type;
 		c->value = node->value;
 		c->slot = slot;
@@ -63,12 +63,12 @@ static void offer_slots(struct chooser *c, const struct syz_node *node, unsigned
 			    KEY(slot, node->type->kind == TYPE_ARRAY ? 0 : child->index));
 }
 
-static void flip_byte(GRand *dice, struct syz_value *value)
+static void flip_byte(GRand *rng, struct syz_value *value)
 {
 	size_t len;
 	uint8_t *data = g_bytes_unref_to_data(value->data, &len);
 
-	data[below(dice, len)] ^= percent(dice, 50) ? 1u << below(dice, 8) : below(dice, 255) + 1;
+	data[below(rng, len)] ^= percent(rng, 50) ? 1u << below(rng, 8) : below(rng, 255) + 1;
 	value->data = g_bytes_new_take(data, len);
 }
 
@@ -109,7 +109,7 @@ static void replace(struct generator *g, struct syz_prog *prog, struct chooser *
 static uint64_t mutate_among(struct generator *g, const struct tally *learnt, struct syz_prog *prog,
 			     unsigned *at, unsigned end)
 {
-	struct chooser c = { .dice = g->dice, .learnt = learnt };
+	struct chooser c = { .rng = g->rng, .learnt = learnt };
 
 	for (unsigned i = *at; i < end; i++) {
 		const struct syz_call *call = syz_prog_call(prog, i);
@@ -122,8 +122,8 @@ static uint64_t mutate_among(struct generator *g, const struct tally *learnt, st
 	if (!c.value)
 		return 0;
 	if (c.value->kind == SYZ_BYTES && c.type->text == BYTES_BLOB &&
-	    g_bytes_get_size(c.value->data) && percent(g->dice, 60))
-		flip_byte(g->dice, c.value);
+	    g_bytes_get_size(c.value->data) && percent(g->rng, 60))
+		flip_byte(g->rng, c.value);
 	else
 		replace(g, prog, &c);
 	*at = c.call;
@@ -139,15 +139,15 @@ uint64_t mutate_call(struct generator *g, const struct tally *learnt, struct syz
 static uint64_t insert_call(struct generator *g, const struct tally *learnt, struct syz_prog *prog)
 {
 	// Late places are likelier, since more has been set up there.
-	unsigned one = below(g->dice, prog->calls->len + 1);
-	unsigned other = below(g->dice, prog->calls->len + 1), at = MAX(one, other);
+	unsigned one = below(g->rng, prog->calls->len + 1);
+	unsigned other = below(g->rng, prog->calls->len + 1), at = MAX(one, other);
 	const struct syz_signature *chosen = NULL;
 	double total = 0;
 
 	for (unsigned i = 0; i < INSERT_CANDIDATES; i++) {
 		const struct syz_signature *signature = generate_choice(g, prog, at);
 
-		if (pick_weighted(g->dice, slot_weight(learnt, key_of_text(signature->name)),
+		if (pick_weighted(g->rng, slot_weight(learnt, key_of_text(signature->name)),
 				  &total))
 			chosen = signature;
 	}
@@ -159,11 +159,11 @@ uint64_t mutate_program(struct generator *g, const struct tally *learnt, struct 
 {
 	unsigned at = 0;
 
-	if (prog->calls->len >= FUZZ_MAX_CALLS || (prog->calls->len > 1 && percent(g->dice, 5)))
-		syz_prog_remove_call(prog, below(g->dice, prog->calls->len));
+	if (prog->calls->len >= FUZZ_MAX_CALLS || (prog->calls->len > 1 && percent(g->rng, 5)))
+		syz_prog_remove_call(prog, below(g->rng, prog->calls->len));
 
 	uint64_t slot =
-		percent(g->dice, 50) ? mutate_among(g, learnt, prog, &at, prog->calls->len) : 0;
+		percent(g->rng, 50) ? mutate_among(g, learnt, prog, &at, prog->calls->len) : 0;
 
 	return slot ?: insert_call(g, learnt, prog);
 }

@@ -3,15 +3,15 @@
 
 struct noise {
 	struct symtab *symtab;
-	struct target *target;
+	struct direction *direction;
 	GHashTable *known; // a pc -> whether it is noise
 };
 
-struct noise *noise_new(struct symtab *st, struct target *target)
+struct noise *noise_new(struct symtab *st, struct direction *direction)
 {
 	struct noise *new = g_new(struct noise, 1);
 
-	*new = (struct noise){ st, target, g_hash_table_new(NULL, NULL) };
+	*new = (struct noise){ st, direction, g_hash_table_new(NULL, NULL) };
 	return new;
 }
 
@@ -64,7 +64,7 @@ static bool is_noise(struct noise *noise, uint32_t pc)
 	const struct inline_chain *chain = symtab_locate_call(noise->symtab, text_address(pc));
 
 	answer = GINT_TO_POINTER(is_machinery(chain->frames[chain->n_frames - 1].file) &&
-				 !target_nearness(noise->target, pc));
+				 !direction_nearness(noise->direction, pc));
 	g_hash_table_insert(noise->known, GUINT_TO_POINTER(pc), answer);
 	return answer;
 }

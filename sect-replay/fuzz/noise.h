@@ -3,11 +3,11 @@
 // on what ran before it, so they would pass for new code and for rarely shared memory.
 #pragma once
 
-#include "fuzz/target.h"
+#include "fuzz/direction.h"
 
 typedef struct noise noise;
-/** Code near @target, which may be NULL, is never noise. */
-struct noise *noise_new(struct symtab *st, struct target *target);
+/** Code near @direction, which may be NULL, is never noise. */
+struct noise *noise_new(struct symtab *st, struct direction *direction);
 void noise_free(struct noise *noise);
 
 /** Mark such accesses SECT_PER_CPU, which all feedback passes over. @run must not be shared. */

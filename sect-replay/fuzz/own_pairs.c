@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fuzz/own_pairs.h"
 
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/feedback.h"
 #include "fuzz/results.h"
 
@@ -65,7 +65,7 @@ void own_pairs_add(struct own_pairs *own, const struct syz_prog *prog, const str
 	}
 }
 
-bool own_pairs_take(struct own_pairs *own, GRand *dice, pair_interest *interest, void *context,
+bool own_pairs_take(struct own_pairs *own, GRand *rng, pair_interest *interest, void *context,
 		    struct pair *ret)
 {
 	unsigned chosen = 0;
@@ -74,7 +74,7 @@ bool own_pairs_take(struct own_pairs *own, GRand *dice, pair_interest *interest,
 	for (unsigned i = 0; i < own->waiting->len; i++) {
 		const struct pair *pair = &g_array_index(own->waiting, struct pair, i);
 
-		if (pick_weighted(dice, pair_weight(pair, interest, context), &total))
+		if (pick_weighted(rng, pair_weight(pair, interest, context), &total))
 			chosen = i;
 	}
 	if (!own->waiting->len)

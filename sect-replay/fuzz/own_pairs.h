@@ -19,5 +19,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(own_pairs, own_pairs_free)
 void own_pairs_add(struct own_pairs *own, const struct syz_prog *prog, const struct run *run,
 		   const unsigned *indexes);
 /** Take one at random, as pairs_take() does. Its @writer is the earlier call. */
-bool own_pairs_take(struct own_pairs *own, GRand *dice, pair_interest *interest, void *context,
+bool own_pairs_take(struct own_pairs *own, GRand *rng, pair_interest *interest, void *context,
 		    struct pair *ret);

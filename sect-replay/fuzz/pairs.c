@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analysis/lockset.h"
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/feedback.h"
 #include "fuzz/pairs.h"
 
@@ -34,7 +34,7 @@ struct cluster {
 };
 
 struct pairs {
-	GRand *dice;
+	GRand *rng;
 	bool globals_only;
 	GHashTable *locations; // a key -> a GPtrArray that owns its struct site
 	GHashTable *by_places; // a key -> its struct cluster
@@ -48,12 +48,12 @@ struct object {
 	uint32_t call;
 };
 
-struct pairs *pairs_new(GRand *dice, bool globals_only)
+struct pairs *pairs_new(GRand *rng, bool globals_only)
 {
 	struct pairs *new = g_new(struct pairs, 1);
 
 	*new = (struct pairs){
-		.dice = dice,
+		.rng = rng,
 		.globals_only = globals_only,
 		.locations =
 			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
@@ -147,7 +147,7 @@ static void touch(struct pairs *pairs, uint64_t location, bool writes, const str
 	if (site->last.prog == call.prog && site->last.index == call.index)
 		return;
 
-	unsigned slot = site->seen < EXAMPLES ? site->seen : 1 + below(pairs->dice, site->seen);
+	unsigned slot = site->seen < EXAMPLES ? site->seen : 1 + below(pairs->rng, site->seen);
 
 	if (slot < EXAMPLES)
 		site->examples[slot] = call;
@@ -272,7 +272,7 @@ double pair_weight(const struct pair *pair, pair_interest *interest, void *conte
 
 bool pairs_take(struct pairs *pairs, pair_interest *interest, void *context, struct pair *ret)
 {
-	unsigned roll = below(pairs->dice, 1 << 16);
+	unsigned roll = below(pairs->rng, 1 << 16);
 	struct cluster *best = NULL;
 	double least = INFINITY;
 

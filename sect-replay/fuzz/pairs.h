@@ -20,7 +20,7 @@ double pair_weight(const struct pair *pair, pair_interest *interest, void *conte
 
 typedef struct pairs pairs;
 /** With @globals_only, a pair is a write and a read of a global, as containers can share. */
-struct pairs *pairs_new(GRand *dice, bool globals_only);
+struct pairs *pairs_new(GRand *rng, bool globals_only);
 void pairs_free(struct pairs *pairs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pairs, pairs_free)
 

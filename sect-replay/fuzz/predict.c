@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <math.h>
 
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/predict.h"
 
 #define LEARNING_RATE 0.15
@@ -18,12 +18,12 @@ double predict_chance(const struct tally *weights, const struct features *featur
 	return 1 / (1 + exp(-sum));
 }
 
-enum advice predict_advise(const struct tally *weights, const struct features *features,
-			   GRand *dice, struct predictor_counts *counts)
+enum advice predict_advise(const struct tally *weights, const struct features *features, GRand *rng,
+			   struct predictor_counts *counts)
 {
 	if (predict_chance(weights, features) >= SKIP_BELOW)
 		return ADVICE_RUN;
-	if (percent(dice, AUDIT_PERCENT))
+	if (percent(rng, AUDIT_PERCENT))
 		return ADVICE_AUDIT;
 	counts->skipped++;
 	return ADVICE_SKIP;

@@ -32,8 +32,8 @@ struct predictor_counts {
 };
 
 double predict_chance(const struct tally *weights, const struct features *features);
-enum advice predict_advise(const struct tally *weights, const struct features *features,
-			   GRand *dice, struct predictor_counts *counts);
+enum advice predict_advise(const struct tally *weights, const struct features *features, GRand *rng,
+			   struct predictor_counts *counts);
 /** Learn from a run that was made on @advice. */
 void predict_learn(struct tally *weights, const struct features *features, enum advice advice,
 		   bool showed_new, struct predictor_counts *counts);

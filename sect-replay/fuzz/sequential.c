@@ -3,7 +3,7 @@
 // new code.
 #include "analysis/missing.h"
 #include "fuzz/campaign.h"
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/feedback.h"
 #include "fuzz/mutate.h"
 
@@ -36,7 +36,7 @@ static void choose(struct campaign *c, struct candidate *ret)
 		return;
 	ret->origin = ORIGIN_MADE;
 	// Fresh programs matter most while there are few to mutate.
-	if (below(c->dice, c->entries->len + 10) < 10 || percent(c->dice, 10)) {
+	if (below(c->rng, c->entries->len + 10) < 10 || percent(c->rng, 10)) {
 		ret->prog = generate_program(c->generator);
 		return;
 	}
@@ -45,7 +45,7 @@ static void choose(struct campaign *c, struct candidate *ret)
 
 	ret->prog = syz_prog_copy(parent->prog);
 	ret->parent_nearness = parent->nearness;
-	for (unsigned n = 1 + below(c->dice, MAX_MUTATIONS); n--;)
+	for (unsigned n = 1 + below(c->rng, MAX_MUTATIONS); n--;)
 		ret->slots[n] = mutate_program(c->generator, learnt, ret->prog);
 }
 
@@ -80,16 +80,17 @@ static struct sr_error *learn(struct campaign *c, struct candidate *candidate,
 {
 	g_autofree unsigned *news = g_new0(unsigned, run->n_calls + 1);
 	bool shows_new = feedback_edges(c->tallies[TALLY_KEPT_EDGES], run, news);
-	enum nearness nearness =
-		campaign_has(c, FUZZ_DIRECTION) ? target_approach(c->target, run) : NEARNESS_NONE;
+	enum nearness nearness = campaign_has(c, FUZZ_DIRECTION)
+					 ? direction_approach(c->direction, run)
+					 : NEARNESS_NONE;
 
 	feedback_edges(c->tallies[TALLY_EDGES], run, NULL);
 	for (unsigned i = 0; i < MAX_MUTATIONS && candidate->slots[i]; i++)
 		mutate_reward(c->tallies[TALLY_LEARNT], candidate->slots[i],
 			      nearness > candidate->parent_nearness ? 1
 			      : shows_new                           ? nearness_weight(nearness) /
-						    nearness_weight(c->target ? NEARNESS_CLOSE
-									      : NEARNESS_NONE)
+						    nearness_weight(c->direction ? NEARNESS_CLOSE
+										 : NEARNESS_NONE)
 					  : 0);
 	if (!shows_new && candidate->origin != ORIGIN_FOLDER)
 		return NULL;

@@ -15,7 +15,7 @@
 #define RUNS_A_GUEST 2000 // then what programs have left behind is dropped
 
 struct guest {
-	struct vm *vm; // NULL if there is none, or the last is spent
+	struct vm *vm; // NULL if there is none, or the last is tainted
 	struct snapshot *snapshot;
 	struct run_job job; // the last one; it holds a reference to its program
 	GArray *rules;
@@ -63,7 +63,7 @@ static bool same_machine(const struct run_job *a, const struct run_job *b)
 
 static bool can_reuse(const struct guest *guest, const struct run_job *job)
 {
-	return guest->vm && !guest->busy && !job->clean && guest->runs < RUNS_A_GUEST &&
+	return guest->vm && !guest->busy && !job->fresh && guest->runs < RUNS_A_GUEST &&
 	       same_machine(&guest->job, job) && !has_disk(job->program) &&
 	       !has_disk(guest->job.program);
 }
@@ -104,8 +104,8 @@ static struct sr_error *start_guest(struct guests *guests, struct guest *guest,
 	g_clear_pointer(&guest->snapshot, snapshot_free);
 	SR_TRY(guests_snapshot(guests->kernel, job, &guest->snapshot));
 	SR_TRY(vm_create(&new));
-	SR_TRY(wire_write_job(vm_window(new), job, NULL));
-	guest->kvm = guests->kvm && !job->clean;
+	SR_TRY(wire_write_job(vm_shm(new), job, NULL));
+	guest->kvm = guests->kvm && !job->fresh;
 	SR_TRY(vm_start(new, &(struct vm_opts){ .memory_mib = guest->snapshot->memory_mib,
 						.ram = guest->snapshot->ram,
 						.devices = guest->snapshot->devices,
@@ -125,7 +125,7 @@ static struct sr_error *submit(struct runner *runner, unsigned slot, const struc
 	if (!can_reuse(guest, job))
 		return start_guest(guests, guest, job);
 
-	struct sr_error *err = wire_write_job(vm_window(guest->vm), job, &guest->job);
+	struct sr_error *err = wire_write_job(vm_shm(guest->vm), job, &guest->job);
 
 	if (err) {
 		g_clear_pointer(&guest->vm, vm_destroy);
@@ -165,12 +165,12 @@ static struct sr_error *take_run(struct guest *guest, struct run **ret)
 
 	SR_TRY(await_end(guest, &end));
 
-	const struct sect_window *window = vm_window(guest->vm);
-	bool never_ran = end != SECT_END_RUNNING && !guest->runs && !window->status.n_stacks;
-	struct run *run = wire_read_run(window, end);
+	const struct sect_shm *shm = vm_shm(guest->vm);
+	bool never_ran = end != SECT_END_RUNNING && !guest->runs && !shm->status.n_stacks;
+	struct run *run = wire_read_run(shm, end);
 	int status = end == SECT_END_GUEST_GONE ? vm_exit_status(guest->vm) : 0;
 
-	run->clean = !guest->runs++ && !guest->kvm;
+	run->fresh = !guest->runs++ && !guest->kvm;
 	guest->busy = false;
 	if (status) {
 		g_autofree char *messages = vm_messages(guest->vm);
@@ -181,7 +181,7 @@ static struct sr_error *take_run(struct guest *guest, struct run **ret)
 	}
 	if (never_ran && status <= 128)
 		run->end = SECT_END_NOT_RESTORED;
-	if (end != SECT_END_RUNNING || run->report || window->status.spent ||
+	if (end != SECT_END_RUNNING || run->report || shm->status.tainted ||
 	    run->end == SECT_END_GARBLED)
 		g_clear_pointer(&guest->vm, vm_destroy);
 	*ret = run;

@@ -9,6 +9,6 @@
 /** Takes its own reference to @kernel. With @kvm, runs that are not clean use KVM. */
 struct runner *guests_create(struct kernel *kernel, unsigned slots, bool kvm);
 
-/** The clean snapshot that @job starts from. */
+/** The snapshot that @job starts from. */
 struct sr_error *guests_snapshot(const struct kernel *kernel, const struct run_job *job,
 				 struct snapshot **ret);

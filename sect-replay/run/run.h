@@ -26,9 +26,9 @@ struct run_job {
 	uint32_t pct_depth, pct_length;
 	const struct sect_rule *rules;
 	size_t n_rules;
-	// Start from the clean snapshot, not in a guest that has run before. With
+	// Start from the snapshot, not in a guest that has run before. With
 	// SECT_POLICY_RULES this is the canonical run, which repeats to the instruction.
-	bool clean;
+	bool fresh;
 };
 
 /**
@@ -46,7 +46,7 @@ typedef struct run {
 	char *detail; // more on @end, or NULL
 	uint64_t hash; // over all events and switches
 	uint64_t guest_ns;
-	bool clean; // it started from the clean snapshot
+	bool fresh; // it started from the snapshot
 
 	struct sect_event *events;
 	struct sect_stack *stacks;

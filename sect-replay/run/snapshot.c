@@ -30,9 +30,10 @@
 #define TAIL_LINES 15
 #define MAX_CMDLINE_BYTES 1500 // the kernel takes 2048, with ours
 
-// The guest stops at its first report: a kernel that has reported anything is spent. Stall
+// The guest stops at its first report: a kernel that has reported anything is tainted. Stall
 // warnings are off because parking a thread is what would cause them. With ACPI, a kernel
-// would take the window for hot-plugged memory. The syslog format is for wire_read_console().
+// would take the shared memory for hot-plugged memory. The syslog format is for
+// wire_read_console().
 #define CMDLINE                                                                              \
 	"console=sect earlycon=uart8250,io,0x3f8 ignore_loglevel printk.time=0 sect.window " \
 	"nr_cpus=1 tsc=reliable no_timer_check pty.legacy_count=0 panic=-1 panic_on_warn=1 " \
@@ -107,10 +108,10 @@ static const char *last_lines(const char *text)
 
 static struct sr_error *boot_failure(struct vm *vm, const char *what)
 {
-	const struct sect_window *window = vm_window(vm);
-	g_autofree char *console = wire_read_console(window);
-	g_autofree char *output = vm_copy_text(&window->output);
-	g_autofree char *detail = g_strndup(window->status.detail, sizeof(window->status.detail));
+	const struct sect_shm *shm = vm_shm(vm);
+	g_autofree char *console = wire_read_console(shm);
+	g_autofree char *output = vm_copy_text(&shm->output);
+	g_autofree char *detail = g_strndup(shm->status.detail, sizeof(shm->status.detail));
 	g_autofree char *messages = vm_messages(vm);
 	g_autoptr(report) crash = NULL;
 
@@ -129,7 +130,7 @@ static struct sr_error *await_boot(struct vm *vm)
 	uint32_t printed = 0;
 	double printed_at_s = 0;
 
-	while (!g_atomic_int_get(&vm_window(vm)->status.booted)) {
+	while (!g_atomic_int_get(&vm_shm(vm)->status.booted)) {
 		enum vm_state state = vm_poll(vm, 20);
 
 		SR_TRY(interrupt_check());
@@ -138,8 +139,8 @@ static struct sr_error *await_boot(struct vm *vm)
 					    "QEMU was killed while the kernel booted");
 		if (state != VM_RUNNING)
 			return boot_failure(vm, "it stopped");
-		if (printed != vm_window(vm)->console.length) {
-			printed = vm_window(vm)->console.length;
+		if (printed != vm_shm(vm)->console.length) {
+			printed = vm_shm(vm)->console.length;
 			printed_at_s = vm_cpu_seconds(vm);
 		}
 		if (vm_cpu_seconds(vm) > MIN(printed_at_s + SILENT_CPU_SECONDS, BOOT_CPU_SECONDS))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The clean snapshot: a guest that has booted and loaded the scheduler, cached beside its kernel.
+// The snapshot: a guest that has booted and loaded the scheduler, cached beside its kernel.
 //
 // Its memory is a file that each restored guest maps privately, so starting one costs the same
 // however much memory it has. Booting repeats to the instruction, so a snapshot that is made

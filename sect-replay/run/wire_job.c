@@ -5,7 +5,7 @@
 #define RESENT_FILE_BYTES (64 << 10)
 
 struct payload {
-	struct sect_window *window;
+	struct sect_shm *shm;
 	size_t used;
 };
 
@@ -14,7 +14,7 @@ static struct sr_error *add_record(struct payload *payload, enum sect_record_typ
 {
 	size_t path_bytes = strlen(path) + 1, data_bytes = data ? g_bytes_get_size(data) : 0;
 	size_t size = sizeof(struct sect_record) + ((path_bytes + data_bytes + 7) & ~(size_t)7);
-	uint8_t *at = payload->window->payload + payload->used;
+	uint8_t *at = payload->shm->payload + payload->used;
 
 	if (size > SECT_PAYLOAD_BYTES - payload->used)
 		return sr_error_new(SR_ERR_INPUT, "the program and its files are over %u MiB",
@@ -25,7 +25,7 @@ static struct sr_error *add_record(struct payload *payload, enum sect_record_typ
 	if (data_bytes)
 		memcpy(at, g_bytes_get_data(data, NULL), data_bytes);
 	payload->used += size;
-	payload->window->job.n_records++;
+	payload->shm->job.n_records++;
 	return NULL;
 }
 
@@ -45,7 +45,7 @@ static bool guest_has(const struct program *previous, unsigned index, const stru
 	       same_bytes(old->data, file->data);
 }
 
-static struct sr_error *write_payload(struct sect_window *window, const struct program *program,
+static struct sr_error *write_payload(struct sect_shm *shm, const struct program *program,
 				      const struct program *previous)
 {
 	static const enum sect_record_type types[] = {
@@ -54,7 +54,7 @@ static struct sr_error *write_payload(struct sect_window *window, const struct p
 		[GUEST_SYMLINK] = SECT_RECORD_SYMLINK,
 		[GUEST_DISK] = SECT_RECORD_DISK,
 	};
-	struct payload payload = { window };
+	struct payload payload = { shm };
 
 	for (unsigned i = 0; i < program->files->len; i++) {
 		const struct guest_file *file = program->files->pdata[i];
@@ -79,16 +79,16 @@ static struct sect_scope with_defaults(struct sect_scope scope)
 	return scope;
 }
 
-struct sr_error *wire_write_job(struct sect_window *window, const struct run_job *job,
+struct sr_error *wire_write_job(struct sect_shm *shm, const struct run_job *job,
 				const struct run_job *previous)
 {
-	uint32_t number = previous ? window->job.number : 0;
+	uint32_t number = previous ? shm->job.number : 0;
 
 	if (job->n_rules > SECT_MAX_RULES)
 		return sr_error_new(SR_ERR_INCONCLUSIVE,
 				    "a schedule of %zu switches is over the limit of %d",
 				    job->n_rules, SECT_MAX_RULES);
-	window->job = (struct sect_job){
+	shm->job = (struct sect_job){
 		.scope = with_defaults(job->scope),
 		.seed = job->seed,
 		.policy = job->policy,
@@ -100,11 +100,11 @@ struct sr_error *wire_write_job(struct sect_window *window, const struct run_job
 		.number = number,
 	};
 	for (size_t i = 0; i < job->n_rules; i++) {
-		window->rules[i] = job->rules[i];
-		window->rules[i].hold_ms = MIN(job->rules[i].hold_ms, RUN_MAX_HOLD_MS);
+		shm->rules[i] = job->rules[i];
+		shm->rules[i].hold_ms = MIN(job->rules[i].hold_ms, RUN_MAX_HOLD_MS);
 	}
-	SR_TRY(write_payload(window, job->program, previous ? previous->program : NULL));
-	window->console.length = window->output.length = 0;
-	g_atomic_int_set(&window->job.number, number + 1);
+	SR_TRY(write_payload(shm, job->program, previous ? previous->program : NULL));
+	shm->console.length = shm->output.length = 0;
+	g_atomic_int_set(&shm->job.number, number + 1);
 	return NULL;
 }

@@ -7,10 +7,9 @@
 #include "vm/vm.h"
 
 // An empty table is not NULL, so that its end can be computed.
-#define COPY_TABLE(run, window, status, table)                                       \
-	((run)->n_##table = MIN((status)->n_##table, G_N_ELEMENTS((window)->table)), \
-	 (run)->table =                                                              \
-		 g_memdup2((window)->table, MAX((run)->n_##table, 1) * sizeof(*(run)->table)))
+#define COPY_TABLE(run, shm, status, table)                                       \
+	((run)->n_##table = MIN((status)->n_##table, G_N_ELEMENTS((shm)->table)), \
+	 (run)->table = g_memdup2((shm)->table, MAX((run)->n_##table, 1) * sizeof(*(run)->table)))
 
 static bool event_is_sound(const struct run *run, const struct sect_event *event)
 {
@@ -83,9 +82,9 @@ static uint64_t hash_log(const struct run *run)
 	return hash;
 }
 
-char *wire_read_console(const struct sect_window *window)
+char *wire_read_console(const struct sect_shm *shm)
 {
-	g_autofree char *text = vm_copy_text(&window->console);
+	g_autofree char *text = vm_copy_text(&shm->console);
 	GString *kept = g_string_new(NULL);
 
 	for (const char *line = text, *next; *line; line = next) {
@@ -116,22 +115,22 @@ static void find_failure(struct run *run, bool aborted)
 			run->failed_at = i;
 }
 
-struct run *wire_read_run(const struct sect_window *window, enum sect_end end)
+struct run *wire_read_run(const struct sect_shm *shm, enum sect_end end)
 {
-	const struct sect_status status = window->status;
+	const struct sect_status status = shm->status;
 	struct run *run = run_new();
 
 	run->end = end != SECT_END_RUNNING ? end : status.end;
 	run->wait_status = status.wait_status;
 	run->guest_ns = status.guest_ns;
-	run->console = wire_read_console(window);
-	run->output = vm_copy_text(&window->output);
+	run->console = wire_read_console(shm);
+	run->output = vm_copy_text(&shm->output);
 	run->detail = status.detail[0] ? g_strndup(status.detail, sizeof(status.detail)) : NULL;
-	COPY_TABLE(run, window, &status, events);
-	COPY_TABLE(run, window, &status, stacks);
-	COPY_TABLE(run, window, &status, threads);
-	COPY_TABLE(run, window, &status, calls);
-	COPY_TABLE(run, window, &status, switches);
+	COPY_TABLE(run, shm, &status, events);
+	COPY_TABLE(run, shm, &status, stacks);
+	COPY_TABLE(run, shm, &status, threads);
+	COPY_TABLE(run, shm, &status, calls);
+	COPY_TABLE(run, shm, &status, switches);
 	if (run->end == SECT_END_RUNNING || run->end >= SECT_ENDS || !log_is_sound(run)) {
 		run->end = SECT_END_GARBLED;
 		run->n_events = run->n_stacks = run->n_threads = run->n_calls = run->n_switches = 0;

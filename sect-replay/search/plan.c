@@ -29,12 +29,12 @@ struct lesson {
 	struct plan *plan;
 	const struct run *run;
 	GArray *rules; // of its decided switches
-	GArray *steps; // struct step, for each of those
+	GArray *steps; // struct decision, for each of those
 	bool new_code;
 	struct scales scales;
 };
 
-struct step {
+struct decision {
 	const struct sect_switch *sw;
 	unsigned preemptions; // up to and including it
 };
@@ -103,17 +103,17 @@ static void suggest(const struct lesson *lesson, uint32_t point, enum odds odds,
 	bool preempts = run_is_preemption(lesson->run, &park), long_shot_prefix = false;
 	unsigned n = 0, preemptions = 0;
 
-	array_each(struct step, step, lesson->steps) {
-		if (step->sw->index > point)
+	array_each(struct decision, decision, lesson->steps) {
+		if (decision->sw->index > point)
 			break;
 		// Switching straight back would undo the switch that led here.
-		if (step->sw->at.key == event->key ||
-		    (step->sw->index == point && step->sw->reason == SECT_SWITCH_PREEMPT &&
-		     suggestion.rule.to == lesson->run->threads[step->sw->at.thread].name))
+		if (decision->sw->at.key == event->key ||
+		    (decision->sw->index == point && decision->sw->reason == SECT_SWITCH_PREEMPT &&
+		     suggestion.rule.to == lesson->run->threads[decision->sw->at.thread].name))
 			return;
-		long_shot_prefix |=
-			!g_hash_table_contains(plan->likely, GSIZE_TO_POINTER(step->sw->at.key));
-		preemptions = step->preemptions;
+		long_shot_prefix |= !g_hash_table_contains(plan->likely,
+							   GSIZE_TO_POINTER(decision->sw->at.key));
+		preemptions = decision->preemptions;
 		n++;
 	}
 	if (!preempts && preemptions)
@@ -203,7 +203,7 @@ static void suggest_points(const struct lesson *lesson)
 		if (!opts->widen)
 			continue;
 
-		struct aim_score score = sights_score(opts->sights, run, event);
+		struct target_score score = target_matcher_score(opts->target_matcher, run, event);
 
 		if (score.pause) {
 			int cost = -GAIN_PAUSE - (int)score.nearness;
@@ -275,20 +275,20 @@ static bool note_code(struct plan *plan, const struct run *run)
 void plan_learn(struct plan *plan, const struct run *run, const GArray *reversals)
 {
 	g_autoptr(GArray) made = run_schedule(run);
-	g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
+	g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct decision));
 	const struct lesson lesson = { plan,
 				       run,
 				       made,
 				       steps,
 				       note_code(plan, run),
-				       scales_for(run, reversals, plan->opts.sights) };
+				       scales_for(run, reversals, plan->opts.target_matcher) };
 	unsigned preemptions = 0;
 
 	for (const struct sect_switch *sw = run->switches; sw < run->switches + run->n_switches;
 	     sw++) {
 		preemptions += run_is_preemption(run, sw);
 		if (sw->decided)
-			g_array_append_vals(steps, &(struct step){ sw, preemptions }, 1);
+			g_array_append_vals(steps, &(struct decision){ sw, preemptions }, 1);
 	}
 	// After its switch a thread may take another path, so the default order's is used as well.
 	if (plan->opts.around && plan->lessons++ < 2)

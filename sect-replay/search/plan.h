@@ -7,14 +7,14 @@
 #pragma once
 
 #include "analysis/coverage.h"
-#include "search/aim.h"
+#include "search/target.h"
 
 #define PLAN_PREEMPTION_COST 100
 #define PLAN_EXHAUSTED INT_MAX
 
 struct plan_opts {
 	struct coverage *coverage; // must already hold each run that plan_learn() is given
-	struct sights *sights; // or NULL
+	struct target_matcher *target_matcher; // or NULL
 	const GArray *around; // or NULL
 	unsigned max_preemptions;
 	bool widen; // also preempt where no conflict has been seen

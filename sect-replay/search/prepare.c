@@ -19,7 +19,7 @@ bool run_is_hopeless(const struct run *run)
 // A loop's own set-up meets what its last iteration left, with us as without us.
 static bool is_repeated_set_up(const struct session *session, const struct sect_call *call)
 {
-	return session->scope.loops[0] && call->flags & SECT_CALL_QUIET;
+	return session->scope.loops[0] && call->flags & SECT_CALL_UNTRACED;
 }
 
 // Zero if the program ended well and none of its calls failed; else a hash of what did.
@@ -40,31 +40,31 @@ static uint64_t mishaps(const struct session *session, const struct run *run)
 static struct sr_error *check_state(struct session *session, struct run **baseline)
 {
 	g_autoptr(run) used = run_ref(*baseline);
-	g_autoptr(run) clean = NULL;
+	g_autoptr(run) fresh = NULL;
 
-	if (used->clean || session->scope.loops[0]) {
+	if (used->fresh || session->scope.loops[0]) {
 		g_clear_pointer(&used, run_unref);
 		SR_TRY(session_try(session, NULL, &used));
 	}
 	if (!mishaps(session, used))
 		return NULL;
-	if ((*baseline)->clean)
-		clean = run_ref(*baseline);
+	if ((*baseline)->fresh)
+		fresh = run_ref(*baseline);
 	else
-		SR_TRY(session_confirm(session, NULL, &clean));
-	session->stateful = mishaps(session, clean) != mishaps(session, used);
+		SR_TRY(session_confirm(session, NULL, &fresh));
+	session->stateful = mishaps(session, fresh) != mishaps(session, used);
 	run_unref(*baseline);
-	*baseline = g_steal_pointer(&clean);
+	*baseline = g_steal_pointer(&fresh);
 	return NULL;
 }
 
-static struct sr_error *take_survey(struct session *session, unsigned flags, struct run **ret)
+static struct sr_error *take_probe(struct session *session, unsigned flags, struct run **ret)
 {
-	session->scope = scope_for_survey(flags);
+	session->scope = scope_for_probe(flags);
 	do {
 		g_clear_pointer(ret, run_unref);
 		SR_TRY(session_try(session, NULL, ret));
-	} while (scope_lengthen_survey(&session->scope, *ret));
+	} while (scope_lengthen_probe(&session->scope, *ret));
 	return NULL;
 }
 
@@ -94,12 +94,12 @@ static bool marks_a_thread(const struct run *run)
 	return false;
 }
 
-static char *why_unsearched(const struct session *session, const struct run *survey,
+static char *why_unsearched(const struct session *session, const struct run *probe,
 			    const struct run *baseline)
 {
-	const struct sect_call *cut = scope_cut_call(survey, baseline);
+	const struct sect_call *cut = scope_cut_call(probe, baseline);
 
-	if (session->scope.flags & SECT_SCOPE_MARKED && !marks_a_thread(survey))
+	if (session->scope.flags & SECT_SCOPE_MARKED && !marks_a_thread(probe))
 		return g_strdup(
 			"no thread put itself under SCHED_EXT, so --control marked controlled "
 			"none; mark calls async in a .syz program, or leave the option out");
@@ -109,30 +109,32 @@ static char *why_unsearched(const struct session *session, const struct run *sur
 			"shorten its set-up or its loops",
 			session->scope.max_calls, call_name(cut->nr));
 	// A budget can end each run before the program comes to hang or to fail.
-	return baseline->end == SECT_END_CALL_BUDGET && survey->end != SECT_END_TOO_MANY_THREADS &&
-			       survey->end != SECT_END_LOG_FULL
-		       ? run_trouble(survey)
+	return baseline->end == SECT_END_CALL_BUDGET && probe->end != SECT_END_TOO_MANY_THREADS &&
+			       probe->end != SECT_END_LOG_FULL
+		       ? run_trouble(probe)
 		       : NULL;
 }
 
 struct sr_error *prepare_search(struct session *session, const struct search_opts *opts,
-				struct scopes *scopes, struct run **baseline, struct doubts *doubts)
+				struct scopes *scopes, struct run **baseline,
+				struct obstacles *obstacles)
 {
-	g_autoptr(run) survey = NULL;
+	g_autoptr(run) probe = NULL;
 
 	*scopes = (struct scopes){ session->scope };
 	if (opts->keep_scope) {
 		SR_TRY(session_try(session, NULL, baseline));
-		doubts->missing = doubt_missing(session, *baseline);
+		obstacles->missing = inconclusive_missing(session, *baseline);
 		return NULL;
 	}
-	SR_TRY(take_survey(session, opts->scope_flags, &survey));
-	*scopes = scopes_from_survey(survey, session->program, opts->scope_flags);
-	*baseline = run_ref(survey);
-	if (!run_is_hopeless(survey))
+	SR_TRY(take_probe(session, opts->scope_flags, &probe));
+	*scopes = scopes_from_probe(probe, session->program, opts->scope_flags);
+	*baseline = run_ref(probe);
+	if (!run_is_hopeless(probe))
 		SR_TRY(take_baseline(session, scopes, baseline));
-	// A loop's set-up, and all that a budget cuts off, is only in the survey.
-	doubts->missing = doubt_missing(session, *baseline) ?: doubt_missing(session, survey);
-	doubts->unsearched = why_unsearched(session, survey, *baseline);
+	// A loop's set-up, and all that a budget cuts off, is only in the probe run.
+	obstacles->missing =
+		inconclusive_missing(session, *baseline) ?: inconclusive_missing(session, probe);
+	obstacles->unsearched = why_unsearched(session, probe, *baseline);
 	return NULL;
 }

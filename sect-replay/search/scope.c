@@ -8,8 +8,8 @@
 
 #include "abi/point.h"
 
-#define SHORT_SURVEY_CALLS 1200
-#define SURVEY_CALLS 30000 // several copies of a sandbox with all its network devices
+#define SHORT_PROBE_CALLS 1200
+#define PROBE_CALLS 30000 // several copies of a sandbox with all its network devices
 #define ENDLESS_CALLS 100 // more than the threads of one iteration make
 #define LONG_SET_UP_CALLS 64 // libc and two threads take some 25
 #define LONG_SET_UP_EVENTS 20000 // about as dear as all the rest of a run
@@ -18,11 +18,11 @@
 #define STRESS_ROUNDS 4 // two iterations, each with a second pass
 #define COPY_PREFIX_CALLS 6
 
-struct sect_scope scope_for_survey(unsigned flags)
+struct sect_scope scope_for_probe(unsigned flags)
 {
 	return (struct sect_scope){
-		.flags = SECT_SCOPE_SURVEY | (flags & SECT_SCOPE_MARKED),
-		.max_calls = SHORT_SURVEY_CALLS,
+		.flags = SECT_SCOPE_PROBE | (flags & SECT_SCOPE_MARKED),
+		.max_calls = SHORT_PROBE_CALLS,
 	};
 }
 
@@ -84,7 +84,7 @@ static bool only_waits_for(const struct run *run, unsigned looper, unsigned chil
 	return false;
 }
 
-// The ordinal of the first of a series of like children that ends the survey, or -1.
+// The ordinal of the first of a series of like children that ends the probe run, or -1.
 static int first_iteration(const struct run *run, unsigned looper)
 {
 	int count = 0, first;
@@ -251,7 +251,7 @@ static const struct sect_thread *first_thread(const struct run *run)
 	return NULL;
 }
 
-static unsigned calls_before_second_task(const struct run *run, bool count_quiet)
+static unsigned calls_before_second_task(const struct run *run, bool count_untraced)
 {
 	unsigned count = 0, until = 0;
 
@@ -259,7 +259,7 @@ static unsigned calls_before_second_task(const struct run *run, bool count_quiet
 		if (run->threads[i].kind == SECT_THREAD_TASK)
 			until = run->threads[i].born_calls;
 	for (unsigned i = 0; i < until; i++)
-		count += count_quiet || !(run->calls[i].flags & SECT_CALL_QUIET);
+		count += count_untraced || !(run->calls[i].flags & SECT_CALL_UNTRACED);
 	return count;
 }
 
@@ -278,12 +278,12 @@ static unsigned find_endless(const struct run *run)
 	return SECT_NO_THREAD;
 }
 
-bool scope_lengthen_survey(struct sect_scope *scope, const struct run *survey)
+bool scope_lengthen_probe(struct sect_scope *scope, const struct run *probe)
 {
-	if (scope->max_calls == SURVEY_CALLS || survey->end != SECT_END_CALL_BUDGET ||
-	    find_endless(survey) != SECT_NO_THREAD)
+	if (scope->max_calls == PROBE_CALLS || probe->end != SECT_END_CALL_BUDGET ||
+	    find_endless(probe) != SECT_NO_THREAD)
 		return false;
-	scope->max_calls = SURVEY_CALLS;
+	scope->max_calls = PROBE_CALLS;
 	return true;
 }
 
@@ -336,45 +336,45 @@ static bool find_endless_copy(const struct run *run, struct scopes *scopes)
 	return true;
 }
 
-struct scopes scopes_from_survey(const struct run *survey, const struct program *program,
-				 unsigned flags)
+struct scopes scopes_from_probe(const struct run *probe, const struct program *program,
+				unsigned flags)
 {
 	struct scopes scopes = { .one.flags = flags };
-	const struct sect_thread *first = first_thread(survey);
+	const struct sect_thread *first = first_thread(probe);
 	unsigned set_up = first ? first->born_calls : 0;
-	bool endless = survey->end == SECT_END_CALL_BUDGET ||
-		       survey->end == SECT_END_TOO_MANY_THREADS || survey->end == SECT_END_LOG_FULL;
+	bool endless = probe->end == SECT_END_CALL_BUDGET ||
+		       probe->end == SECT_END_TOO_MANY_THREADS || probe->end == SECT_END_LOG_FULL;
 
-	if (find_loops(survey, &scopes) || (endless && find_endless_copy(survey, &scopes)))
+	if (find_loops(probe, &scopes) || (endless && find_endless_copy(probe, &scopes)))
 		return scopes;
 	if (set_up > LONG_SET_UP_CALLS || (set_up && program->kind == PROGRAM_SYZ))
 		scopes.one.flags |= SECT_SCOPE_FROM_THREAD;
-	if (!endless || !survey->n_threads)
+	if (!endless || !probe->n_threads)
 		return scopes;
 
 	unsigned since = scopes.one.flags & SECT_SCOPE_FROM_THREAD
 				 ? set_up
-				 : calls_before_second_task(survey, true);
+				 : calls_before_second_task(probe, true);
 
-	scopes.one.max_calls = stress_calls(survey, 0, since) +
+	scopes.one.max_calls = stress_calls(probe, 0, since) +
 			       (scopes.one.flags & SECT_SCOPE_FROM_THREAD ? 0 : since);
 	return scopes;
 }
 
-const struct sect_call *scope_cut_call(const struct run *survey, const struct run *run)
+const struct sect_call *scope_cut_call(const struct run *probe, const struct run *run)
 {
 	g_autoptr(GHashTable) made = g_hash_table_new(NULL, NULL);
-	unsigned since = survey->n_calls / 2;
+	unsigned since = probe->n_calls / 2;
 
 	if (run->end != SECT_END_CALL_BUDGET)
 		return NULL;
 	for (size_t i = 0; i < run->n_calls; i++)
 		g_hash_table_add(made, kind_of(&run->calls[i]));
-	// By its second half the survey is past any set-up that a run leaves out.
-	for (size_t i = since; i < survey->n_calls; i++)
-		if (!is_waiting(survey->calls[i].nr) && survey->calls[i].nr < SECT_CALL_WORK &&
-		    !g_hash_table_contains(made, kind_of(&survey->calls[i])))
-			return &survey->calls[i];
+	// By its second half the probe run is past any set-up that a run leaves out.
+	for (size_t i = since; i < probe->n_calls; i++)
+		if (!is_waiting(probe->calls[i].nr) && probe->calls[i].nr < SECT_CALL_WORK &&
+		    !g_hash_table_contains(made, kind_of(&probe->calls[i])))
+			return &probe->calls[i];
 	return NULL;
 }
 

@@ -5,7 +5,7 @@
 
 #include "analysis/coverage.h"
 #include "report/report.h"
-#include "search/doubt.h"
+#include "search/inconclusive.h"
 #include "search/prepare.h"
 #include "search/strategy.h"
 #include "util/interrupt.h"
@@ -21,9 +21,9 @@ struct search {
 	const struct search_opts *opts;
 	struct search_result *result;
 	struct strategy *strategy;
-	struct sights *sights;
-	struct doubts doubts;
-	struct attempt *attempts; // one for each slot
+	struct target_matcher *target_matcher;
+	struct obstacles obstacles;
+	struct trial *trials; // one for each slot
 	gint64 began_us;
 	unsigned started, unrepeated;
 	bool over;
@@ -61,13 +61,13 @@ void search_result_free(struct search_result *result)
 static void search_clear(struct search *search)
 {
 	for (unsigned i = 0; i < search->session->runner->slots; i++)
-		g_clear_pointer(&search->attempts[i].rules, g_array_unref);
-	g_free(search->attempts);
+		g_clear_pointer(&search->trials[i].rules, g_array_unref);
+	g_free(search->trials);
 	strategy_destroy(search->strategy);
-	sights_destroy(search->sights);
-	g_free(search->doubts.missing);
-	g_free(search->doubts.unsearched);
-	g_free(search->doubts.trouble);
+	target_matcher_destroy(search->target_matcher);
+	g_free(search->obstacles.missing);
+	g_free(search->obstacles.unsearched);
+	g_free(search->obstacles.trouble);
 	search_result_free(search->result);
 }
 
@@ -87,7 +87,7 @@ static bool is_sought(struct search *search, struct run *run)
 	if (!run->title)
 		return false;
 	// A program that asserts that its device opened has not found a race.
-	if (!run->report && search->doubts.missing)
+	if (!run->report && search->obstacles.missing)
 		return false;
 
 	bool titled = !opts->title || (run->report ? report_matches_title(run->report, opts->title)
@@ -137,23 +137,23 @@ static struct sr_error *confirm(struct search *search, unsigned slot)
 	return NULL;
 }
 
-static struct sr_error *on_failure(struct search *search, unsigned slot,
-				   const struct attempt *attempt, struct run *run)
+static struct sr_error *on_failure(struct search *search, unsigned slot, const struct trial *trial,
+				   struct run *run)
 {
 	struct search_result *result = search->result;
 
 	result->failures++;
 	result->first_failure = result->first_failure ?: result->runs;
-	if (has_failure(search) && result->run->clean)
+	if (has_failure(search) && result->run->fresh)
 		return NULL;
 	result->verdict = VERDICT_FAILURE;
-	keep(search, run, attempt->rules, &attempt->job.scope);
-	if (!run->clean && attempt->job.policy != SECT_POLICY_NONE) {
+	keep(search, run, trial->rules, &trial->job.scope);
+	if (!run->fresh && trial->job.policy != SECT_POLICY_NONE) {
 		g_array_unref(result->rules);
 		result->rules = run_schedule(run);
 		SR_TRY(confirm(search, slot));
 	}
-	if (result->run->clean || attempt->job.policy == SECT_POLICY_NONE)
+	if (result->run->fresh || trial->job.policy == SECT_POLICY_NONE)
 		search->over |= !search->opts->keep_going;
 	else if (++search->unrepeated == MAX_UNREPEATED)
 		search->session->stateful = true;
@@ -162,34 +162,34 @@ static struct sr_error *on_failure(struct search *search, unsigned slot,
 
 static void note_trouble(struct search *search, const struct run *run)
 {
-	struct doubts *doubts = &search->doubts;
+	struct obstacles *obstacles = &search->obstacles;
 	g_autofree char *trouble = run_trouble(run);
 
 	if (!trouble)
 		return;
-	doubts->troubled++;
-	if (!doubts->trouble)
-		doubts->trouble = g_steal_pointer(&trouble);
-	if (doubts->troubled == search->result->runs)
-		search->over |= run_is_hopeless(run) || (doubts->troubled >= TROUBLED_RUNS &&
+	obstacles->troubled++;
+	if (!obstacles->trouble)
+		obstacles->trouble = g_steal_pointer(&trouble);
+	if (obstacles->troubled == search->result->runs)
+		search->over |= run_is_hopeless(run) || (obstacles->troubled >= TROUBLED_RUNS &&
 							 !search->result->coverage->shared);
 }
 
-static struct sr_error *judge(struct search *search, unsigned slot, const struct attempt *attempt,
+static struct sr_error *judge(struct search *search, unsigned slot, const struct trial *trial,
 			      struct run *run)
 {
 	struct search_result *result = search->result;
 
 	// Only the rules policy makes a canonical run: the others execute other instructions.
-	run->clean &= attempt->job.policy == SECT_POLICY_RULES;
+	run->fresh &= trial->job.policy == SECT_POLICY_RULES;
 	result->runs++;
-	strategy_learn(search->strategy, attempt, run);
+	strategy_learn(search->strategy, trial, run);
 	if (is_sought(search, run))
-		return on_failure(search, slot, attempt, run);
+		return on_failure(search, slot, trial, run);
 	note_trouble(search, run);
 	// The first run in trouble is the one that shows why there is no verdict.
-	if (!has_failure(search) && (search->doubts.troubled == 0 || !result->run))
-		keep(search, run, attempt->rules, &attempt->job.scope);
+	if (!has_failure(search) && (search->obstacles.troubled == 0 || !result->run))
+		keep(search, run, trial->rules, &trial->job.scope);
 	if (!search->opts->quiet)
 		term_progress("%u runs, %.1f a second; %u of %u conflicts tried", result->runs,
 			      result->runs / elapsed(search), result->coverage->conflicts_tried,
@@ -216,19 +216,19 @@ static struct sr_error *run_slots(struct search *search)
 
 	for (unsigned slot = 0, quiet_slots = 0; quiet_slots < runner->slots;
 	     slot = (slot + 1) % runner->slots) {
-		struct attempt *attempt = &search->attempts[slot];
+		struct trial *trial = &search->trials[slot];
 
-		if (attempt->rules) {
+		if (trial->rules) {
 			g_autoptr(run) run = NULL;
 
 			SR_TRY(runner->collect(runner, slot, &run));
 			if (!search->over)
-				SR_TRY(judge(search, slot, attempt, run));
-			g_clear_pointer(&attempt->rules, g_array_unref);
+				SR_TRY(judge(search, slot, trial, run));
+			g_clear_pointer(&trial->rules, g_array_unref);
 			busy--;
 		}
-		if (may_start(search) && strategy_next(search->strategy, !busy, attempt)) {
-			SR_TRY(runner->submit(runner, slot, &attempt->job));
+		if (may_start(search) && strategy_next(search->strategy, !busy, trial)) {
+			SR_TRY(runner->submit(runner, slot, &trial->job));
 			search->started++;
 			busy++;
 		}
@@ -241,25 +241,25 @@ static struct sr_error *begin(struct search *search)
 {
 	struct session *session = search->session;
 	const struct search_opts *opts = search->opts;
-	struct attempt *attempt = &search->attempts[0];
+	struct trial *trial = &search->trials[0];
 	g_autoptr(run) baseline = NULL;
 	struct scopes scopes;
 
-	SR_TRY(prepare_search(session, opts, &scopes, &baseline, &search->doubts));
-	search->strategy =
-		strategy_create(session, opts, &scopes, search->result->coverage, search->sights);
+	SR_TRY(prepare_search(session, opts, &scopes, &baseline, &search->obstacles));
+	search->strategy = strategy_create(session, opts, &scopes, search->result->coverage,
+					   search->target_matcher);
 	if (opts->policy == SECT_POLICY_NONE && !run_is_hopeless(baseline)) {
 		g_autoptr(GArray) reversals = reversals_find(baseline);
 
 		coverage_add(search->result->coverage, baseline, reversals);
 		return NULL;
 	}
-	strategy_baseline(search->strategy, attempt);
+	strategy_baseline(search->strategy, trial);
 	search->started++;
-	SR_TRY(judge(search, 0, attempt, baseline));
-	g_clear_pointer(&attempt->rules, g_array_unref);
+	SR_TRY(judge(search, 0, trial, baseline));
+	g_clear_pointer(&trial->rules, g_array_unref);
 	// Nothing that a missing device lets the program do is worth the whole budget.
-	search->over |= search->doubts.missing && !search->result->coverage->shared;
+	search->over |= search->obstacles.missing && !search->result->coverage->shared;
 	return NULL;
 }
 
@@ -269,7 +269,7 @@ static struct sr_error *perform(struct search *search)
 
 	SR_TRY(begin(search));
 	SR_TRY(run_slots(search));
-	if (!has_failure(search) && result->run && !result->run->clean &&
+	if (!has_failure(search) && result->run && !result->run->fresh &&
 	    !run_is_hopeless(result->run) && !search->opts->skip_last_run)
 		SR_TRY(confirm(search, 0));
 	return NULL;
@@ -283,8 +283,8 @@ struct sr_error *search_schedules(struct session *session, const struct search_o
 		.session = session,
 		.opts = opts,
 		.result = result,
-		.sights = sights_create(session->symtab, opts->aims),
-		.attempts = g_new0(struct attempt, session->runner->slots),
+		.target_matcher = target_matcher_create(session->symtab, opts->targets),
+		.trials = g_new0(struct trial, session->runner->slots),
 		.began_us = g_get_monotonic_time(),
 	};
 
@@ -298,16 +298,17 @@ struct sr_error *search_schedules(struct session *session, const struct search_o
 	result->interrupted = err;
 	result->seconds = elapsed(&search);
 	result->exhausted = search.strategy && !err && strategy_exhausted(search.strategy);
-	if (result->run && !result->run->clean) {
+	if (result->run && !result->run->fresh) {
 		g_array_unref(result->rules);
 		result->rules = run_schedule(result->run);
 	}
 	if (!has_failure(&search)) {
-		search.doubts.out_of_time = !opts->max_runs && !opts->max_seconds &&
-					    opts->policy == SECT_POLICY_RULES &&
-					    result->seconds >= DEFAULT_SECONDS &&
-					    !result->exhausted;
-		result->reason = doubt_reason(&search.doubts, opts, result, search.sights);
+		search.obstacles.out_of_time = !opts->max_runs && !opts->max_seconds &&
+					       opts->policy == SECT_POLICY_RULES &&
+					       result->seconds >= DEFAULT_SECONDS &&
+					       !result->exhausted;
+		result->reason =
+			inconclusive_reason(&search.obstacles, opts, result, search.target_matcher);
 		result->verdict = result->reason ? VERDICT_INCONCLUSIVE : VERDICT_CLEAN;
 	}
 	*ret = g_steal_pointer(&search.result);

@@ -2,8 +2,8 @@
 // Search a program's schedules for a failure, and say what the search does and does not show.
 #pragma once
 
-#include "search/aim.h"
-#include "search/session.h"
+#include "search/target.h"
+#include "run/session.h"
 
 struct coverage;
 
@@ -23,7 +23,7 @@ struct search_opts {
 	enum sect_policy policy; // SECT_POLICY_RULES is the conflict search
 	uint64_t seed;
 	unsigned max_runs, max_seconds; // with neither, a default budget
-	bool keep_scope; // use the session's scope, and do not survey the program for one
+	bool keep_scope; // use the session's scope, and do not probe the program for one
 	bool conflicts_only; // end once the conflicts are used up, rather than widen
 	bool keep_going; // count failures, rather than stop at the first
 	bool limit_preemptions; // try no schedule with more than:
@@ -31,7 +31,7 @@ struct search_opts {
 	unsigned scope_flags; // SECT_SCOPE_WIDE and SECT_SCOPE_MARKED, for the scope that is found
 	bool skip_last_run; // without a failure, the result's run need not be canonical
 	bool quiet; // no status line
-	const GArray *aims; // or NULL
+	const GArray *targets; // or NULL
 	const GArray *around; // struct sect_rule: try this schedule and its neighbours first
 	const char *title; // accept only this title, or one with it as an alternate
 
@@ -49,7 +49,7 @@ typedef struct search_result {
 	enum verdict verdict;
 	char *reason; // why it is inconclusive, and the remedy
 	// The canonical run of the failure, or else of the last schedule. If a failure did not
-	// repeat from the clean snapshot, this is the run that failed, and its @clean is false.
+	// repeat from the snapshot, this is the run that failed, and its @fresh is false.
 	struct run *run; // NULL only if the search was interrupted before any run
 	GArray *rules; // what was enforced in @run
 	unsigned runs, failures;

@@ -24,7 +24,7 @@ struct strategy {
 	struct session *session;
 	const struct search_opts *opts;
 	struct coverage *coverage;
-	struct sights *sights;
+	struct target_matcher *target_matcher;
 	struct stage stages[3], *current, *two, *wide; // the last two may be NULL
 	unsigned n_stages;
 	unsigned drawn; // runs of a random policy
@@ -42,7 +42,7 @@ static struct stage *add_stage(struct strategy *strategy, struct sect_scope scop
 	const struct search_opts *opts = strategy->opts;
 	const struct plan_opts plan_opts = {
 		.coverage = strategy->coverage,
-		.sights = strategy->sights,
+		.target_matcher = strategy->target_matcher,
 		.around = strategy->n_stages ? NULL : opts->around,
 		.max_preemptions = opts->limit_preemptions ? opts->max_preemptions
 				   : has_budget(opts)      ? MAX_PREEMPTIONS
@@ -58,12 +58,12 @@ static struct stage *add_stage(struct strategy *strategy, struct sect_scope scop
 
 struct strategy *strategy_create(struct session *session, const struct search_opts *opts,
 				 const struct scopes *scopes, struct coverage *coverage,
-				 struct sights *sights)
+				 struct target_matcher *target_matcher)
 {
 	struct strategy *new = g_new(struct strategy, 1);
 	struct sect_scope wide = scopes->one;
 
-	*new = (struct strategy){ session, opts, coverage, sights };
+	*new = (struct strategy){ session, opts, coverage, target_matcher };
 	new->current = add_stage(new, scopes->one, 0);
 	if (scopes->has_two)
 		new->two = add_stage(new, scopes->two, COST_TWO_COPIES);
@@ -85,7 +85,7 @@ static int stage_cost(struct strategy *strategy, struct stage *stage)
 	int cost = plan_next_cost(stage->plan), extra = stage->cost;
 
 	if (stage == strategy->wide) {
-		g_autofree char *unreached = sights_unreached(strategy->sights);
+		g_autofree char *unreached = target_matcher_unreached(strategy->target_matcher);
 
 		// The aimed-at code may be in a page fault, a fork or an exit.
 		if (unreached)
@@ -120,12 +120,12 @@ static struct stage *cheapest_stage(struct strategy *strategy, bool idle)
 	return best;
 }
 
-static void draw(struct strategy *strategy, enum sect_policy policy, struct attempt *ret)
+static void draw(struct strategy *strategy, enum sect_policy policy, struct trial *ret)
 {
 	bool second_turn = strategy->two && strategy->drawn / DRAWS_A_SCOPE % 2;
 
-	*ret = (struct attempt){ session_job(strategy->session, NULL, strategy->session->stateful),
-				 rules_new() };
+	*ret = (struct trial){ session_job(strategy->session, NULL, strategy->session->stateful),
+			       rules_new() };
 	ret->job.scope = (second_turn ? strategy->two : strategy->stages)->scope;
 	ret->job.policy = policy;
 	ret->job.seed = sect_mix(strategy->opts->seed, strategy->drawn);
@@ -134,13 +134,13 @@ static void draw(struct strategy *strategy, enum sect_policy policy, struct atte
 	ret->job.pct_length = strategy->length;
 }
 
-void strategy_baseline(struct strategy *strategy, struct attempt *ret)
+void strategy_baseline(struct strategy *strategy, struct trial *ret)
 {
-	*ret = (struct attempt){ session_job(strategy->session, NULL, false),
-				 plan_take(strategy->stages[0].plan), strategy->stages[0].plan };
+	*ret = (struct trial){ session_job(strategy->session, NULL, false),
+			       plan_take(strategy->stages[0].plan), strategy->stages[0].plan };
 }
 
-bool strategy_next(struct strategy *strategy, bool idle, struct attempt *ret)
+bool strategy_next(struct strategy *strategy, bool idle, struct trial *ret)
 {
 	const struct search_opts *opts = strategy->opts;
 
@@ -154,9 +154,9 @@ bool strategy_next(struct strategy *strategy, bool idle, struct attempt *ret)
 	if (stage) {
 		GArray *rules = plan_take(stage->plan);
 
-		*ret = (struct attempt){ session_job(strategy->session, rules,
-						     strategy->session->stateful),
-					 rules, stage->plan };
+		*ret = (struct trial){ session_job(strategy->session, rules,
+						   strategy->session->stateful),
+				       rules, stage->plan };
 		ret->job.scope = stage->scope;
 		strategy->current = stage;
 		stage->taken++;
@@ -192,21 +192,21 @@ static uint32_t contended_length(const struct run *run)
 	return length;
 }
 
-void strategy_learn(struct strategy *strategy, const struct attempt *attempt, struct run *run)
+void strategy_learn(struct strategy *strategy, const struct trial *trial, struct run *run)
 {
 	g_autoptr(GArray) reversals = reversals_find(run);
 	bool shared = strategy->coverage->shared;
 
 	coverage_add(strategy->coverage, run, reversals);
 	// Any two threads share their plumbing.
-	if (strategy->wide && attempt->plan == strategy->wide->plan)
+	if (strategy->wide && trial->plan == strategy->wide->plan)
 		strategy->coverage->shared = shared;
-	sights_watch(strategy->sights, run);
+	target_matcher_watch(strategy->target_matcher, run);
 	if (!strategy->has_baseline)
 		strategy->length = contended_length(run);
 	strategy->has_baseline = true;
-	if (attempt->plan && strategy->opts->policy == SECT_POLICY_RULES)
-		plan_learn(attempt->plan, run, reversals);
+	if (trial->plan && strategy->opts->policy == SECT_POLICY_RULES)
+		plan_learn(trial->plan, run, reversals);
 }
 
 bool strategy_exhausted(const struct strategy *strategy)

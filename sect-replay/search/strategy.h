@@ -7,7 +7,7 @@
 #include "search/search.h"
 
 /** A job, and what it takes to learn from its run. */
-struct attempt {
+struct trial {
 	struct run_job job;
 	GArray *rules; // the job's, and owned here; NULL if there is no attempt
 	struct plan *plan; // or NULL for a random policy
@@ -17,13 +17,13 @@ struct strategy;
 
 struct strategy *strategy_create(struct session *session, const struct search_opts *opts,
 				 const struct scopes *scopes, struct coverage *coverage,
-				 struct sights *sights);
+				 struct target_matcher *target_matcher);
 void strategy_destroy(struct strategy *strategy);
 
 /** The attempt that the first run, of the default order, stands for. */
-void strategy_baseline(struct strategy *strategy, struct attempt *ret);
+void strategy_baseline(struct strategy *strategy, struct trial *ret);
 /** False if there is nothing to try, at least until the attempts under way have ended. */
-bool strategy_next(struct strategy *strategy, bool idle, struct attempt *ret);
-void strategy_learn(struct strategy *strategy, const struct attempt *attempt, struct run *run);
+bool strategy_next(struct strategy *strategy, bool idle, struct trial *ret);
+void strategy_learn(struct strategy *strategy, const struct trial *trial, struct run *run);
 /** As search_result.exhausted. */
 bool strategy_exhausted(const struct strategy *strategy);

@@ -28,10 +28,11 @@ static enum sect_thread_kind kind_of(const struct run *run, uint32_t index)
 	return run->threads[run->events[index].thread].kind;
 }
 
-struct scales scales_for(const struct run *run, const GArray *reversals, struct sights *sights)
+struct scales scales_for(const struct run *run, const GArray *reversals,
+			 struct target_matcher *target_matcher)
 {
 	struct scales scales = { run, (const struct reversal *)(void *)reversals->data,
-				 reversals->len, sights };
+				 reversals->len, target_matcher };
 
 	for (uint32_t i = 0; i < run->n_events; i++) {
 		const struct sect_event *event = &run->events[i];
@@ -101,7 +102,7 @@ static bool is_plumbing(const struct run *run, uint32_t index)
 {
 	uint32_t call = run->events[index].call;
 
-	return call != SECT_NO_CALL && run->calls[call].flags & SECT_CALL_PLUMBING;
+	return call != SECT_NO_CALL && run->calls[call].flags & SECT_CALL_THREAD_SETUP;
 }
 
 static struct weight weigh_threads(const struct scales *scales, const struct reversal *reversal)
@@ -174,8 +175,10 @@ struct weight scales_weigh(const struct scales *scales, unsigned index)
 	const struct conflict *conflict = &reversal->conflict;
 	struct weight weight = weigh_threads(scales, reversal);
 	unsigned nearness =
-		2 * sights_score(scales->sights, run, &run->events[conflict->first]).nearness +
-		sights_score(scales->sights, run, &run->events[conflict->second]).nearness;
+		2 * target_matcher_score(scales->target_matcher, run, &run->events[conflict->first])
+				.nearness +
+		target_matcher_score(scales->target_matcher, run, &run->events[conflict->second])
+			.nearness;
 
 	weight.conflict += access_cost(run, conflict) + (reversal->rule.hold_ms ? COST_TIMED : 0) -
 			   (int)nearness / 2;

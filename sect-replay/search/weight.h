@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/reversal.h"
-#include "search/aim.h"
+#include "search/target.h"
 
 enum odds {
 	ODDS_LIKELY, // between two of the program's threads that run side by side
@@ -25,11 +25,12 @@ struct scales {
 	const struct run *run;
 	const struct reversal *reversals;
 	unsigned n_reversals;
-	struct sights *sights;
+	struct target_matcher *target_matcher;
 	uint32_t threads_begin, threads_end; // the events of tasks other than main; 0 without any
 	bool has_likely;
 };
 
-struct scales scales_for(const struct run *run, const GArray *reversals, struct sights *sights);
+struct scales scales_for(const struct run *run, const GArray *reversals,
+			 struct target_matcher *target_matcher);
 /** Weigh the reversal at @index, whose reach is not REACH_NONE. */
 struct weight scales_weigh(const struct scales *scales, unsigned index);

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Naming what an access touches: gather the claims, find their path, and remember the answer.
-#include "symbols/claim.h"
+// Naming what an access touches: gather the candidates, find their path, and remember the answer.
+#include "symbols/type_candidate.h"
 #include "symbols/expression.h"
 #include "symbols/word.h"
 
 struct known_field {
 	struct field field;
-	struct claim outer;
+	struct type_candidate outer;
 };
 
-// A cast that leaves no variable behind can fool the claims, but not the source.
+// A cast that leaves no variable behind can fool the candidates, but not the source.
 static bool source_disagrees(struct symtab *st, const struct access_site *site, const char *name)
 {
 	const struct source_frame *frame = symtab_locate_call(st, site->pc)->frames;
@@ -48,11 +48,12 @@ static void add_macro(struct symtab *st, uint64_t address, GString *text)
 	}
 }
 
-static bool find_path(struct symtab *st, const GArray *claims, const struct access_site *site,
+static bool find_path(struct symtab *st, const GArray *candidates, const struct access_site *site,
 		      struct path *ret)
 {
-	g_autofree char *source = site->pc && claims->len ? source_around(st, site->pc - 1) : NULL;
-	struct path_query query = { claims, site->size, .source = source };
+	g_autofree char *source =
+		site->pc && candidates->len ? source_around(st, site->pc - 1) : NULL;
+	struct path_query query = { candidates, site->size, .source = source };
 
 	if (!path_find(st->types, &query, ret))
 		return false;
@@ -68,15 +69,15 @@ static bool find_path(struct symtab *st, const GArray *claims, const struct acce
 	return path_find(st->types, &query, ret);
 }
 
-static struct known_field *name_claims(struct symtab *st, const GArray *claims,
-				       const struct access_site *site)
+static struct known_field *name_candidates(struct symtab *st, const GArray *candidates,
+					   const struct access_site *site)
 {
 	g_auto(path) found = {};
 
-	if (!find_path(st, claims, site, &found))
+	if (!find_path(st, candidates, site, &found))
 		return NULL;
 
-	const struct claim *outer = &found.outer;
+	const struct type_candidate *outer = &found.outer;
 	bool is_buffer = found.leaf && found.leaf->kind == TYPE_ARRAY;
 
 	if (site->pc && site->size && !is_buffer && found.leaf && !outer->global &&
@@ -98,7 +99,7 @@ static struct known_field *name_claims(struct symtab *st, const GArray *claims,
 	return g_memdup2(&known, sizeof(known));
 }
 
-// The answer for @site, with the help of @extra claims, is cached under both.
+// The answer for @site, with the help of @extra candidates, is cached under both.
 static const struct field *ask(struct symtab *st, const struct access_site *site, GArray *extra)
 {
 	g_autoptr(GString) key = g_string_new(NULL);
@@ -107,15 +108,15 @@ static const struct field *ask(struct symtab *st, const struct access_site *site
 	g_string_printf(key, "%" PRIx64 " %u %d", site->pc, site->size, site->is_write);
 	for (size_t i = 0; i < site->n_callers; i++)
 		g_string_append_printf(key, " %" PRIx64, site->callers[i]);
-	array_each(struct claim, claim, extra)
-		g_string_append_printf(key, " %p+%" PRIx64 " %s", claim->type, claim->offset,
-				       claim->global ?: "");
+	array_each(struct type_candidate, type_candidate, extra)
+		g_string_append_printf(key, " %p+%" PRIx64 " %s", type_candidate->type,
+				       type_candidate->offset, type_candidate->global ?: "");
 	if (!g_hash_table_lookup_extended(st->fields, key->str, NULL, &answer)) {
 		if (site->pc) {
-			claim_site(st, site, extra);
-			claim_source(st, site, extra);
+			propose_site(st, site, extra);
+			propose_source(st, site, extra);
 		}
-		answer = name_claims(st, extra, site);
+		answer = name_candidates(st, extra, site);
 		g_hash_table_insert(st->fields, g_strdup(key->str), answer);
 	}
 	return answer;
@@ -123,29 +124,29 @@ static const struct field *ask(struct symtab *st, const struct access_site *site
 
 const struct field *symtab_field(struct symtab *st, const struct access_site *site)
 {
-	g_autoptr(GArray) claims = claims_new();
+	g_autoptr(GArray) candidates = type_candidates_new();
 
-	return st ? ask(st, site, claims) : NULL;
+	return st ? ask(st, site, candidates) : NULL;
 }
 
 const struct field *symtab_global(struct symtab *st, uint64_t address, uint32_t size)
 {
-	g_autoptr(GArray) claims = claims_new();
+	g_autoptr(GArray) candidates = type_candidates_new();
 
-	claim_global(st, address, false, claims);
-	return claims->len ? ask(st, &(struct access_site){ .size = size }, claims) : NULL;
+	propose_global(st, address, false, candidates);
+	return candidates->len ? ask(st, &(struct access_site){ .size = size }, candidates) : NULL;
 }
 
 const struct field *symtab_field_within(struct symtab *st, const struct access_site *site,
 					const struct field *known, uint64_t offset)
 {
-	g_autoptr(GArray) claims = claims_new();
-	struct claim claim = ((const struct known_field *)known)->outer;
+	g_autoptr(GArray) candidates = type_candidates_new();
+	struct type_candidate type_candidate = ((const struct known_field *)known)->outer;
 
-	claim.offset = offset;
-	claim.indexed = false;
-	claims_add(claims, claim);
-	return ask(st, site, claims);
+	type_candidate.offset = offset;
+	type_candidate.indexed = false;
+	type_candidates_add(candidates, type_candidate);
+	return ask(st, site, candidates);
 }
 
 int64_t symtab_member_offset(struct symtab *st, const char *name, const char *members)

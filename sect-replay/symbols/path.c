@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Unions and bit fields give several ways from a type to the same bytes. All are listed, and then
-// narrowed down by the other claims, by the names in the source, and by the size of the access.
+// narrowed down by the other candidates, by the names in the source, and by the size of the access.
 #include "symbols/path.h"
 
 #include "symbols/word.h"
@@ -18,7 +18,7 @@ struct way {
 	char *members; // ".cb.skb"
 	const struct type *type;
 	uint64_t offset; // within @type
-	uint64_t met; // a bit for each claim whose type it has passed through
+	uint64_t met; // a bit for each candidate whose type it has passed through
 	unsigned depth, mentions;
 	bool in_array, exact, is_volatile;
 };
@@ -26,8 +26,8 @@ struct way {
 struct walk {
 	struct types *types;
 	const struct path_query *query;
-	const GArray *claims;
-	const struct claim *outer;
+	const GArray *candidates;
+	const struct type_candidate *outer;
 	GArray *ways;
 };
 
@@ -150,11 +150,13 @@ static void descend(struct walk *walk, struct way way)
 
 	if (way.depth++ > MAX_DEPTH)
 		return;
-	for (unsigned i = 0; i < walk->claims->len; i++) {
-		const struct claim *claim = &g_array_index(walk->claims, struct claim, i);
+	for (unsigned i = 0; i < walk->candidates->len; i++) {
+		const struct type_candidate *type_candidate =
+			&g_array_index(walk->candidates, struct type_candidate, i);
 
-		if (claim == walk->outer || (type->name && streq(claim->type->name, type->name) &&
-					     (claim->offset == way.offset || walk->outer->indexed)))
+		if (type_candidate == walk->outer ||
+		    (type->name && streq(type_candidate->type->name, type->name) &&
+		     (type_candidate->offset == way.offset || walk->outer->indexed)))
 			way.met |= 1ULL << i;
 	}
 	way.is_volatile |= type->is_volatile;
@@ -170,10 +172,11 @@ static void descend(struct walk *walk, struct way way)
 }
 
 // Claims of types no larger than where a way ends lie beyond it, and cannot speak against it.
-static bool agrees_with_claims(const struct walk *walk, const struct way *way)
+static bool agrees_with_candidates(const struct walk *walk, const struct way *way)
 {
-	for (unsigned i = 0; i < walk->claims->len; i++) {
-		const struct type *type = g_array_index(walk->claims, struct claim, i).type;
+	for (unsigned i = 0; i < walk->candidates->len; i++) {
+		const struct type *type =
+			g_array_index(walk->candidates, struct type_candidate, i).type;
 
 		if (!(way->met & 1ULL << i) && type->size > way->type->size)
 			return false;
@@ -235,7 +238,7 @@ static char *join_ways(const struct way *ways, unsigned count)
 static bool choose_way(struct walk *walk, struct path *ret)
 {
 	for (unsigned i = walk->ways->len; i--;) {
-		if (!agrees_with_claims(walk, &g_array_index(walk->ways, struct way, i)))
+		if (!agrees_with_candidates(walk, &g_array_index(walk->ways, struct way, i)))
 			g_array_remove_index(walk->ways, i);
 	}
 	if (!walk->ways->len)
@@ -263,9 +266,9 @@ static bool choose_way(struct walk *walk, struct path *ret)
 }
 
 // Globals first, then the largest; of two that are alike, the one that knows its index.
-static int compare_claims(const void *pa, const void *pb)
+static int compare_candidates(const void *pa, const void *pb)
 {
-	const struct claim *a = pa, *b = pb;
+	const struct type_candidate *a = pa, *b = pb;
 
 	return !!b->global - !!a->global ?:
 		       (a->type->size < b->type->size) - (a->type->size > b->type->size) ?:
@@ -273,43 +276,45 @@ static int compare_claims(const void *pa, const void *pb)
 }
 
 // List code casts a head to an entry. A type that has no lock at the address is not the lock's.
-static bool has_lock_there(struct types *types, const struct claim *claim)
+static bool has_lock_there(struct types *types, const struct type_candidate *type_candidate)
 {
-	g_autoptr(GArray) alone = g_array_new(false, false, sizeof(struct claim));
+	g_autoptr(GArray) alone = g_array_new(false, false, sizeof(struct type_candidate));
 	g_auto(path) found = {};
 
-	g_array_append_val(alone, *claim);
+	g_array_append_val(alone, *type_candidate);
 	return path_find(types, &(struct path_query){ alone }, &found);
 }
 
-static GArray *covering_claims(struct types *types, const struct path_query *query)
+static GArray *covering_candidates(struct types *types, const struct path_query *query)
 {
-	GArray *claims = g_array_new(false, false, sizeof(struct claim));
+	GArray *candidates = g_array_new(false, false, sizeof(struct type_candidate));
 
-	array_each(struct claim, claim, query->claims) {
-		const struct type *type = claim->type;
+	array_each(struct type_candidate, type_candidate, query->candidates) {
+		const struct type *type = type_candidate->type;
 
-		if (!query->size && query->claims->len > 1 && !has_lock_there(types, claim))
+		if (!query->size && query->candidates->len > 1 &&
+		    !has_lock_there(types, type_candidate))
 			continue;
-		if ((claim->global || (type->kind == TYPE_RECORD && type->name)) &&
-		    (holds(type, claim->offset, query->size) ||
-		     (claim->indexed && claim->offset - type->size < MIN_BASE_BYTES &&
+		if ((type_candidate->global || (type->kind == TYPE_RECORD && type->name)) &&
+		    (holds(type, type_candidate->offset, query->size) ||
+		     (type_candidate->indexed &&
+		      type_candidate->offset - type->size < MIN_BASE_BYTES &&
 		      is_flexible(types, type))))
-			g_array_append_val(claims, *claim);
+			g_array_append_val(candidates, *type_candidate);
 	}
-	g_array_sort(claims, compare_claims);
-	return g_array_set_size(claims, MIN(claims->len, 64));
+	g_array_sort(candidates, compare_candidates);
+	return g_array_set_size(candidates, MIN(candidates->len, 64));
 }
 
 bool path_find(struct types *types, const struct path_query *query, struct path *ret)
 {
-	g_autoptr(GArray) claims = covering_claims(types, query);
+	g_autoptr(GArray) candidates = covering_candidates(types, query);
 
-	if (!claims->len)
+	if (!candidates->len)
 		return false;
 
 	g_autoptr(GArray) ways = g_array_new(false, false, sizeof(struct way));
-	struct walk walk = { types, query, claims, (void *)claims->data, ways };
+	struct walk walk = { types, query, candidates, (void *)candidates->data, ways };
 
 	g_array_set_clear_func(ways, way_clear);
 	descend(&walk, (struct way){ .root = walk.outer->global ?: walk.outer->type->name,

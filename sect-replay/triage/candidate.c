@@ -10,7 +10,7 @@
 #define PLACES_PER_SUSPECT 5
 
 struct maker {
-	const struct clues *clues;
+	const struct ranking *ranking;
 	GHashTable *sightings;
 	GPtrArray *candidates;
 	GHashTable *texts; // of the candidates, and labels of pairs: nothing is searched twice
@@ -91,7 +91,7 @@ static bool is_implicated(const struct maker *maker, const struct suspect *suspe
 	g_autofree char *base = syz_call_base(call->name);
 
 	return (sighting && g_hash_table_contains(sighting->calls, base)) ||
-	       report_names_call(maker->clues->report, call);
+	       report_names_call(maker->ranking->report, call);
 }
 
 /** No call waits for an earlier one, unless it needs its result. */
@@ -179,7 +179,7 @@ static void add_pairs(struct maker *maker, const struct suspect *suspect, unsign
 	g_autoptr(GArray) partners = g_array_new(false, false, sizeof(struct partner));
 	unsigned rank = 0;
 
-	ptr_array_each(const struct suspect, other, maker->clues->suspects) {
+	ptr_array_each(const struct suspect, other, maker->ranking->suspects) {
 		if (other == suspect || !other->prog || other->given)
 			continue;
 
@@ -213,16 +213,16 @@ static int compare_places(const void *a, const void *b)
 	       (int)(*(struct candidate *const *)b)->place;
 }
 
-GPtrArray *candidates_make(const struct clues *clues, GHashTable *sightings)
+GPtrArray *candidates_make(const struct ranking *ranking, GHashTable *sightings)
 {
 	g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) popularity = g_hash_table_new(g_str_hash, g_str_equal);
-	struct maker maker = { clues, sightings, g_ptr_array_new_with_free_func(candidate_free),
+	struct maker maker = { ranking, sightings, g_ptr_array_new_with_free_func(candidate_free),
 			       texts, popularity };
 	unsigned rank = 0;
 
 	g_hash_table_foreach(sightings, count_popularity, popularity);
-	ptr_array_each(const struct suspect, suspect, clues->suspects) {
+	ptr_array_each(const struct suspect, suspect, ranking->suspects) {
 		unsigned place = rank * PLACES_PER_SUSPECT;
 
 		add(&maker, suspect, suspect->prog ? syz_prog_copy(suspect->prog) : NULL, "",

@@ -3,7 +3,7 @@
 // in ways that its log does not record, by repeating programs in several processes at once.
 #pragma once
 
-#include "triage/clues.h"
+#include "triage/ranking.h"
 
 struct candidate {
 	char *label;
@@ -21,7 +21,7 @@ struct sighting {
 };
 
 /**
- * The candidates for @clues, likeliest first, as a GPtrArray that owns them. @sightings maps a
+ * The candidates for @ranking, likeliest first, as a GPtrArray that owns them. @sightings maps a
  * suspect to its struct sighting, where it has one.
  */
-GPtrArray *candidates_make(const struct clues *clues, GHashTable *sightings);
+GPtrArray *candidates_make(const struct ranking *ranking, GHashTable *sightings);

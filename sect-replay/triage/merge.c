@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "search/finding.h"
+#include "finding/finding.h"
 #include "trace-format/trace.h"
 #include "triage/triage.h"
 #include "util/file.h"

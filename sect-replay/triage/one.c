@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // All the steps for one crash.
-#include "search/capture.h"
-#include "search/finding.h"
+#include "trace/capture.h"
+#include "finding/finding.h"
 #include "triage/shrink.h"
 #include "triage/triage.h"
 #include "util/term.h"
@@ -23,41 +23,42 @@ static char *join_some(const GPtrArray *texts, const char *separator)
 }
 
 /** Note what is wrong with the files. Returns false, with the result final, if nothing can run. */
-static bool check_clues(const struct triage_opts *opts, struct clues *clues, struct result *result)
+static bool check_ranking(const struct triage_opts *opts, struct ranking *ranking,
+			  struct result *result)
 {
 	g_autoptr(GPtrArray) refused = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *folder = g_strconcat(result->path, "/", NULL);
 
-	ptr_array_each(char, problem, clues->problems)
+	ptr_array_each(char, problem, ranking->problems)
 		if (g_str_has_prefix(problem, folder))
 			memmove(problem, problem + strlen(folder),
 				strlen(problem) - strlen(folder) + 1);
 
-	g_autofree char *problems = join_some(clues->problems, "; ");
+	g_autofree char *problems = join_some(ranking->problems, "; ");
 
 	g_free(result->title);
-	result->title = g_strdup(clues->title);
-	if (!clues->suspects->len && !clues->report && (*problems || !clues->title)) {
+	result->title = g_strdup(ranking->title);
+	if (!ranking->suspects->len && !ranking->report && (*problems || !ranking->title)) {
 		result_finish(result, RESULT_UNREADABLE,
 			      *problems ? problems
 					: "it holds neither a crash report nor a program");
 		return false;
 	}
-	ptr_array_each(const char, problem, clues->problems)
+	ptr_array_each(const char, problem, ranking->problems)
 		result_note(result, "%s", problem);
-	if (clues->report && clues->report->corrupted)
-		result_note(result, "its report is corrupted: %s", clues->report->corrupted);
-	clues_drop_refused(clues, opts->table, refused);
+	if (ranking->report && ranking->report->corrupted)
+		result_note(result, "its report is corrupted: %s", ranking->report->corrupted);
+	ranking_drop_refused(ranking, opts->table, refused);
 	if (refused->len) {
 		g_autofree char *names = join_some(refused, ", ");
 
 		result_note(result, "calls that have no description were left out: %s", names);
 	}
-	if (!clues->suspects->len)
+	if (!ranking->suspects->len)
 		result_finish(result, RESULT_NOT_REPRODUCED,
 			      refused->len ? "none of its calls has a description"
 					   : "its files hold no program to run");
-	return clues->suspects->len;
+	return ranking->suspects->len;
 }
 
 /** With @explain, add why the likeliest program proved nothing, if that is known. */
@@ -92,37 +93,38 @@ static void restore_session(struct session *session, const struct hit *hit)
 }
 
 /** The failure is on disk before the long work on it begins. */
-static struct sr_error *save_first_trace(const struct hunt *hunt, const struct hit *hit)
+static struct sr_error *save_first_trace(const struct reproduction *reproduction,
+					 const struct hit *hit)
 {
-	g_autofree char *path = g_build_filename(hunt->dir, FINDING_TRACE, NULL);
+	g_autofree char *path = g_build_filename(reproduction->dir, FINDING_TRACE, NULL);
 	g_autoptr(trace) captured = NULL;
 
-	restore_session(hunt->session, hit);
-	SR_TRY(trace_capture(hunt->session, hit->found->run, hit->found->rules, "conflict",
-			     hunt->seed, &captured));
+	restore_session(reproduction->session, hit);
+	SR_TRY(trace_capture(reproduction->session, hit->found->run, hit->found->rules, "conflict",
+			     reproduction->seed, &captured));
 	return trace_save(captured, path);
 }
 
-static struct sr_error *save_finding(const struct hunt *hunt, const struct hit *hit)
+static struct sr_error *save_finding(const struct reproduction *reproduction, const struct hit *hit)
 {
-	struct search_opts opts = hunt_search_opts(hunt, NULL);
-	g_autoptr(GArray) aims = (GArray *)opts.aims;
+	struct search_opts opts = reproduce_search_opts(reproduction, NULL);
+	g_autoptr(GArray) targets = (GArray *)opts.targets;
 	g_autoptr(finding) made = NULL;
 	g_autofree char *c_source = NULL;
 
-	restore_session(hunt->session, hit);
-	SR_TRY(finding_create(hunt->session, &opts, hit->found, &made));
+	restore_session(reproduction->session, hit);
+	SR_TRY(finding_create(reproduction->session, &opts, hit->found, &made));
 	if (hit->prog) {
 		g_autoptr(syz_prog) looping = syz_prog_copy(hit->prog);
 
 		// Without our scheduler, only repetition finds the window.
 		looping->options.repeat |= made->preemptions > 0;
-		SR_TRY(syz_write_c(hunt->table, looping, &c_source));
+		SR_TRY(syz_write_c(reproduction->table, looping, &c_source));
 	}
-	return finding_save(made, c_source, hunt->dir);
+	return finding_save(made, c_source, reproduction->dir);
 }
 
-static struct sr_error *work_up(const struct hunt *hunt, struct hit *hit)
+static struct sr_error *work_up(const struct reproduction *reproduction, struct hit *hit)
 {
 	static const char *const likenesses[] = {
 		[LIKENESS_NONE] = "reproducer",
@@ -130,15 +132,15 @@ static struct sr_error *work_up(const struct hunt *hunt, struct hit *hit)
 		[LIKENESS_TITLE] = "title",
 		[LIKENESS_UNKNOWN] = "unknown",
 	};
-	struct result *result = hunt->result;
+	struct result *result = reproduction->result;
 
-	SR_TRY(save_first_trace(hunt, hit));
+	SR_TRY(save_first_trace(reproduction, hit));
 	if (hit->prog) {
 		result->calls_before = hit->prog->calls->len;
-		SR_TRY(shrink_program(hunt, hit));
+		SR_TRY(shrink_program(reproduction, hit));
 		result->calls_after = hit->prog->calls->len;
 	}
-	SR_TRY(save_finding(hunt, hit));
+	SR_TRY(save_finding(reproduction, hit));
 	g_free(result->program);
 	g_clear_pointer(&result->likeness, g_free);
 	result->program = g_strdup(hit->label);
@@ -161,10 +163,10 @@ static struct sr_error *work_up(const struct hunt *hunt, struct hit *hit)
 struct sr_error *triage_one(const struct triage_opts *opts, const struct crash *crash,
 			    unsigned guests, const char *dir, struct result *result)
 {
-	g_autoptr(clues) files = NULL;
+	g_autoptr(ranking) files = NULL;
 
-	SR_TRY(clues_read(crash, &files));
-	if (!check_clues(opts, files, result))
+	SR_TRY(ranking_read(crash, &files));
+	if (!check_ranking(opts, files, result))
 		return NULL;
 
 	const struct session_opts session_opts = { .jobs = guests };
@@ -174,20 +176,20 @@ struct sr_error *triage_one(const struct triage_opts *opts, const struct crash *
 
 	SR_TRY(session_create(opts->kernel, none, &session_opts, &guest));
 
-	const struct hunt hunt = {
+	const struct reproduction reproduction = {
 		.session = guest,
 		.table = opts->table,
 		.descriptions = opts->descriptions,
-		.clues = files,
+		.ranking = files,
 		.result = result,
 		.dir = dir,
 		.budget_seconds = opts->budget_seconds,
 		.seed = opts->seed,
 	};
 
-	SR_TRY(hunt_crash(&hunt, &best));
+	SR_TRY(reproduce_crash(&reproduction, &best));
 	if (best)
-		return work_up(&hunt, best);
+		return work_up(&reproduction, best);
 
 	g_autofree char *reason = describe_miss(result, true);
 

@@ -22,16 +22,16 @@ static void sighting_free(void *data)
 }
 
 /** Each function of the report, with a weight that falls with its depth in its stack. */
-static GHashTable *weigh_functions(const struct clues *clues)
+static GHashTable *weigh_functions(const struct ranking *ranking)
 {
 	GHashTable *weights = g_hash_table_new(g_str_hash, g_str_equal);
-	const char *named = clues_function(clues);
+	const char *named = ranking_function(ranking);
 
 	if (named)
 		g_hash_table_insert(weights, (void *)named, GUINT_TO_POINTER(SCORE_TOP_FRAME));
-	if (!clues->report)
+	if (!ranking->report)
 		return weights;
-	array_each(const struct report_stack, stack, clues->report->stacks) {
+	array_each(const struct report_stack, stack, ranking->report->stacks) {
 		unsigned depth = 0;
 
 		array_each(const struct report_frame, frame, stack->frames) {
@@ -105,13 +105,13 @@ static double score_sighting(const struct screen *screen, const struct sighting 
 }
 
 struct sr_error *screen_suspects(struct session *session, const struct syz_table *table,
-				 struct clues *clues, int64_t deadline, GHashTable **ret)
+				 struct ranking *ranking, int64_t deadline, GHashTable **ret)
 {
 	g_autoptr(GHashTable) sightings = g_hash_table_new_full(NULL, NULL, NULL, sighting_free);
-	g_autoptr(GHashTable) weights = weigh_functions(clues);
+	g_autoptr(GHashTable) weights = weigh_functions(ranking);
 	const struct screen screen = { session->symtab, weights };
 
-	ptr_array_each(struct suspect, suspect, clues->suspects) {
+	ptr_array_each(struct suspect, suspect, ranking->suspects) {
 		g_autoptr(program) lowered = NULL;
 		g_autoptr(run) once = NULL;
 
@@ -133,10 +133,10 @@ struct sr_error *screen_suspects(struct session *session, const struct syz_table
 
 		g_hash_table_insert(sightings, suspect, sighting);
 		suspect->score += score_sighting(&screen, sighting);
-		if (once->title && clues_compare(clues, session->symtab, once))
+		if (once->title && ranking_compare(ranking, session->symtab, once))
 			suspect->score += SCORE_FAILS;
 	}
-	clues_sort(clues);
+	ranking_sort(ranking);
 	*ret = g_steal_pointer(&sightings);
 	return NULL;
 }

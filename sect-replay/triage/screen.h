@@ -2,7 +2,7 @@
 // Run each of a log's programs once, to see which of them come near the crash.
 #pragma once
 
-#include "search/session.h"
+#include "run/session.h"
 #include "syz/table.h"
 #include "triage/candidate.h"
 
@@ -12,4 +12,4 @@
  * outlive @session.
  */
 struct sr_error *screen_suspects(struct session *session, const struct syz_table *table,
-				 struct clues *clues, int64_t deadline, GHashTable **ret);
+				 struct ranking *ranking, int64_t deadline, GHashTable **ret);

@@ -11,7 +11,7 @@
 #define MAX_TRIAL_RUNS 120
 
 struct shrinker {
-	const struct hunt *hunt;
+	const struct reproduction *reproduction;
 	struct hit *hit;
 	int64_t deadline;
 };
@@ -19,7 +19,7 @@ struct shrinker {
 /** Make @smaller the hit's program if it still fails. Takes @smaller. */
 static struct sr_error *try_smaller(struct shrinker *shrinker, struct syz_prog *smaller, bool *kept)
 {
-	const struct hunt *hunt = shrinker->hunt;
+	const struct reproduction *reproduction = shrinker->reproduction;
 	struct hit *hit = shrinker->hit;
 	g_autoptr(syz_prog) prog = smaller;
 	g_autoptr(program) lowered = NULL;
@@ -30,19 +30,19 @@ static struct sr_error *try_smaller(struct shrinker *shrinker, struct syz_prog *
 	if (left <= 0 || !prog->calls->len)
 		return NULL;
 
-	struct search_opts opts = hunt_search_opts(hunt, hit->found->run->report);
-	g_autoptr(GArray) aims = (GArray *)opts.aims;
+	struct search_opts opts = reproduce_search_opts(reproduction, hit->found->run->report);
+	g_autoptr(GArray) targets = (GArray *)opts.targets;
 
 	opts.title = hit->found->run->title;
 	opts.around = hit->found->rules;
 	opts.conflicts_only = true;
 	opts.max_runs = CLAMP(2 * hit->found->runs, MIN_TRIAL_RUNS, MAX_TRIAL_RUNS);
 	opts.max_seconds = left;
-	SR_TRY(program_from_syz(hunt->table, prog, hit->program->name, &lowered));
-	session_set_program(hunt->session, lowered);
-	SR_TRY(search_schedules(hunt->session, &opts, &found));
+	SR_TRY(program_from_syz(reproduction->table, prog, hit->program->name, &lowered));
+	session_set_program(reproduction->session, lowered);
+	SR_TRY(search_schedules(reproduction->session, &opts, &found));
 	SR_TRY(interrupt_check());
-	if (found->verdict != VERDICT_FAILURE || !found->run->clean)
+	if (found->verdict != VERDICT_FAILURE || !found->run->fresh)
 		return NULL;
 	syz_prog_free(hit->prog);
 	program_unref(hit->program);
@@ -50,8 +50,8 @@ static struct sr_error *try_smaller(struct shrinker *shrinker, struct syz_prog *
 	hit->prog = g_steal_pointer(&prog);
 	hit->program = g_steal_pointer(&lowered);
 	hit->found = g_steal_pointer(&found);
-	hit->scope = hunt->session->scope;
-	hit->stateful = hunt->session->stateful;
+	hit->scope = reproduction->session->scope;
+	hit->stateful = reproduction->session->stateful;
 	*kept = true;
 	return NULL;
 }
@@ -91,10 +91,11 @@ static struct sr_error *drop_async(struct shrinker *shrinker)
 	return NULL;
 }
 
-struct sr_error *shrink_program(const struct hunt *hunt, struct hit *hit)
+struct sr_error *shrink_program(const struct reproduction *reproduction, struct hit *hit)
 {
 	struct shrinker shrinker = {
-		hunt, hit, g_get_monotonic_time() + (int64_t)hunt->budget_seconds * G_USEC_PER_SEC
+		reproduction, hit,
+		g_get_monotonic_time() + (int64_t)reproduction->budget_seconds * G_USEC_PER_SEC
 	};
 
 	// The calls that a race needs are spread over its program, so wide cuts seldom hold.

@@ -2,10 +2,10 @@
 // Drop the calls of a .syz program that its failure does not need.
 #pragma once
 
-#include "triage/hunt.h"
+#include "triage/reproduce.h"
 
 /**
  * Replace the program of @hit, and its failure, with smaller ones of the same title. It takes at
  * most the hunt's budget. @hit stays whole after an error.
  */
-struct sr_error *shrink_program(const struct hunt *hunt, struct hit *hit);
+struct sr_error *shrink_program(const struct reproduction *reproduction, struct hit *hit);

@@ -2,7 +2,7 @@
 // The results in an output folder, grouped into findings, and the forms in which they are shown.
 #pragma once
 
-#include "search/finding.h"
+#include "finding/finding.h"
 #include "triage/result.h"
 
 /** In the order in which they are shown. */

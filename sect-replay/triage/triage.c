@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "kbuild/kernel.h"
-#include "search/finding.h"
+#include "finding/finding.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/term.h"

@@ -2,7 +2,7 @@
 // From crashes to results on disk. triage/summary.h turns those into findings.
 #pragma once
 
-#include "search/session.h"
+#include "run/session.h"
 #include "syz/table.h"
 #include "triage/crash.h"
 #include "triage/result.h"

@@ -14,7 +14,7 @@
 
 // Files reach QEMU as descriptors, so that no path needs quoting in its options.
 enum qemu_fd {
-	FD_WINDOW = 3,
+	FD_SHM = 3,
 	FD_DOORBELL,
 	FD_RAM,
 	FD_DEVICES,
@@ -24,8 +24,8 @@ enum qemu_fd {
 struct vm {
 	struct proc *qemu;
 	struct qmp *monitor;
-	struct sect_window *window;
-	int window_fd, doorbell, messages;
+	struct sect_shm *shm;
+	int shm_fd, doorbell, messages;
 };
 
 static void close_fd(const int *fd)
@@ -41,9 +41,9 @@ void vm_destroy(struct vm *vm)
 		return;
 	proc_destroy(vm->qemu);
 	qmp_close(vm->monitor);
-	if (vm->window != MAP_FAILED)
-		munmap(vm->window, SECT_WINDOW_BYTES);
-	close_fd(&vm->window_fd);
+	if (vm->shm != MAP_FAILED)
+		munmap(vm->shm, SECT_SHM_BYTES);
+	close_fd(&vm->shm_fd);
 	close_fd(&vm->doorbell);
 	close_fd(&vm->messages);
 	g_free(vm);
@@ -54,25 +54,24 @@ struct sr_error *vm_create(struct vm **ret)
 	g_autoptr(vm) new = g_new(struct vm, 1);
 
 	*new = (struct vm){
-		.window = MAP_FAILED,
-		.window_fd = memfd_create("sect-window", MFD_CLOEXEC),
+		.shm = MAP_FAILED,
+		.shm_fd = memfd_create("sect-window", MFD_CLOEXEC),
 		.doorbell = -1,
 		.messages = memfd_create("sect-messages", MFD_CLOEXEC),
 	};
-	if (new->window_fd >= 0 && new->messages >= 0 &&
-	    !ftruncate(new->window_fd, SECT_WINDOW_BYTES))
-		new->window = mmap(NULL, SECT_WINDOW_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
-				   new->window_fd, 0);
-	if (new->window == MAP_FAILED)
+	if (new->shm_fd >= 0 && new->messages >= 0 && !ftruncate(new->shm_fd, SECT_SHM_BYTES))
+		new->shm = mmap(NULL, SECT_SHM_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+				new->shm_fd, 0);
+	if (new->shm == MAP_FAILED)
 		return sr_error_errno("cannot make memory to share with the guest");
-	new->window->stop_at = UINT32_MAX;
+	new->shm->stop_at = UINT32_MAX;
 	*ret = g_steal_pointer(&new);
 	return NULL;
 }
 
-struct sect_window *vm_window(struct vm *vm)
+struct sect_shm *vm_shm(struct vm *vm)
 {
-	return vm->window;
+	return vm->shm;
 }
 
 G_GNUC_PRINTF(3, 4)
@@ -115,8 +114,8 @@ static void add_machine(GStrvBuilder *argv, const struct vm_opts *opts)
 		   opts->memory_mib, FD_RAM, opts->devices ? "off" : "on");
 	add_option(argv, "-object",
 		   "memory-backend-file,id=window,size=%llu,mem-path=/proc/self/fd/%d,share=on",
-		   SECT_WINDOW_BYTES, FD_WINDOW);
-	add_option(argv, "-device", "pc-dimm,memdev=window,addr=%#llx", SECT_WINDOW_ADDRESS);
+		   SECT_SHM_BYTES, FD_SHM);
+	add_option(argv, "-device", "pc-dimm,memdev=window,addr=%#llx", SECT_SHM_ADDRESS);
 	add_option(argv, "-chardev", "socket,id=doorbell,fd=%d", FD_DOORBELL);
 	add_option(argv, "-device", "isa-debugcon,chardev=doorbell,iobase=%#x", SECT_DOORBELL_PORT);
 	add_option(argv, "-device", "pvpanic,ioport=%#x", SECT_PAUSE_PORT);
@@ -178,7 +177,7 @@ struct sr_error *vm_start(struct vm *vm, const struct vm_opts *opts)
 
 	scoped_fd guest_end = ends[1];
 	const struct proc_fd ours[] = {
-		{ vm->messages, STDERR_FILENO }, { vm->window_fd, FD_WINDOW },
+		{ vm->messages, STDERR_FILENO }, { vm->shm_fd, FD_SHM },
 		{ guest_end, FD_DOORBELL },      { ram, FD_RAM },
 		{ devices, FD_DEVICES },         { monitor_end, FD_MONITOR },
 	};
@@ -215,7 +214,7 @@ enum vm_state vm_poll(struct vm *vm, int timeout_ms)
 		return VM_RUNNING;
 	if (doorbell.revents & (POLLHUP | POLLERR))
 		return VM_GONE;
-	if ((uint32_t)g_atomic_int_get(&vm->window->status.number) == vm->window->job.number)
+	if ((uint32_t)g_atomic_int_get(&vm->shm->status.number) == vm->shm->job.number)
 		return VM_RANG;
 
 	char stray;

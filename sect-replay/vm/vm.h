@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // One QEMU: a machine with one emulated CPU, an instruction-counted clock, no network and no
-// disk. It shares nothing with the host but the window and the doorbell (abi/window.h).
+// disk. It shares nothing with the host but the shared memory and the doorbell (abi/shm.h).
 #pragma once
 
-#include "abi/window.h"
+#include "abi/shm.h"
 #include "util/proc.h"
 #include "vm/qmp.h"
 
@@ -42,20 +42,20 @@ void vm_destroy(struct vm *vm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(vm, vm_destroy)
 
 /** The guest can write anything here, at any time: copy first, then check. */
-struct sect_window *vm_window(struct vm *vm);
+struct sect_shm *vm_shm(struct vm *vm);
 struct sr_error *vm_start(struct vm *vm, const struct vm_opts *opts);
 /** The monitor of a started guest. It does not answer while the guest rings. */
 struct qmp *vm_monitor(struct vm *vm);
 
 enum vm_state {
 	VM_RUNNING,
-	VM_RANG, // the status of the window's job is complete, and the guest waits
+	VM_RANG, // the status of the shared memory's job is complete, and the guest waits
 	VM_GONE,
 };
 
 /** Wait up to @timeout_ms, or until a signal comes. */
 enum vm_state vm_poll(struct vm *vm, int timeout_ms);
-/** Let a guest that rang go on to the job that is now in the window. */
+/** Let a guest that rang go on to the job that is now in the shared memory. */
 void vm_release(struct vm *vm);
 /** The processor time that QEMU has used, which a loaded host does not stretch. */
 double vm_cpu_seconds(struct vm *vm);

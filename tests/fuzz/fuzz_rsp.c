@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "debug/rsp.h"
+#include "gdb/rsp.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,7 +2,7 @@
 // A schedule that is made by hand on the simulated machine, and its explanation.
 #pragma once
 
-#include "search/explanation.h"
+#include "blame/explanation.h"
 #include "sim.h"
 
 #define STEP(op, cell, ...) { SIM_##op, cell, __VA_ARGS__ }

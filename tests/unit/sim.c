@@ -268,7 +268,7 @@ static struct run *simulate(const struct sim_program *program, const struct run_
 								       .parent = SECT_NO_THREAD,
 								       .process = id };
 		run->calls[run->n_calls++] = (struct sect_call){ .nr = SYS_ioctl, .thread = id };
-		run->calls[id].flags = program->threads[id][0].hidden ? SECT_CALL_QUIET : 0;
+		run->calls[id].flags = program->threads[id][0].hidden ? SECT_CALL_UNTRACED : 0;
 		policy_born(id, id + 1, SECT_THREAD_TASK);
 		policy_enqueue(id);
 	}
@@ -286,7 +286,7 @@ static struct run *simulate(const struct sim_program *program, const struct run_
 		if (!m.threads[id].done && !run->title)
 			run->end = SECT_END_TIME_BUDGET, run->wait_status = -1;
 	run->failed_at = run->n_events;
-	run->clean = job->clean;
+	run->fresh = job->fresh;
 	return run;
 }
 

@@ -2,7 +2,7 @@
 // A simulated machine: the scheduler's real policies, over threads that are lists of steps.
 #pragma once
 
-#include "search/session.h"
+#include "run/session.h"
 
 #define SIM_THREADS 4
 #define SIM_STEPS 64

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Each test is one way in which a kernel changes, as the places of one call after the change.
-#include "search/anchor.h"
+#include "trace/anchor.h"
 #include "unit.h"
 
 #define CHECK "if (dev->ready)"

@@ -3,7 +3,7 @@
 #include "unit.h"
 
 #include "kbuild/git.h"
-#include "search/bisect.h"
+#include "bisect/bisect.h"
 #include "util/file.h"
 
 #define MAX_COMMITS 64

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/window.h"
+#include "render/render.h"
 #include "scene.h"
 #include "unit.h"
 

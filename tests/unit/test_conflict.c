@@ -113,7 +113,7 @@ static void an_object_is_unpublished_until_its_address_is_stored(void **state)
 static void a_deferred_free_is_tried_against_the_last_use_first(void **state)
 {
 	g_autoptr(run) run = new_run();
-	struct sights *sights = sights_create(NULL, NULL);
+	struct target_matcher *target_matcher = target_matcher_create(NULL, NULL);
 
 	run->threads[1].kind = SECT_THREAD_SOFTIRQ;
 	add(run, 0, SECT_READ, A, 8);
@@ -121,11 +121,11 @@ static void a_deferred_free_is_tried_against_the_last_use_first(void **state)
 	add(run, 1, SECT_FREE, A, 64);
 
 	g_autoptr(GArray) reversals = reversals_find(run);
-	const struct scales scales = scales_for(run, reversals, sights);
+	const struct scales scales = scales_for(run, reversals, target_matcher);
 
 	assert_int_equal(reversals->len, 2);
 	assert_true(scales_weigh(&scales, 0).conflict > scales_weigh(&scales, 1).conflict);
-	sights_destroy(sights);
+	target_matcher_destroy(target_matcher);
 }
 
 static void what_precedes_a_birth_is_ordered(void **state)
@@ -226,7 +226,7 @@ static void a_waiter_is_reached_only_if_its_wait_times_out(void **state)
 	g_autoptr(run) run = new_run();
 
 	run->calls[2].nr = SYS_futex;
-	run->calls[2].flags = SECT_CALL_QUIET;
+	run->calls[2].flags = SECT_CALL_UNTRACED;
 	run->switches[run->n_switches++] = (struct sect_switch){ .at = { .call = 2, .thread = 2 },
 								 .reason = SECT_SWITCH_BLOCK };
 	add(run, 0, SECT_READ, A, 8);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "render/render.h"
 #include "analysis/coverage.h"
 #include "report/report.h"
 #include "scene.h"
-#include "search/data_race.h"
+#include "analysis/data_race.h"
 #include "toy.h"
 #include "unit.h"
 #include "util/wrap.h"

@@ -5,30 +5,30 @@
 
 #include "unit.h"
 
-#include "fuzz/dice.h"
+#include "fuzz/rng.h"
 #include "fuzz/feedback.h"
 #include "fuzz/gaps.h"
 #include "fuzz/mutate.h"
 #include "fuzz/own_pairs.h"
 #include "fuzz/results.h"
 #include "fuzz/seeds.h"
-#include "fuzz/shelf.h"
+#include "fuzz/crash_store.h"
 #include "fuzz/stats.h"
-#include "fuzz/target.h"
+#include "fuzz/direction.h"
 #include "run/syz_program.h"
 #include "util/file.h"
 
 #define HEAP 0xffff888000001000ULL
 
 static struct syz_table *table;
-static GRand *dice;
+static GRand *rng;
 
 static struct generator *generator_of(const char *pattern)
 {
 	struct generator *g = NULL;
 
-	assert_ok(generator_create(table, pattern ? (char *[]){ (char *)pattern, NULL } : NULL,
-				   dice, &g));
+	assert_ok(generator_create(table, pattern ? (char *[]){ (char *)pattern, NULL } : NULL, rng,
+				   &g));
 	return g;
 }
 
@@ -74,9 +74,9 @@ static void mutants_and_combinations_are_sound(void **state)
 
 	for (int round = 0; round < 100; round++) {
 		g_autoptr(syz_prog) a = generate_program(g), b = generate_program(g);
-		struct call_ref first = { a, below(dice, a->calls->len) };
+		struct call_ref first = { a, below(rng, a->calls->len) };
 		const struct syz_prog *other = round % 2 ? a : b;
-		struct call_ref second = { other, below(dice, other->calls->len) };
+		struct call_ref second = { other, below(rng, other->calls->len) };
 		g_autoptr(syz_prog) pair = combine_calls(g, first, second);
 		g_autoptr(syz_prog) race = combine_race(pair, round % 3 == 0);
 		g_autoptr(syz_prog) duplicated = combine_duplicates(g, a);
@@ -104,7 +104,7 @@ static void calls_are_limited_by_name(void **state)
 	assert_true(generator_allows(timers, syz_prog_call(prog, 0)));
 	assert_false(generator_allows(timers, syz_prog_call(prog, 1)));
 	assert_true(generator_allows(timers, syz_prog_call(prog, 2)));
-	assert_fails(generator_create(table, (char *[]){ "kees", NULL }, dice, &none), "\"kees\"");
+	assert_fails(generator_create(table, (char *[]){ "kees", NULL }, rng, &none), "\"kees\"");
 }
 
 static void calls_of_two_programs_get_one_object(void **state)
@@ -176,7 +176,7 @@ static void a_field_pairs_calls_across_runs(void **state)
 	g_autoptr(syz_prog) a = parse("eventfd(0x0)\ngetpid()"),
 			    b = parse("eventfd(0x0)\ngetuid()");
 	g_autoptr(run) first = run_of(writes, 3, 2, 1), second = run_of(reads, 3, 2, 1);
-	g_autoptr(pairs) found = pairs_new(dice, false);
+	g_autoptr(pairs) found = pairs_new(rng, false);
 	struct pair pair;
 
 	pairs_add(found, a, first, (unsigned[]){ 0, 1 }, false);
@@ -205,9 +205,9 @@ static void calls_of_a_users_program_that_meet_are_paired_once(void **state)
 	for (int i = 0; i < 2; i++)
 		own_pairs_add(own, prog, made, (unsigned[]){ 0, 1, 2 });
 	// The first call makes what the others need.
-	assert_true(own_pairs_take(own, dice, NULL, NULL, &pair));
+	assert_true(own_pairs_take(own, rng, NULL, NULL, &pair));
 	assert_true(pair.writer.index == 1 && pair.other.index == 2 && pair.other_pc == 30);
-	assert_false(own_pairs_take(own, dice, NULL, NULL, &pair));
+	assert_false(own_pairs_take(own, rng, NULL, NULL, &pair));
 }
 
 static void time_passes_at_the_last_use_before_a_workers_free(void **state)
@@ -284,9 +284,9 @@ static void the_predictor_learns_and_knows_its_recall(void **state)
 	unsigned would = 0, caught = 0;
 
 	for (int i = 0; i < 20000; i++) {
-		bool good = percent(dice, 20), new = percent(dice, good ? 90 : 5);
+		bool good = percent(rng, 20), new = percent(rng, good ? 90 : 5);
 		struct features features = { 2, { KEY(good), KEY(2) } };
-		enum advice advice = predict_advise(weights, &features, dice, &counts);
+		enum advice advice = predict_advise(weights, &features, rng, &counts);
 
 		would += new;
 		caught += new && advice == ADVICE_RUN;
@@ -299,14 +299,14 @@ static void the_predictor_learns_and_knows_its_recall(void **state)
 
 static void a_target_is_a_place_or_a_patch(void **state)
 {
-	g_autoptr(target) aimed = NULL;
+	g_autoptr(direction) aimed = NULL;
 	const char *patch = "examples/timerfd-cancel/undo.patch";
 
-	assert_fails(target_create(NULL, (char *[]){ "fs/pipe.c", NULL }, NULL, &aimed),
+	assert_fails(direction_create(NULL, (char *[]){ "fs/pipe.c", NULL }, NULL, &aimed),
 		     "FILE:LINE");
-	assert_fails(target_create(NULL, NULL, "LICENSE", &aimed), "no hunk");
-	assert_ok(target_create(NULL, (char *[]){ "f", "fs/pipe.c:7", NULL }, patch, &aimed));
-	assert_int_equal(target_nearness(aimed, 1), NEARNESS_NONE);
+	assert_fails(direction_create(NULL, NULL, "LICENSE", &aimed), "no hunk");
+	assert_ok(direction_create(NULL, (char *[]){ "f", "fs/pipe.c:7", NULL }, patch, &aimed));
+	assert_int_equal(direction_nearness(aimed, 1), NEARNESS_NONE);
 }
 
 static void collect(void *texts, const char *name, GBytes *text)
@@ -333,7 +333,7 @@ static void a_database_gives_its_live_programs(void **state)
 static void what_is_saved_comes_back(void **state)
 {
 	g_autoptr(tally) saved = tally_new(), loaded = tally_new();
-	g_autoptr(shelf) before = NULL, after = NULL;
+	g_autoptr(crash_store) before = NULL, after = NULL;
 	g_autoptr(temp_dir) dir = NULL;
 	struct shelved *item;
 
@@ -348,13 +348,13 @@ static void what_is_saved_comes_back(void **state)
 	assert_ok(tally_load(loaded, 1, path));
 	assert_true(tally_get(loaded, 7) == -1.5);
 
-	assert_ok(shelf_open(dir->path, &before));
+	assert_ok(crash_store_open(dir->path, &before));
 	for (unsigned i = 1; i <= 2; i++) {
-		assert_ok(shelf_add(before, "BUG in f", i, &item));
-		assert_ok(shelf_settle(before, item));
+		assert_ok(crash_store_add(before, "BUG in f", i, &item));
+		assert_ok(crash_store_settle(before, item));
 	}
-	assert_ok(shelf_add(before, "BUG in f", 3, &item)); // and the campaign is killed
-	assert_ok(shelf_open(dir->path, &after));
+	assert_ok(crash_store_add(before, "BUG in f", 3, &item)); // and the campaign is killed
+	assert_ok(crash_store_open(dir->path, &after));
 	assert_int_equal(after->items->len, 1);
 	item = after->items->pdata[0];
 	assert_true(item->run == 1 && !item->has_trace && item->reason);
@@ -405,6 +405,6 @@ int main(void)
 
 	if (err)
 		g_error("%s", err->message);
-	dice = g_rand_new_with_seed(1);
+	rng = g_rand_new_with_seed(1);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,7 @@
 
 #include "analysis/channel.h"
 #include "executor/isolate/compare.c" // NOLINT(bugprone-suspicious-include): a guest source
-#include "search/isolate.h"
+#include "isolate/isolate.h"
 #include "unit.h"
 
 #define STEADY(alone, beside) { alone, alone, alone, beside, beside, beside }
@@ -92,14 +92,14 @@ static struct isolation *judge(const char *output, const char *title)
 
 static void test_verdicts(void **state)
 {
-	g_autoptr(isolation) clean = judge("compared\t9\t2\n", NULL);
+	g_autoptr(isolation) fresh = judge("compared\t9\t2\n", NULL);
 	g_autoptr(isolation) leak = judge("differs\t0\t3\t/a\tx\ty\ncompared\t9\t0\n", "abort");
 	g_autoptr(isolation) failed = judge("trouble\tthe sender failed\ncompared\t9\t0\n", NULL);
 	g_autoptr(isolation) cut = judge("differs\t0\t3\t/a\tx\ty\n", NULL);
 	g_autoptr(isolation) aborted = judge("compared\t9\t0\n", "abort");
 
-	assert_int_equal(clean->verdict, VERDICT_CLEAN);
-	assert_int_equal(clean->masked, 2);
+	assert_int_equal(fresh->verdict, VERDICT_CLEAN);
+	assert_int_equal(fresh->masked, 2);
 	assert_int_equal(leak->verdict, VERDICT_FAILURE);
 	assert_string_equal(leak->title, "isolation leak in read of /a");
 	assert_string_equal(failed->reason, "the sender failed");

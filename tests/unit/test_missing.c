@@ -13,10 +13,10 @@
 	"CONFIG_INET=y\nCONFIG_FUTEX=y\nCONFIG_USER_NS=y\n# CONFIG_TUN is not set\nCONFIG_FB=y\n"
 #define CALL(name, result_, ...) \
 	{ .nr = SYS_##name, .result = (result_), .flags = SECT_CALL_DONE, __VA_ARGS__ }
-#define SET_UP(name, result_, ...)                   \
-	{ .nr = SYS_##name,                          \
-	  .result = (result_),                       \
-	  .flags = SECT_CALL_DONE | SECT_CALL_QUIET, \
+#define SET_UP(name, result_, ...)                      \
+	{ .nr = SYS_##name,                             \
+	  .result = (result_),                          \
+	  .flags = SECT_CALL_DONE | SECT_CALL_UNTRACED, \
 	  __VA_ARGS__ }
 
 // A parent, and the child that it forked.

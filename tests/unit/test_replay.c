@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Capture, replay and verify on the simulated machine. A step is known by its position there, so
 // the programs have spare steps, which a "patch" turns into locks.
-#include "search/verify.h"
+#include "verify/verify.h"
 #include "sim.h"
 #include "unit.h"
 

@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "debug/channel.h"
+#include "gdb/channel.h"
 #include "unit.h"
 
 #define SEED 6

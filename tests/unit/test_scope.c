@@ -11,7 +11,7 @@
 
 static const struct program any_program = { .kind = PROGRAM_C };
 
-static struct run *survey_new(enum sect_end end)
+static struct run *probe_new(enum sect_end end)
 {
 	struct run *new = run_new();
 
@@ -22,93 +22,92 @@ static struct run *survey_new(enum sect_end end)
 	return new;
 }
 
-static void call(struct run *survey, unsigned thread, unsigned nr)
+static void call(struct run *probe, unsigned thread, unsigned nr)
 {
-	survey->calls[survey->n_calls++] =
+	probe->calls[probe->n_calls++] =
 		(struct sect_call){ .nr = nr, .thread = thread, .result = 1 };
 }
 
-static unsigned spawn(struct run *survey, unsigned parent, bool process)
+static unsigned spawn(struct run *probe, unsigned parent, bool process)
 {
-	unsigned child = survey->n_threads++, ordinal = 0;
+	unsigned child = probe->n_threads++, ordinal = 0;
 
 	for (unsigned i = 0; i < child; i++)
-		ordinal += survey->threads[i].parent == parent;
-	call(survey, parent, SYS_clone);
-	survey->threads[child] = (struct sect_thread){
-		.name = sect_mix(survey->threads[parent].name, ordinal),
+		ordinal += probe->threads[i].parent == parent;
+	call(probe, parent, SYS_clone);
+	probe->threads[child] = (struct sect_thread){
+		.name = sect_mix(probe->threads[parent].name, ordinal),
 		.ordinal = ordinal,
 		.parent = parent,
-		.process = process ? child : survey->threads[parent].process,
-		.born_calls = survey->n_calls,
+		.process = process ? child : probe->threads[parent].process,
+		.born_calls = probe->n_calls,
 	};
 	return child;
 }
 
 static void test_copies_of_a_forking_loop(void **state)
 {
-	g_autoptr(run) survey = survey_new(SECT_END_LOOP_SEEN);
+	g_autoptr(run) probe = probe_new(SECT_END_LOOP_SEEN);
 
 	for (unsigned i = 0; i < COPIES; i++)
-		spawn(survey, 0, true);
-	call(survey, 2, SYS_getrandom); // as mkdtemp() does now and then
+		spawn(probe, 0, true);
+	call(probe, 2, SYS_getrandom); // as mkdtemp() does now and then
 	for (unsigned copy = 1; copy <= COPIES; copy++)
-		call(survey, copy, SYS_mkdir);
+		call(probe, copy, SYS_mkdir);
 	for (unsigned i = 0; i < 3; i++) {
-		call(survey, spawn(survey, spawn(survey, 1, true), false), SYS_socket);
-		call(survey, 1, SYS_wait4);
+		call(probe, spawn(probe, spawn(probe, 1, true), false), SYS_socket);
+		call(probe, 1, SYS_wait4);
 	}
 
-	struct scopes scopes = scopes_from_survey(survey, &any_program, 0);
+	struct scopes scopes = scopes_from_probe(probe, &any_program, 0);
 
-	assert_int_equal(scopes.one.loops[0], survey->threads[1].name);
+	assert_int_equal(scopes.one.loops[0], probe->threads[1].name);
 	assert_int_equal(scopes.one.flags, SECT_SCOPE_FROM_THREAD);
-	assert_int_equal(scopes.two.loops[1], survey->threads[2].name);
+	assert_int_equal(scopes.two.loops[1], probe->threads[2].name);
 	assert_true(scopes.has_two && !scopes.two.flags);
 }
 
 static void test_copies_that_loop_without_forking(void **state)
 {
-	g_autoptr(run) survey = survey_new(SECT_END_CALL_BUDGET);
-	struct sect_scope scope = scope_for_survey(0);
+	g_autoptr(run) probe = probe_new(SECT_END_CALL_BUDGET);
+	struct sect_scope scope = scope_for_probe(0);
 	unsigned workers[COPIES];
 
 	for (unsigned i = 0; i < COPIES; i++)
-		workers[i] = spawn(survey, spawn(survey, 0, true), false);
+		workers[i] = spawn(probe, spawn(probe, 0, true), false);
 	for (unsigned i = 0; i < 600; i++)
-		call(survey, workers[i % COPIES], SYS_socket + i / COPIES % 15);
-	assert_false(scope_lengthen_survey(&scope, survey));
+		call(probe, workers[i % COPIES], SYS_socket + i / COPIES % 15);
+	assert_false(scope_lengthen_probe(&scope, probe));
 
-	struct scopes scopes = scopes_from_survey(survey, &any_program, 0);
+	struct scopes scopes = scopes_from_probe(probe, &any_program, 0);
 	g_autofree char *text = scope_describe(&scopes.one);
 
 	assert_contains(text, "one copy of the program");
-	assert_int_equal(scopes.one.loops[0], survey->threads[0].name);
+	assert_int_equal(scopes.one.loops[0], probe->threads[0].name);
 	assert_true(scopes.one.max_calls >= 4 * 15);
 	assert_true(!scopes.two.loops[0] && scopes.two.max_calls);
 }
 
 static void test_a_long_set_up(void **state)
 {
-	g_autoptr(run) survey = survey_new(SECT_END_CALL_BUDGET);
-	g_autoptr(run) cut = survey_new(SECT_END_CALL_BUDGET);
-	struct sect_scope scope = scope_for_survey(0);
+	g_autoptr(run) probe = probe_new(SECT_END_CALL_BUDGET);
+	g_autoptr(run) cut = probe_new(SECT_END_CALL_BUDGET);
+	struct sect_scope scope = scope_for_probe(0);
 
 	for (unsigned i = 0; i < 1000; i++)
-		call(survey, 0, SYS_sendto);
-	assert_true(scope_lengthen_survey(&scope, survey));
-	assert_false(scope_lengthen_survey(&scope, survey));
+		call(probe, 0, SYS_sendto);
+	assert_true(scope_lengthen_probe(&scope, probe));
+	assert_false(scope_lengthen_probe(&scope, probe));
 
 	call(cut, 0, SYS_sendto);
-	assert_null(scope_cut_call(survey, cut));
-	call(survey, 0, SYS_keyctl);
-	assert_int_equal(scope_cut_call(survey, cut)->nr, SYS_keyctl);
+	assert_null(scope_cut_call(probe, cut));
+	call(probe, 0, SYS_keyctl);
+	assert_int_equal(scope_cut_call(probe, cut)->nr, SYS_keyctl);
 }
 
 static void test_a_set_up_of_few_but_long_calls(void **state)
 {
-	g_autoptr(run) threaded = survey_new(SECT_END_EXITED),
-		       forking = survey_new(SECT_END_EXITED);
+	g_autoptr(run) threaded = probe_new(SECT_END_EXITED), forking = probe_new(SECT_END_EXITED);
 	struct sect_scope scope = { 0 };
 
 	spawn(forking, 0, true);
@@ -124,7 +123,7 @@ static void test_a_set_up_of_few_but_long_calls(void **state)
 
 static void test_letting_a_new_child_go_first_is_no_preemption(void **state)
 {
-	g_autoptr(run) made = survey_new(SECT_END_EXITED);
+	g_autoptr(run) made = probe_new(SECT_END_EXITED);
 	struct sect_switch sw = { .at.kind = SECT_ENTER, .reason = SECT_SWITCH_PREEMPT };
 
 	call(made, 0, SYS_socket);

@@ -3,7 +3,7 @@
 #include "unit.h"
 
 #include "analysis/coverage.h"
-#include "search/minimize.h"
+#include "minimize/minimize.h"
 #include "search/search.h"
 #include "sim.h"
 
@@ -72,7 +72,7 @@ static void expect_failure(const struct sim_program *program, unsigned preemptio
 	g_autoptr(search_result) result = search(program, (struct search_opts){ 0 }, 1);
 
 	assert_int_equal(result->verdict, VERDICT_FAILURE);
-	assert_true(result->run->clean);
+	assert_true(result->run->fresh);
 	assert_int_equal(run_preemptions(result->run), preemptions);
 	assert_in_range(result->runs, 2, within_runs);
 }
@@ -90,7 +90,7 @@ static void locked_program_is_clean(void **state)
 
 	assert_int_equal(result->verdict, VERDICT_CLEAN);
 	assert_true(result->exhausted);
-	assert_true(result->run->clean);
+	assert_true(result->run->fresh);
 	assert_true(result->coverage->conflicts_seen > 0);
 	assert_int_equal(result->coverage->conflicts_tried, result->coverage->conflicts_seen);
 }
@@ -252,7 +252,7 @@ static void expect_minimal(const struct sim_program *program, unsigned preemptio
 		assert_int_equal(result->verdict, VERDICT_FAILURE);
 		assert_ok(minimize_schedule(session, &result->run, &result->rules, &runs));
 		assert_non_null(result->run->title);
-		assert_true(result->run->clean);
+		assert_true(result->run->fresh);
 		assert_int_equal(run_preemptions(result->run), preemptions);
 	}
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "search/statement.h"
+#include "verify/statement.h"
 #include "unit.h"
 
 // Each line, and the line before which a statement goes to run just ahead of it.

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The `step` commands, on a hand-written log of the toy kernel.
-#include "debug/stepper.h"
-#include "search/blame.h"
+#include "step/stepper.h"
+#include "blame/blame.h"
 #include "toy.h"
 #include "unit.h"
 

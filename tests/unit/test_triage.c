@@ -132,26 +132,26 @@ static void test_a_report_that_looks_like_a_program(void **state)
 	put(state, "mail", "It crashes in\nclose(r0) now:\n" REPORT("a", "close"));
 
 	g_autoptr(GPtrArray) crashes = find(state, "mail");
-	g_autoptr(clues) found = NULL;
+	g_autoptr(ranking) found = NULL;
 
-	assert_ok(clues_read(crashes->pdata[0], &found));
+	assert_ok(ranking_read(crashes->pdata[0], &found));
 	assert_string_equal(found->title, "general protection fault in box_peek");
 }
 
-static struct clues *read_log(void **state, const char *log)
+static struct ranking *read_log(void **state, const char *log)
 {
 	put(state, "crash/log0", log);
 
 	g_autoptr(GPtrArray) crashes = find(state, "crash");
-	struct clues *found;
+	struct ranking *found;
 
-	assert_ok(clues_read(crashes->pdata[0], &found));
+	assert_ok(ranking_read(crashes->pdata[0], &found));
 	return found;
 }
 
 static void assert_ranks(void **state, const char *log, const char *expected)
 {
-	g_autoptr(clues) found = read_log(state, log);
+	g_autoptr(ranking) found = read_log(state, log);
 	g_autoptr(GString) seen = g_string_new(NULL);
 
 	ptr_array_each(const struct suspect, suspect, found->suspects)
@@ -178,7 +178,7 @@ static void test_the_report_ranks_the_programs(void **state)
 
 static void test_candidates(void **state)
 {
-	g_autoptr(clues) found =
+	g_autoptr(ranking) found =
 		read_log(state, "executing program 1:\nsync()\nexecuting program 0:\n"
 				"r0 = dup(0x1)\nfsync(r0)\nclose(r0)\n" REPORT("a", "fsync"));
 	g_autoptr(GHashTable) sightings = g_hash_table_new(NULL, NULL);
@@ -205,18 +205,18 @@ static void test_candidates(void **state)
 	}
 }
 
-static enum likeness compare(const struct clues *found, const char *log)
+static enum likeness compare(const struct ranking *found, const char *log)
 {
 	g_autoptr(run) ours = run_new();
 
 	report_parse(log, strlen(log), &ours->report);
 	ours->title = g_strdup(ours->report->title);
-	return clues_compare(found, NULL, ours);
+	return ranking_compare(found, NULL, ours);
 }
 
 static void test_likeness(void **state)
 {
-	g_autoptr(clues) found = read_log(state, REPORT("a", "read"));
+	g_autoptr(ranking) found = read_log(state, REPORT("a", "read"));
 
 	assert_int_equal(
 		compare(found, "BUG: KASAN: null-ptr-deref in box_peek+0x1/0x2\nRead of size 8\n"),

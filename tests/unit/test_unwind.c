@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Unwinding out of the hook, on stacks that are built as the guest's code would build them.
-#include "debug/unwind.h"
+#include "gdb/unwind.h"
 #include "unit.h"
 
 #define FUNCTION_BYTES 64

@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The accesses at the edges of each preemption's window (blame/edge.h), and their partners, are
+// the races. Where no preemption has an edge, the failure needs only an order, and the switches
+// that threads made by themselves are moved earlier in the same way.
+#include "blame/blame.h"
+
+#include "analysis/conflict.h"
+#include "analysis/marking.h"
+#include "analysis/subject.h"
+#include "blame/pair.h"
+#include "analysis/data_race.h"
+#include "blame/edge.h"
+#include "util/term.h"
+
+#define MAX_OWN_SWITCHES 10
+// How many steps beyond an edge an earlier check is looked for.
+#define MAX_EARLIER_CHECKS 2
+// Error codes and small negative numbers lie above the highest.
+#define LOWEST_KERNEL_ADDRESS 0xffff800000000000ULL
+#define HIGHEST_KERNEL_ADDRESS 0xffffffffff000000ULL
+
+enum weight {
+	WEIGHT_EDGE = 1 << 0,
+	WEIGHT_BARE_WRITE = 1 << 1, // made with no lock at all
+	WEIGHT_UNMARKED = 1 << 2,
+	WEIGHT_UNLOCKED = 1 << 3, // no common lock
+	WEIGHT_UNINTENDED = 1 << 4, // neither a look-up in a container, nor the set-up of an object
+	WEIGHT_CONFIRMED = 1 << 5,
+};
+
+static const char *function_of(struct symtab *st, const struct run *run, uint32_t index)
+{
+	const struct source_frame *frame = subject_frame(st, run, &run->events[index]);
+
+	return frame ? frame->function : "?";
+}
+
+static bool is_unmarked(const struct blame *blame, uint32_t index)
+{
+	return blame->run->events[index].kind == SECT_FREE ||
+	       access_marking(blame->session->symtab, blame->run, index) == MARKING_PLAIN;
+}
+
+static bool is_bare_write(const struct blame *blame, uint32_t index)
+{
+	return blame->run->events[index].kind == SECT_WRITE && !locksets_at(blame->locks, index);
+}
+
+static bool is_confirmed(const struct blame *blame, const struct race *race,
+			 const struct run *outcome)
+{
+	g_autofree char *trouble = run_trouble(outcome);
+
+	return !outcome->title && !trouble &&
+	       race_order(blame->run, race->first, race->second, outcome) == RACE_ORDER_FLIPPED &&
+	       !changes_nothing(blame->run, race, outcome);
+}
+
+// A container is made to be read while it changes. The bug is in what is done with the result.
+static bool is_look_up(const struct blame *blame, uint32_t index)
+{
+	const struct sect_event *event = &blame->run->events[index];
+
+	return event->kind == SECT_READ && event->flags & SECT_IN_RCU &&
+	       event_is_in_container(blame->session->symtab, blame->run, event);
+}
+
+// Each edge is needed for the failure. But a pair that a lock or two marked accesses provide for
+// was foreseen by whoever wrote it, as is a use before a free, and the bug is more likely in a pair
+// that was not.
+static struct suspect weigh(const struct blame *blame, const struct step *step,
+			    const GArray *suspects)
+{
+	struct race race = best_pair(blame, step, suspects);
+	bool unmarked = blame->run->events[race.second].kind != SECT_FREE &&
+			(is_unmarked(blame, race.first) || is_unmarked(blame, race.second));
+	bool bare = is_bare_write(blame, race.first) || is_bare_write(blame, race.second);
+	// A read of a container that has been freed is no mere look-up.
+	bool intended = blame->run->events[race.first].kind != SECT_FREE &&
+			(is_look_up(blame, race.first) || is_look_up(blame, race.second));
+
+	race.confirmed = is_confirmed(blame, &race, step->outcome);
+	return (struct suspect){ race, WEIGHT_EDGE | (race.confirmed ? WEIGHT_CONFIRMED : 0) |
+					       (intended ? 0 : WEIGHT_UNINTENDED) |
+					       (shares_lock(blame, &race) ? 0 : WEIGHT_UNLOCKED) |
+					       (unmarked ? WEIGHT_UNMARKED : 0) |
+					       (bare ? WEIGHT_BARE_WRITE : 0) };
+}
+
+// Whether @race is another read by the function that makes @edge's, of what is written sooner.
+static bool is_earlier_check(const struct blame *blame, const struct race *race,
+			     const struct race *edge)
+{
+	struct symtab *st = blame->session->symtab;
+	const struct sect_event *events = blame->run->events;
+	const struct sect_event *read = &events[race->first], *last = &events[edge->first];
+
+	return read->kind == SECT_READ && last->kind == SECT_READ && read->call == last->call &&
+	       read->stack == last->stack && read->addr != last->addr &&
+	       race->second < edge->second &&
+	       events[race->second].thread == events[edge->second].thread &&
+	       streq(function_of(st, blame->run, race->first),
+		     function_of(st, blame->run, edge->first));
+}
+
+// Let the other thread make just the write of @race before its read, and leave the rest as it is.
+static struct sr_error *flip_alone(struct blame *blame, const struct window *window,
+				   struct step *step, const struct race *race)
+{
+	const struct run *run = blame->run;
+	const struct sect_event *own = &run->events[step->cut], *other = &run->events[race->second];
+	g_autoptr(GArray) rules = g_array_copy((GArray *)blame->rules);
+	const struct sect_event *after = other + 1;
+
+	while (after < &run->events[window->resumed] &&
+	       (after->thread != other->thread || !event_is_switchable(after)))
+		after++;
+	if (after >= &run->events[window->resumed])
+		return NULL;
+
+	struct sect_rule detour[] = { { own->key, window->rule->to, window->rule->hold_ms },
+				      { after->key, run->threads[own->thread].name } };
+
+	g_array_append_vals(rules, detour, G_N_ELEMENTS(detour));
+	return step_run(blame, step, rules);
+}
+
+// A function may test several things, any one of which would have saved it. The edge is only the
+// last of them. An earlier one that saves it too, and that the other thread gets to sooner, is
+// where the two first cross, so it takes the edge's place in the order.
+static struct sr_error *add_earlier_check(struct blame *blame, const struct window *window,
+					  GArray *steps, struct step *edge, struct suspect *suspect,
+					  GArray *suspects)
+{
+	const struct step *end = &g_array_index(steps, struct step, steps->len);
+
+	for (struct step *step = edge + 1; step < end && step <= edge + MAX_EARLIER_CHECKS;
+	     step++) {
+		struct suspect check = { { NO_EVENT }, suspect->weight };
+
+		array_each(struct race, race, step->races) {
+			if (is_earlier_check(blame, race, &suspect->race))
+				check.race = *race;
+		}
+		if (check.race.first == NO_EVENT)
+			break;
+		g_clear_pointer(&step->outcome, run_unref);
+		SR_TRY(flip_alone(blame, window, step, &check.race));
+		check.race.confirmed =
+			step->outcome && is_confirmed(blame, &check.race, step->outcome) &&
+			reads_another_value(blame->run, check.race.first, step->outcome);
+		if (check.race.confirmed) {
+			suspect->weight = WEIGHT_CONFIRMED;
+			g_array_append_val(suspects, *suspect);
+			*suspect = check;
+		}
+	}
+	return NULL;
+}
+
+// The thread gets ahead while the other one sleeps with a lock. No place for the switch changes
+// that, but time does. A pair found so is the window's first edge.
+static struct sr_error *outwait(struct blame *blame, const struct window *window, GArray *suspects,
+				bool *found)
+{
+	g_autoptr(GArray) steps = steps_of_hold_up(blame, window);
+
+	if (!steps->len)
+		return NULL;
+
+	g_autoptr(GArray) rules = window_rules_held(window, blame->rules);
+	struct step *step = (void *)steps->data;
+
+	SR_TRY(step_run(blame, step, rules));
+
+	struct suspect suspect = weigh(blame, step, suspects);
+
+	*found = suspect.race.confirmed;
+	if (*found)
+		g_array_append_val(suspects, suspect);
+	return NULL;
+}
+
+static struct sr_error *slide(struct blame *blame, const struct window *window, bool earlier,
+			      GArray *suspects)
+{
+	g_autoptr(GArray) steps = steps_find(blame, window, earlier);
+	struct step *edge;
+
+	SR_TRY(edge_find(blame, window, steps, &edge));
+	if (!edge)
+		return NULL;
+
+	struct suspect suspect = weigh(blame, edge, suspects);
+
+	if (earlier && window->rule && suspect.race.confirmed)
+		SR_TRY(add_earlier_check(blame, window, steps, edge, &suspect, suspects));
+	g_array_append_val(suspects, suspect);
+	return NULL;
+}
+
+static bool has_weight(const GArray *suspects, unsigned weight)
+{
+	array_each(struct suspect, suspect, suspects) {
+		if ((suspect->weight & weight) == weight)
+			return true;
+	}
+	return false;
+}
+
+static struct sr_error *find_suspects(struct blame *blame, GArray *suspects)
+{
+	const struct run *run = blame->run;
+	unsigned tried = 0;
+
+	for (size_t i = 0; i < run->n_switches; i++) {
+		struct window window =
+			window_of(run, blame->locks, blame->rules, &run->switches[i]);
+
+		if (!window.rule || !run_is_preemption(run, window.sw))
+			continue;
+
+		bool opened = false;
+
+		SR_TRY(slide(blame, &window, false, suspects));
+		SR_TRY(outwait(blame, &window, suspects, &opened));
+		if (!opened)
+			SR_TRY(slide(blame, &window, true, suspects));
+	}
+	if (has_weight(suspects, WEIGHT_CONFIRMED))
+		return NULL;
+	// Any failure needs its set-up before its tear-down, so a pair under one lock settles
+	// nothing.
+	for (size_t i = run->n_switches;
+	     i-- && tried < MAX_OWN_SWITCHES &&
+	     !has_weight(suspects, WEIGHT_CONFIRMED | WEIGHT_UNLOCKED);) {
+		struct window window =
+			window_of(run, blame->locks, blame->rules, &run->switches[i]);
+		unsigned runs = blame->runs;
+
+		if (!window.rule)
+			SR_TRY(slide(blame, &window, true, suspects));
+		tried += blame->runs > runs;
+	}
+	return NULL;
+}
+
+// With nothing better to go on: the last pair that the failing thread's last access is part of.
+static void add_last_conflict(const struct blame *blame, GArray *races)
+{
+	const struct sect_event *fault = run_faulting_access(blame->run);
+	struct race last = { NO_EVENT };
+
+	array_each(struct conflict, conflict, blame->conflicts) {
+		if (&blame->run->events[conflict->second] == fault &&
+		    (last.first == NO_EVENT || conflict->first > last.first))
+			last = (struct race){ conflict->first, conflict->second };
+	}
+	if (last.first != NO_EVENT)
+		g_array_append_val(races, last);
+}
+
+static bool stores_pointer(const struct sect_event *event)
+{
+	return event->kind == SECT_WRITE && event->flags & SECT_HAS_VALUE &&
+	       event->value >= LOWEST_KERNEL_ADDRESS && event->value < HIGHEST_KERNEL_ADDRESS;
+}
+
+// A read gets a pointer between the write that sets it and the one that takes it away. Without the
+// first there is no failure, but only because there is no object yet.
+static void discount_set_up(const struct run *run, GArray *suspects)
+{
+	array_each(struct suspect, set_up, suspects) {
+		array_each(struct suspect, other, suspects) {
+			if (other->race.confirmed && other->race.first == set_up->race.second &&
+			    run->events[other->race.first].kind == SECT_READ &&
+			    stores_pointer(&run->events[set_up->race.first]))
+				set_up->weight &= ~WEIGHT_UNINTENDED;
+		}
+	}
+}
+
+// Of two that weigh the same, the one that began first: a cause comes before its effect.
+static int compare_suspects(const void *pa, const void *pb)
+{
+	const struct suspect *a = pa, *b = pb;
+
+	return (int)b->weight - (int)a->weight
+		       ?: (a->race.first > b->race.first) - (a->race.first < b->race.first);
+}
+
+static bool is_listed(const GArray *races, const struct race *race)
+{
+	array_each(struct race, other, races) {
+		if (other->first == race->first && other->second == race->second)
+			return true;
+	}
+	return false;
+}
+
+struct sr_error *blame_races(struct session *session, const struct run *run, const GArray *rules,
+			     GArray **ret, unsigned *runs)
+{
+	g_autoptr(locksets) locks = locksets_create(run);
+	g_autoptr(GArray) conflicts = conflicts_find(run, &(struct conflict_opts){});
+	g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(struct suspect));
+	struct blame blame = { session, run, rules, locks, conflicts };
+	struct suspect shown = {};
+
+	// A data race as such is its own failure, and there is nothing to experiment on.
+	if (!run->report && run->title &&
+	    data_race_shows(session->symtab, run, run->title, &shown.race))
+		g_array_append_val(suspects, shown);
+
+	struct sr_error *err = suspects->len ? NULL : find_suspects(&blame, suspects);
+
+	term_progress_end();
+	*runs += blame.runs;
+	if (err)
+		return err;
+	*ret = g_array_new(false, false, sizeof(struct race));
+	discount_set_up(run, suspects);
+	g_array_sort(suspects, compare_suspects);
+	array_each(struct suspect, suspect, suspects) {
+		if (!is_listed(*ret, &suspect->race))
+			g_array_append_val(*ret, suspect->race);
+	}
+	if (!suspects->len)
+		add_last_conflict(&blame, *ret);
+	return NULL;
+}
+
+char *race_identity(struct symtab *st, const struct run *run, const struct race *race)
+{
+	// The two sides may know a union by different members, so their order is settled first.
+	bool in_order =
+		strcmp(function_of(st, run, race->first), function_of(st, run, race->second)) <= 0;
+	uint32_t a = in_order ? race->first : race->second,
+		 b = in_order ? race->second : race->first;
+	g_autofree char *object = describe_shared(st, run, &run->events[a], &run->events[b]);
+	// Which bucket or slot it was is an accident.
+	g_autoptr(GRegex) index = g_regex_new("\\[\\d+\\]", G_REGEX_RAW, 0, NULL);
+	g_autofree char *field =
+		g_regex_replace_literal(index, object ?: "?", -1, 0, "[]", 0, NULL);
+
+	return g_strdup_printf("%s: %s / %s", field, function_of(st, run, a),
+			       function_of(st, run, b));
+}

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "blame/unreached.h"
+
+#include "report/report.h"
+#include "analysis/window.h"
+
+// Each costs a run.
+#define MAX_THREADS_COMPLETED 2
+
+#define COPY_ARRAY(from, name) g_memdup2((from)->name, (from)->n_##name * sizeof(*(from)->name))
+
+static struct run *run_copy(const struct run *from)
+{
+	struct run *copy = run_new();
+
+	*copy = *from;
+	copy->title = g_strdup(from->title);
+	copy->console = g_strdup(from->console);
+	copy->output = g_strdup(from->output);
+	copy->detail = g_strdup(from->detail);
+	copy->events = COPY_ARRAY(from, events);
+	copy->stacks = COPY_ARRAY(from, stacks);
+	copy->threads = COPY_ARRAY(from, threads);
+	copy->calls = COPY_ARRAY(from, calls);
+	copy->switches = COPY_ARRAY(from, switches);
+	if (from->report)
+		report_parse(from->console, strlen(from->console), &copy->report);
+	return copy;
+}
+
+// Up to the thread's next switch, after which the other threads have had their say.
+static void append_rest(struct run *run, const struct sect_event *parked, const struct run *other)
+{
+	size_t begin = 0, end, limit = MIN(other->failed_at, other->n_events);
+
+	while (begin < limit && other->events[begin].key != parked->key)
+		begin++;
+	if (begin == limit || other->events[begin].addr != parked->addr)
+		return;
+	for (end = begin; end < limit && other->events[end].thread == other->events[begin].thread &&
+			  other->events[end].call == other->events[begin].call;)
+		end++;
+	run->events = g_renew(struct sect_event, run->events, run->n_events + end - begin);
+	run->stacks = g_renew(struct sect_stack, run->stacks, run->n_stacks + other->n_stacks);
+	memcpy(&run->stacks[run->n_stacks], other->stacks,
+	       other->n_stacks * sizeof(*other->stacks));
+	for (size_t i = begin; i < end; i++) {
+		struct sect_event *event = &run->events[run->n_events++];
+
+		*event = other->events[i];
+		event->thread = parked->thread;
+		event->call = parked->call;
+		event->stack += run->n_stacks;
+		// It would have read something else here.
+		if (event->kind == SECT_READ)
+			event->flags &= ~SECT_HAS_VALUE;
+	}
+	run->n_stacks += other->n_stacks;
+}
+
+struct sr_error *run_add_unreached(struct session *session, struct run *run, const GArray *rules,
+				   struct run **ret, unsigned *runs)
+{
+	struct run *whole = run_ref(run);
+	unsigned completed = 0;
+
+	for (size_t i = 0; run->title && i < run->n_switches && completed < MAX_THREADS_COMPLETED;
+	     i++) {
+		struct window window = window_of(run, NULL, rules, &run->switches[i]);
+
+		if (!window.rule || window.resumed < run->n_events ||
+		    !run_is_preemption(run, window.sw))
+			continue;
+
+		g_autoptr(GArray) without = window_rules(&window, rules, NULL, NULL);
+		struct run *other;
+		struct sr_error *err = session_confirm(session, without, &other);
+
+		if (err) {
+			run_unref(whole);
+			return err;
+		}
+		if (!completed++) {
+			run_unref(whole);
+			whole = run_copy(run);
+		}
+		append_rest(whole, &window.sw->at, other);
+		run_unref(other);
+	}
+	*runs += completed;
+	*ret = whole;
+	return NULL;
+}
