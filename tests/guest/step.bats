@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# `sect-replay step` on a real run. tests/unit/test_stepper.c has each command.
+# `sect-replay step` on a real run. tests/unit/step/test_stepper.c has each command.
 
 load helpers
 
