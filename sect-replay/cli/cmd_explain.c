@@ -90,15 +90,6 @@ static void print_explanation(const struct explanation *ex, bool json, bool diag
 	term_print("%s", text);
 }
 
-static struct sr_error *check_output(const char *path, const char *trace_path)
-{
-	if (!path)
-		return NULL;
-	if (file_is_same(path, trace_path))
-		return sr_error_new(SR_ERR_INPUT, "%s is the trace itself", path);
-	return file_check_writable(path);
-}
-
 static struct sr_error *run_explain(char **argv, enum exit_status *status)
 {
 	g_auto(trace_opts) opts = { .jobs = 1 };
@@ -126,8 +117,8 @@ static struct sr_error *run_explain(char **argv, enum exit_status *status)
 	g_autoptr(explanation) ex = NULL;
 
 	SR_TRY(args_parse(&spec, argv, &parsed));
-	SR_TRY(check_output(html, parsed.words[0]));
-	SR_TRY(check_output(perfetto, parsed.words[0]));
+	SR_TRY(args_check_output(&spec, parsed.words, &html));
+	SR_TRY(args_check_output(&spec, parsed.words, &perfetto));
 	SR_TRY(trace_open(parsed.words[0], &opts, &recorded, &opened));
 	SR_TRY(explain_trace(opened, recorded, &ex));
 	print_explanation(ex, parsed.json, diagram_only);

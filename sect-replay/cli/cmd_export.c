@@ -141,8 +141,7 @@ static struct sr_error *run_export(char **argv, enum exit_status *status)
 		return sr_error_new(SR_ERR_INPUT,
 				    "--runs needs a positive number, and --delay one from 1 to %d",
 				    MAX_STEP_MS);
-	if (output)
-		SR_TRY(file_check_writable(output));
+	SR_TRY(args_check_output(&spec, args.words, &output));
 	SR_TRY(trace_open(args.words[0], &opts, &trace, &session));
 	SR_TRY(verify_control_run(session, trace, &control));
 	SR_TRY(delay_patch_make(session, control, (unsigned)step_ms, &diff));

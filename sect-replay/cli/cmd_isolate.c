@@ -11,7 +11,6 @@
 #include "util/json.h"
 #include "util/term.h"
 
-#define DEFAULT_TRACE "isolate.sect"
 #define SHOWN_DIFFERENCES 5
 #define SHOWN_CHANNELS 3
 
@@ -130,23 +129,14 @@ static struct sr_error *load_pair(char **paths, const struct program_opts *opts,
 	return isolate_program(sender, receiver, ret);
 }
 
-static struct sr_error *save(struct session *session, const struct isolation *result,
-			     const char *path)
+static struct sr_error *save(struct session *session, const struct isolation *result, char **path)
 {
 	g_autoptr(trace) captured = NULL;
 
 	SR_TRY(trace_capture(session, result->run, NULL, "isolate", 0, &captured));
 	if (result->reason && !result->run->title)
 		trace_set_inconclusive(captured, result->reason);
-	return trace_save(captured, path);
-}
-
-static struct sr_error *check_output(const char *output, char **programs)
-{
-	if (file_is_same(output, programs[0]) || file_is_same(output, programs[1]))
-		return sr_error_new(SR_ERR_INPUT, "the trace would replace the program, %s",
-				    output);
-	return file_check_writable(output);
+	return trace_save_or_name(captured, "isolate", path);
 }
 
 static struct sr_error *run_isolate(char **argv, enum exit_status *status)
@@ -157,7 +147,7 @@ static struct sr_error *run_isolate(char **argv, enum exit_status *status)
 	g_autofree char *output = NULL;
 	const GOptionEntry options[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
-		  "Save the trace here (default: " DEFAULT_TRACE ", if there is a leak or a crash)",
+		  "Save the trace here (default: isolate.sect, if there is a leak or a crash)",
 		  "TRACE" },
 		G_OPTION_ENTRY_NULL,
 	};
@@ -172,21 +162,19 @@ static struct sr_error *run_isolate(char **argv, enum exit_status *status)
 	g_autoptr(isolation) result = NULL;
 
 	SR_TRY(args_parse(&spec, argv, &arguments));
-	if (output)
-		SR_TRY(check_output(output, arguments.words));
+	SR_TRY(args_check_output(&spec, arguments.words, &output));
 	SR_TRY(load_pair(arguments.words, &program_options, &both));
 	SR_TRY(kernel_opts_resolve(&kernel_options, NULL, &guest));
 	SR_TRY(session_create(guest, both, &(struct session_opts){ .jobs = 1 }, &work));
 	SR_TRY(isolate_check(work, false, &result));
 
-	const char *path = output ?: result->title ? DEFAULT_TRACE : NULL;
 	// The verdict is worth having even if its trace cannot be saved.
-	struct sr_error *unsaved = path ? save(work, result, path) : NULL;
+	struct sr_error *unsaved = output || result->title ? save(work, result, &output) : NULL;
 
 	if (!arguments.json)
-		print_text(work, result, unsaved ? NULL : path);
+		print_text(work, result, unsaved ? NULL : output);
 	else if (!unsaved)
-		print_json(work->symtab, result, path);
+		print_json(work->symtab, result, output);
 	*status = verdict_status(result->verdict);
 	return unsaved;
 }

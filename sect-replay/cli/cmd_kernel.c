@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/kernel_opts.h"
 #include "kbuild/manage.h"
+#include "util/file.h"
 #include "util/term.h"
 
 #define DEFAULT_DAYS 30
@@ -189,12 +190,20 @@ static struct sr_error *export_kernel(const struct request *request)
 
 	SR_TRY(kernel_open(request->words[0], &exported));
 
-	g_autofree char *path = request->output ? g_strdup(request->output)
-						: g_strconcat(exported->id, ".tar.zst", NULL);
+	g_autofree char *path = g_strdup(request->output);
+
+	if (!path)
+		SR_TRY(file_create_numbered(exported->id, ".tar.zst", &path));
+
+	struct sr_error *err = kernel_export(exported, path);
+
+	if (err && !request->output)
+		sr_error_free(file_remove_tree(path));
+	SR_TRY(err);
+
 	g_autoptr(json_t) json =
 		json_pack("{s:s, s:o}", "id", exported->id, "file", json_text(path));
 
-	SR_TRY(kernel_export(exported, path));
 	if (request->args->json)
 		json_print(json);
 	else

@@ -4,7 +4,6 @@
 #include "cli/verdict.h"
 #include "minimize/minimize.h"
 #include "replay/replay.h"
-#include "util/file.h"
 #include "util/interrupt.h"
 #include "util/term.h"
 
@@ -60,8 +59,8 @@ static struct sr_error *run_minimize(char **argv, enum exit_status *status)
 
 	SR_TRY(args_parse(&spec, argv, &args));
 	output = output ?: g_strdup(args.words[0]);
+	SR_TRY(args_check_output(&spec, NULL, &output));
 	SR_TRY(trace_open(args.words[0], &opts, &old, &session));
-	SR_TRY(file_check_writable(output));
 	SR_TRY(replay_trace(session, old, &replay));
 
 	unsigned before = run_preemptions(replay->run);

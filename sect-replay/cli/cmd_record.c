@@ -18,7 +18,7 @@ struct record_state {
 	struct session *session;
 	const struct search_options *options;
 	struct search_result *result;
-	const char *path; // NULL if there was no run to save
+	char *path; // from -o, or else chosen when the trace is first saved; NULL if none was
 	unsigned minimize_runs;
 };
 
@@ -30,10 +30,11 @@ static bool is_data_race(const struct record_state *r, struct race *ret)
 	       data_race_shows(r->session->symtab, run, run->title, ret);
 }
 
-static struct sr_error *save(const struct record_state *r)
+static struct sr_error *save(struct record_state *r)
 {
 	const struct search_result *result = r->result;
 	g_autoptr(trace) trace = NULL;
+	g_autofree char *stem = file_stem(r->session->program->name);
 	struct race race;
 
 	SR_TRY(trace_capture(r->session, result->run, result->rules,
@@ -45,7 +46,7 @@ static struct sr_error *save(const struct record_state *r)
 	}
 	if (result->verdict == VERDICT_INCONCLUSIVE && !result->run->title)
 		trace_set_inconclusive(trace, result->reason);
-	return trace_save(trace, r->path);
+	return trace_save_or_name(trace, stem, &r->path);
 }
 
 // The trace is saved first, so that nothing that goes wrong from here on loses the failure.
@@ -128,23 +129,6 @@ static void print_json(const struct record_state *r)
 	json_print(json);
 }
 
-// PROGRAM's name with .sect for its extension, in this folder. An existing trace is not replaced.
-static char *default_output(const char *program)
-{
-	g_autofree char *stem = g_path_get_basename(program);
-	char *dot = strrchr(stem, '.');
-
-	if (dot && dot != stem)
-		*dot = '\0';
-	for (unsigned n = 1;; n++) {
-		g_autofree char *path = n == 1 ? g_strdup_printf("%s.sect", stem)
-					       : g_strdup_printf("%s.%u.sect", stem, n);
-
-		if (!g_file_test(path, G_FILE_TEST_EXISTS))
-			return g_steal_pointer(&path);
-	}
-}
-
 static struct sr_error *record(struct record_state *r, struct search_opts opts, bool minimal)
 {
 	if (r->options->data_races) {
@@ -154,7 +138,7 @@ static struct sr_error *record(struct record_state *r, struct search_opts opts, 
 	SR_TRY(search_schedules(r->session, &opts, &r->result));
 	interrupt_clear();
 	if (!r->result->run) {
-		r->path = NULL;
+		g_clear_pointer(&r->path, g_free);
 		return NULL;
 	}
 	SR_TRY(save(r));
@@ -190,23 +174,21 @@ static struct sr_error *run_record(char **argv, enum exit_status *status)
 
 	SR_TRY(args_parse(&spec, argv, &args));
 	SR_TRY(search_options_check(&search));
-	output = output ?: default_output(args.words[0]);
-	SR_TRY(file_check_writable(output));
-	if (file_is_same(output, args.words[0]))
-		return sr_error_new(SR_ERR_INPUT, "the trace would replace the program, %s",
-				    output);
+	SR_TRY(output ? args_check_output(&spec, args.words, &output)
+		      : file_check_dir_writable("."));
 	SR_TRY(program_opts_load(&inputs, args.words[0], args.rest, &program));
 	SR_TRY(kernel_opts_resolve(&kernel_options, NULL, &kernel));
 	SR_TRY(session_create(kernel, program, &search.session, &session));
 
-	struct record_state record_state = { session, &search, .path = output };
+	struct record_state record_state = { session, &search, .path = g_strdup(output) };
 	struct sr_error *err = record(&record_state, search.search, minimal);
 	g_autoptr(search_result) result = record_state.result;
+	g_autofree char *path = record_state.path;
 
 	// Even if the trace could not be saved, show what was found.
 	if (err && (args.json || !result))
 		return err;
-	record_state.path = err ? NULL : record_state.path;
+	record_state.path = err ? NULL : path;
 	(args.json ? print_json : print_text)(&record_state);
 	*status = verdict_status(result->verdict);
 	return err;

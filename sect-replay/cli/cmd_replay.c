@@ -4,7 +4,6 @@
 #include "cli/trace_open.h"
 #include "cli/trace_print.h"
 #include "cli/verdict.h"
-#include "util/file.h"
 #include "util/term.h"
 
 extern const struct command cmd_replay;
@@ -82,8 +81,7 @@ static struct sr_error *run_replay(char **argv, enum exit_status *status)
 	SR_TRY(args_parse(&spec, argv, &args));
 	if (runs < 1)
 		return sr_error_new(SR_ERR_INPUT, "--runs needs a positive number, not %d", runs);
-	if (output)
-		SR_TRY(file_check_writable(output));
+	SR_TRY(args_check_output(&spec, NULL, &output));
 	SR_TRY(trace_open(args.words[0], &opts, &trace, &session));
 	SR_TRY(replay_trace(session, trace, &replay));
 	SR_TRY(replay_repeat(session, replay, (unsigned)runs, &tally));

@@ -74,14 +74,14 @@ static char *mail_paragraph(const struct verify_control *control,
 	return wrap(text->str);
 }
 
-// "race.sect" gives "race.still-fails.sect", in the current folder.
-static char *default_output(const char *path, enum verify_outcome outcome)
+// "race.sect" gives "race.still-fails".
+static char *default_stem(const char *path, enum verify_outcome outcome)
 {
 	g_autofree char *name = g_path_get_basename(path);
 
 	if (g_str_has_suffix(name, ".sect"))
 		name[strlen(name) - strlen(".sect")] = '\0';
-	return g_strdup_printf("%s.%s.sect", name, verify_outcome_name(outcome));
+	return g_strdup_printf("%s.%s", name, verify_outcome_name(outcome));
 }
 
 typedef struct verification {
@@ -127,14 +127,14 @@ static struct sr_error *verify(struct verification *v, const struct trace_opts *
 			     &v->result);
 }
 
-static struct sr_error *save(struct verification *v, const char *path)
+static struct sr_error *save(struct verification *v, const char *stem, char **path)
 {
 	g_autoptr(trace) new = NULL;
 
 	SR_TRY(trace_recapture(v->session, v->control->trace, v->result->run, v->result->rules,
 			       &new));
-	SR_TRY(trace_save(new, path));
-	v->saved = g_strdup(path);
+	SR_TRY(trace_save_or_name(new, stem, path));
+	v->saved = g_strdup(*path);
 	return NULL;
 }
 
@@ -212,8 +212,7 @@ static struct sr_error *run_verify(char **argv, enum exit_status *status)
 	SR_TRY(args_parse(&spec, argv, &args));
 	if (runs < 0)
 		return sr_error_new(SR_ERR_INPUT, "--runs needs a positive number, not %d", runs);
-	if (output)
-		SR_TRY(file_check_writable(output));
+	SR_TRY(args_check_output(&spec, args.words, &output));
 	SR_TRY(trace_load(args.words[0], &v.trace));
 	if (!v.trace->outcome.title)
 		return sr_error_new(SR_ERR_INPUT, "%s holds no failure to verify", args.words[0]);
@@ -222,10 +221,9 @@ static struct sr_error *run_verify(char **argv, enum exit_status *status)
 	SR_TRY(verify(&v, &opts, (unsigned)runs));
 
 	if (v.result->run->title || v.result->verdict == VERDICT_FAILURE) {
-		g_autofree char *path =
-			g_strdup(output) ?: default_output(args.words[0], v.result->outcome);
+		g_autofree char *stem = default_stem(args.words[0], v.result->outcome);
 		// The verdict stands without the file.
-		g_autoptr(sr_error) err = save(&v, path);
+		g_autoptr(sr_error) err = save(&v, stem, &output);
 
 		if (err)
 			term_note("the failing run was not saved: %s", err->message);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/command.h"
 
+#include "util/file.h"
+
 void args_clear(struct args *args)
 {
 	g_strfreev(args->words);
@@ -62,5 +64,66 @@ struct sr_error *args_parse(const struct args_spec *spec, char **argv, struct ar
 
 		return usage_error(command, problem);
 	}
+	return NULL;
+}
+
+// Neither need exist yet: two outputs can collide too.
+static bool is_one_file(const char *a, const char *b)
+{
+	g_autofree char *dir_a = g_path_get_dirname(a), *name_a = g_path_get_basename(a);
+	g_autofree char *dir_b = g_path_get_dirname(b), *name_b = g_path_get_basename(b);
+
+	return file_is_same(a, b) || (streq(name_a, name_b) && file_is_same(dir_a, dir_b));
+}
+
+// The placeholder in --help is what says that an option's value is a file.
+static bool value_names(const GOptionEntry *option, const char *value, const char *path)
+{
+	static const char *const files[] = { "FILE", "PATH", "IMAGE", "TRACE", NULL };
+
+	if (streq(option->arg_description, "HOST:GUEST")) {
+		const char *colon = strrchr(value, ':');
+		g_autofree char *host = colon ? g_strndup(value, colon - value) : NULL;
+
+		return is_one_file(value, path) || (host && is_one_file(host, path));
+	}
+	return g_strv_contains(files, option->arg_description ?: "") && is_one_file(value, path);
+}
+
+static bool option_names(const GOptionEntry *option, const char *path)
+{
+	if (option->arg == G_OPTION_ARG_FILENAME) {
+		const char *value = *(char **)option->arg_data;
+
+		return value && value_names(option, value, path);
+	}
+	if (option->arg == G_OPTION_ARG_FILENAME_ARRAY)
+		for (char **value = *(char ***)option->arg_data; value && *value; value++)
+			if (value_names(option, *value, path))
+				return true;
+	return false;
+}
+
+struct sr_error *args_check_output(const struct args_spec *spec, char *const *words,
+				   char *const *output)
+{
+	const char *path = *output;
+
+	if (!path)
+		return NULL;
+	SR_TRY(file_check_writable(path));
+	// A device or a pipe is written to, and not replaced.
+	if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		return NULL;
+	for (; words && *words; words++)
+		if (file_is_same(*words, path))
+			return sr_error_new(SR_ERR_INPUT, "the output would replace the input, %s",
+					    *words);
+	for (size_t i = 0; i < G_N_ELEMENTS(spec->options) && spec->options[i]; i++)
+		for (const GOptionEntry *option = spec->options[i]; option->long_name; option++)
+			if (option->arg_data != output && option_names(option, path))
+				return sr_error_new(SR_ERR_INPUT,
+						    "the output would replace the file of --%s, %s",
+						    option->long_name, path);
 	return NULL;
 }

@@ -42,3 +42,10 @@ struct args_spec {
 
 /** Parse @argv. Adds --json and --help to every command; --help prints and exits. */
 struct sr_error *args_parse(const struct args_spec *spec, char **argv, struct args *ret);
+/**
+ * Check, before any long work, the file that the option with the variable @output names, if it was
+ * given. It must be writable, and be no file that another option or one of @words names. @words is
+ * NULL for a command that may rewrite its operand.
+ */
+struct sr_error *args_check_output(const struct args_spec *spec, char *const *words,
+				   char *const *output);

@@ -183,6 +183,21 @@ struct sr_error *trace_save(const struct trace *trace, const char *path)
 	return file_write(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }
 
+struct sr_error *trace_save_or_name(const struct trace *trace, const char *stem, char **path)
+{
+	if (*path)
+		return trace_save(trace, *path);
+	SR_TRY(file_create_numbered(stem, ".sect", path));
+
+	struct sr_error *err = trace_save(trace, *path);
+
+	if (err) {
+		sr_error_free(file_remove_tree(*path));
+		g_clear_pointer(path, g_free);
+	}
+	return err;
+}
+
 GArray *trace_get_rules(const struct trace *trace)
 {
 	GArray *rules = g_array_new(FALSE, TRUE, sizeof(struct sect_rule));

@@ -28,6 +28,8 @@ void trace_set_inconclusive(struct trace *trace, const char *reason);
 struct sr_error *trace_load(const char *path, struct trace **ret);
 /** Atomic. */
 struct sr_error *trace_save(const struct trace *trace, const char *path);
+/** Save at *@path. If that is NULL, set it to STEM.sect, numbered so as to replace nothing. */
+struct sr_error *trace_save_or_name(const struct trace *trace, const char *stem, char **path);
 
 /** The part of trace_capture() that stores the program. Large files are kept by their hash. */
 void trace_set_program(struct trace *trace, const struct program *program,

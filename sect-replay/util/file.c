@@ -103,6 +103,38 @@ struct sr_error *file_check_writable(const char *path)
 	return NULL;
 }
 
+struct sr_error *file_check_dir_writable(const char *dir)
+{
+	return access(dir, W_OK | X_OK) ? input_errno("write in the folder", dir) : NULL;
+}
+
+struct sr_error *file_create_numbered(const char *stem, const char *suffix, char **ret)
+{
+	for (unsigned n = 1;; n++) {
+		g_autofree char *path = n == 1 ? g_strconcat(stem, suffix, NULL)
+					       : g_strdup_printf("%s.%u%s", stem, n, suffix);
+		int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+		if (fd >= 0) {
+			close(fd);
+			*ret = g_steal_pointer(&path);
+			return NULL;
+		}
+		if (errno != EEXIST)
+			return sr_error_errno("cannot write %s", path);
+	}
+}
+
+char *file_stem(const char *path)
+{
+	char *stem = g_path_get_basename(path);
+	char *dot = strrchr(stem, '.');
+
+	if (dot && dot != stem)
+		*dot = '\0';
+	return stem;
+}
+
 bool file_is_same(const char *a, const char *b)
 {
 	struct stat first, second;

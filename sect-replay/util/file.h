@@ -10,6 +10,16 @@ struct sr_error *file_read(const char *path, size_t max_bytes, GBytes **ret);
 struct sr_error *file_write(const char *path, const void *data, size_t len);
 /** Fail now if file_write() to @path is bound to fail after long work. */
 struct sr_error *file_check_writable(const char *path);
+/** The same for a new file in @dir, whose name is not known yet. */
+struct sr_error *file_check_dir_writable(const char *dir);
+/**
+ * Create an empty file at STEM@suffix, or else at the first free one of STEM.2@suffix and so on.
+ * This is how a command gets a name for an output that its user did not name: no other command
+ * can be given the same one, and nothing is replaced.
+ */
+struct sr_error *file_create_numbered(const char *stem, const char *suffix, char **ret);
+/** The name of @path without its folder and its last extension. */
+char *file_stem(const char *path);
 /** Whether both exist, and are one file. */
 bool file_is_same(const char *a, const char *b);
 /** Make a folder and its parents. */

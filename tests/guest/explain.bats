@@ -120,6 +120,6 @@ blames() {
 @test "the trace is never overwritten" {
 	cp "$(trace_of timerfd-cancel)" copy.sect
 	run -128 "$SECT" explain copy.sect --html ./copy.sect
-	assert_has "$output" "is the trace itself"
+	assert_has "$output" "would replace the input"
 	cmp copy.sect "$(trace_of timerfd-cancel)"
 }

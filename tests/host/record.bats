@@ -28,6 +28,6 @@ refuses() {
 @test "record checks its output before it searches" {
 	cp "$EXAMPLES/timerfd-cancel/repro.c" mine.c
 	refuses "cannot write" mine.c -o nowhere/x.sect
-	refuses "would replace the program" mine.c -o ./mine.c
+	refuses "would replace the input" mine.c -o ./mine.c
 	cmp mine.c "$EXAMPLES/timerfd-cancel/repro.c"
 }

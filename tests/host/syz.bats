@@ -62,5 +62,5 @@ setup() {
 @test "isolate does not write its trace over one of its programs" {
 	echo 'getpid()' | tee a.syz >b.syz
 	run -128 "$SECT" isolate a.syz b.syz -o ./b.syz "${NO_KERNEL[@]}"
-	assert_has "$output" "the trace would replace the program"
+	assert_has "$output" "would replace the input"
 }
