@@ -6,6 +6,7 @@
 // Code that stands between a caller and the log: the hook, KASAN and the allocators.
 static const char *const wrapper_files[] = {
 	"kernel/sect/*",
+	"include/trace/events/*",
 	"mm/kasan/*",
 	"include/linux/kasan*.h",
 	"mm/slub.c",
@@ -58,9 +59,9 @@ static const char *const helper_files[] = {
 };
 
 static const char *const helper_functions[] = {
-	"lock_sock",        "lock_sock_nested", "release_sock", "kvfree",
-	"kvfree_sensitive", "kfree_const",      "kmemdup*",     "kstrdup*",
-	"kvmalloc*",        "__kvmalloc*",      NULL,
+	"lock_sock",    "lock_sock_nested", "release_sock",       "kvfree",    "kvfree_sensitive",
+	"kfree_const",  "kmemdup*",         "kstrdup*",           "kvmalloc*", "__kvmalloc*",
+	"*might_fault", "rcu_read_lock*",   "*local_bh_disable*", NULL,
 };
 
 static const char *const softirq_names[] = {
@@ -183,6 +184,10 @@ const char *describe_kind(const struct sect_event *event)
 		[SECT_QUEUE] = "queue",       [SECT_GRACE_PERIOD] = "grace period",
 	};
 
+	if (event_is_user_access(event))
+		return "user access";
+	if (event_is_section_entry(event))
+		return event->size == SECT_LOCK_RCU ? "rcu_read_lock" : "preempt_disable";
 	return event->kind < SECT_EVENT_KINDS && names[event->kind] ? names[event->kind] : "event";
 }
 

@@ -21,6 +21,12 @@ char *describe_call(struct symtab *st, const struct run *run, uint32_t call);
 
 /** "read", "write", "free", "lock", "enter", "leave", "block" and so on. */
 const char *describe_kind(const struct sect_event *event);
+/** What a thread can be parked before: "a read", "an RCU read-side section". */
+char *describe_occasion(const struct sect_event *event);
+/** "wakes thread 2", "arms the timer f()", "sleeps"; NULL if @event does nothing of the sort. */
+char *describe_sync(struct symtab *st, const struct run *run, const struct sect_event *event);
+/** What a SECT_QUEUE event defers: "the work item f()". */
+char *describe_callback(struct symtab *st, const struct sect_event *queue);
 
 /**
  * A new GArray of struct source_frame, innermost first, with a frame for each inlined function.
@@ -35,10 +41,23 @@ GArray *describe_stack(struct symtab *st, const struct run *run, const struct se
 const struct source_frame *describe_frame(struct symtab *st, const struct run *run,
 					  const struct sect_event *event);
 
+/** The log has neither its address nor its size, nor whether it reads or writes. */
+static inline bool event_is_user_access(const struct sect_event *event)
+{
+	return event->kind == SECT_READ && !event->addr && !event->size;
+}
+
+/** Whether @event is an rcu_read_lock() or turns preemption off, which takes no lock. */
+static inline bool event_is_section_entry(const struct sect_event *event)
+{
+	return event->kind == SECT_LOCK &&
+	       (event->size == SECT_LOCK_RCU || event->size == SECT_LOCK_PREEMPT);
+}
+
 static inline bool event_is_lock(const struct sect_event *event)
 {
-	return event->kind == SECT_LOCK || event->kind == SECT_ACQUIRED ||
-	       event->kind == SECT_UNLOCK;
+	return (event->kind == SECT_LOCK && !event_is_section_entry(event)) ||
+	       event->kind == SECT_ACQUIRED || event->kind == SECT_UNLOCK;
 }
 
 /** Whether @frame is in such a generic helper. */
@@ -83,6 +102,9 @@ char *describe_shared(struct symtab *st, const struct run *run, const struct sec
  */
 const struct sect_event *event_allocation(const struct run *run, const struct sect_event *event);
 const struct sect_event *event_release(const struct run *run, const struct sect_event *event);
+
+/** Whether @event touches the kernel stack of any thread, as far as the log shows. */
+bool event_is_on_a_stack(const struct run *run, const struct sect_event *event);
 
 /** The lock of a lock event: "struct key.sem (read)", "fanout_mutex", "mutex at 0x...". */
 char *describe_lock(struct symtab *st, const struct run *run, const struct sect_event *event);

@@ -8,6 +8,8 @@
 // How far from an access, and at how many places in the code, we look for its struct.
 #define NEIGHBOUR_BYTES 2048
 #define MAX_NEIGHBOURS 24
+// THREAD_SIZE under KASAN. A stack is aligned to it.
+#define STACK_BYTES (32 << 10)
 
 struct site {
 	struct access_site access;
@@ -123,6 +125,21 @@ const struct sect_event *event_release(const struct run *run, const struct sect_
 	return NULL;
 }
 
+bool event_is_on_a_stack(const struct run *run, const struct sect_event *event)
+{
+	size_t begin, end;
+
+	if (event->flags & SECT_OWN_STACK)
+		return true;
+	find_lifetime(run, event, &begin, &end);
+	for (size_t i = begin; i < end; i++) {
+		if (run->events[i].flags & SECT_OWN_STACK &&
+		    run->events[i].addr / STACK_BYTES == event->addr / STACK_BYTES)
+			return true;
+	}
+	return false;
+}
+
 struct neighbour {
 	uint64_t distance;
 	const struct sect_event *event;
@@ -149,7 +166,6 @@ static GArray *find_neighbours(const struct run *run, const struct sect_event *e
 			MIN(other->addr - event->addr, event->addr - other->addr), other
 		};
 
-		// Stack memory changes its type with every call, and no event says so.
 		if (!has_field(other) || other->flags & SECT_OWN_STACK ||
 		    (event->kind == SECT_FREE ? !covers(event, SECT_FREE, other->addr)
 					      : neighbour.distance >= NEIGHBOUR_BYTES))
@@ -196,8 +212,10 @@ static const struct field *best_field(struct symtab *st, const struct run *run,
 {
 	const struct field *own = own_field(st, run, event);
 
-	if (!st || !has_field(event) || event->flags & SECT_OWN_STACK ||
-	    (own && (own->is_global || own->type_size > SMALL_TYPE_BYTES)))
+	// Stack memory changes its type with every call, and no event says so.
+	if (!st || !has_field(event) ||
+	    (own && (own->is_global || own->type_size > SMALL_TYPE_BYTES)) ||
+	    event_is_on_a_stack(run, event))
 		return own;
 
 	uint64_t offset;
@@ -223,9 +241,29 @@ char *describe_object(struct symtab *st, const struct run *run, const struct sec
 	return field ? g_strdup(field->name) : NULL;
 }
 
+// The last member in the name of @field.
+static const char *leaf_of(const struct field *field)
+{
+	return strrchr(field->name, '.') ?: field->name;
+}
+
+// A slot of a stack may have been given to another variable between two accesses. Unless both sides
+// know it as the same member, the name that one of them has would be false of the other.
+static bool agree_on_slot(struct symtab *st, const struct run *run, const struct sect_event *a,
+			  const struct sect_event *b)
+{
+	const struct field *one = own_field(st, run, a), *other = own_field(st, run, b);
+
+	return one && other && streq(leaf_of(one), leaf_of(other));
+}
+
 char *describe_shared(struct symtab *st, const struct run *run, const struct sect_event *a,
 		      const struct sect_event *b)
 {
+	if (a->kind != SECT_FREE && b->kind != SECT_FREE && event_is_on_a_stack(run, a) &&
+	    !agree_on_slot(st, run, a, b))
+		return NULL;
+
 	// The narrower access says which part of the wider one matters.
 	const struct sect_event *narrow = b->size < a->size || a->kind == SECT_FREE ? b : a;
 	const struct sect_event *wide = narrow == a ? b : a;
@@ -254,8 +292,6 @@ char *describe_lock(struct symtab *st, const struct run *run, const struct sect_
 
 	if (mode == SECT_LOCK_SOCK)
 		return g_strdup("struct sock.sk_lock");
-	if (mode == SECT_LOCK_RCU || mode == SECT_LOCK_PREEMPT)
-		return g_strdup(mode == SECT_LOCK_RCU ? "rcu_read_lock()" : "preempt_disable()");
 
 	g_autofree char *object = describe_object(st, run, event);
 	bool is_shared = mode == SECT_LOCK_RWLOCK_READ || mode == SECT_LOCK_RWSEM_READ;

@@ -75,7 +75,7 @@ const struct sect_event *run_faulting_access(const struct run *run)
 	for (size_t i = run->failed_at; i--;) {
 		const struct sect_event *event = &run->events[i];
 
-		if (event->thread == thread && event_is_access(event))
+		if (event->thread == thread && event_is_access(event) && event->size)
 			return run->report->access.address - event->addr < event->size ? event
 										       : NULL;
 	}

@@ -35,8 +35,12 @@ static const char *const service_files[] = {
 	NULL,
 };
 
-// Every thread that sleeps is in one of these.
-static const char *const sleeping_files[] = {
+// Every thread that sleeps, wakes another or defers work is in one of these.
+static const char *const sync_files[] = {
+	"include/linux/hrtimer.h",
+	"include/linux/workqueue.h",
+	"include/trace/",
+	"kernel/workqueue.c",
 	"kernel/sched/",
 	"kernel/time/hrtimer.c",
 	"kernel/time/sleep_timeout.c",
@@ -61,10 +65,10 @@ static bool is_in(const struct source_frame *frame, const char *const *prefixes)
 	return false;
 }
 
-static bool is_library(const struct source_frame *frame, bool asleep)
+static bool is_library(const struct source_frame *frame, bool syncs)
 {
 	return frame_is_helper(frame) || is_in(frame, container_files) ||
-	       is_in(frame, service_files) || (asleep && is_in(frame, sleeping_files));
+	       is_in(frame, service_files) || (syncs && is_in(frame, sync_files));
 }
 
 static const struct source_frame *real_function(const struct inline_chain *chain)
@@ -72,9 +76,9 @@ static const struct source_frame *real_function(const struct inline_chain *chain
 	return &chain->frames[chain->n_frames - 1];
 }
 
-static bool is_asleep(const struct run *run, const struct sect_event *event)
+static bool is_sync(const struct run *run, const struct sect_event *event)
 {
-	return event->kind == SECT_BLOCK ||
+	return event->kind == SECT_BLOCK || event->kind == SECT_WAKE || event->kind == SECT_QUEUE ||
 	       (event->kind == SECT_REPORT && run->report && run->report->kind == REPORT_HANG);
 }
 
@@ -101,14 +105,14 @@ const struct source_frame *subject_frame(struct symtab *st, const struct run *ru
 {
 	const struct source_frame *shown = describe_frame(st, run, event);
 	g_autoptr(GArray) stack = describe_stack(st, run, event);
-	bool asleep = is_asleep(run, event);
+	bool syncs = is_sync(run, event);
 
 	for (unsigned i = allocator_depth(stack); i < stack->len; i++) {
 		const struct source_frame *copy = &g_array_index(stack, struct source_frame, i);
 		const struct inline_chain *chain = symtab_locate(st, copy->address);
 
 		// Anything may be inlined into a library's function, and is then a part of it.
-		if (is_library(copy, asleep) || is_library(real_function(chain), asleep) ||
+		if (is_library(copy, syncs) || is_library(real_function(chain), syncs) ||
 		    (copy->inlined && !copy->line))
 			continue;
 		if (is_outermost(copy))

@@ -51,7 +51,7 @@ json_t *event_json(const struct explanation *ex, const struct sect_event *event)
 	json_object_set_new(json, "thread", json_text(about.thread));
 	json_object_set_new(json, "call", json_text(about.call));
 	json_object_set_new(json, "access", json_text(describe_kind(event)));
-	if (event_is_access(event) || event->kind == SECT_ALLOC) {
+	if ((event_is_access(event) && event->size) || event->kind == SECT_ALLOC) {
 		json_object_set_new(json, "address", json_address(event->addr));
 		json_object_set_new(json, "size", json_integer(event->size));
 		json_object_set_new(json, "value", json_text(about.value));

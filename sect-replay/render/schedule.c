@@ -33,11 +33,12 @@ char *preemption_sentence(const struct explanation *ex, const struct sect_switch
 	g_autofree char *thread = thread_label(ex, sw->at.thread);
 	g_autofree char *place = place_of(ex, &sw->at);
 	g_autofree char *next = describe_thread(ex->symtab, run, sw->to);
+	g_autofree char *occasion = describe_occasion(&sw->at);
 	GString *text = g_string_new(NULL);
 
 	g_string_printf(text, "%s is parked ", thread);
 	if (sw->at.pc)
-		g_string_append_printf(text, "before a %s in %s", describe_kind(&sw->at), place);
+		g_string_append_printf(text, "before %s in %s", occasion, place);
 	else
 		g_string_append_printf(text, "at the %s", place);
 	if (sw->to != sw->at.thread && sw->to != SECT_NO_THREAD)
@@ -150,8 +151,8 @@ static char *bound_fact(const struct explanation *ex, const char *thread,
 			thread, opens ? "early" : "late");
 
 	g_autofree char *place = place_of(ex, bound);
-	g_autofree char *what =
-		bound->pc ? g_strdup_printf("a %s in ", describe_kind(bound)) : g_strdup("the ");
+	g_autofree char *occasion = describe_occasion(bound);
+	g_autofree char *what = bound->pc ? g_strconcat(occasion, " in ", NULL) : g_strdup("the ");
 
 	return g_strdup_printf("It %s %s%s. With %s parked just %s that, the failure goes.",
 			       opens ? "opens after" : "closes with", what, place, thread,

@@ -58,7 +58,7 @@ static void add_access(GString *out, const struct explanation *ex, const struct 
 				       : "outside the calls that are logged");
 	if (about.call)
 		g_string_append_printf(out, ", in %s", about.call);
-	if (event_is_access(event))
+	if (event_is_access(event) && event->size)
 		g_string_append_printf(out, ": %s of %u byte%s", describe_kind(event), event->size,
 				       plural(event->size));
 	if (event_is_lock(event)) {

@@ -11,7 +11,7 @@ typedef bool stop_fn(struct stepper *stepper, size_t index, const char *word);
 
 static bool is_access(struct stepper *stepper, size_t index, const char *word)
 {
-	return event_is_access(&stepper->run->events[index]);
+	return event_is_access(&stepper->run->events[index]) && stepper->run->events[index].size;
 }
 
 static bool is_event(struct stepper *stepper, size_t index, const char *word)

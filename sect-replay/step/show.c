@@ -2,6 +2,7 @@
 // The commands that show the current event.
 #include "analysis/describe.h"
 #include "analysis/lockset.h"
+#include "analysis/subject.h"
 #include "step/landmark.h"
 #include "step/commands.h"
 
@@ -14,7 +15,7 @@ static void print_operand(struct stepper *stepper, const struct sect_event *even
 		g_autofree char *lock = describe_lock(stepper->symtab, stepper->run, event);
 
 		step_print(stepper, " %s", lock);
-	} else if (event_is_access(event) || event->kind == SECT_ALLOC) {
+	} else if ((event_is_access(event) && event->size) || event->kind == SECT_ALLOC) {
 		const struct field *field = describe_field(stepper->symtab, event);
 
 		if (field)
@@ -36,10 +37,15 @@ void step_print_event(struct stepper *stepper, size_t index)
 		step_print(stepper, "%s%6zu", index == stepper->at ? "=>" : "  ", index);
 	else
 		step_print(stepper, "%8s", "too late");
-	step_print(stepper, "  %s: %s", thread, describe_kind(event));
+
+	g_autofree char *sync =
+		event->kind == SECT_BLOCK ? NULL : describe_sync(stepper->symtab, run, event);
+
+	step_print(stepper, "  %s: %s", thread, sync ?: describe_kind(event));
 	print_operand(stepper, event);
 	if (event->pc) {
-		g_autofree char *place = describe_place(stepper->symtab, run, event);
+		g_autofree char *place = sync ? subject_place(stepper->symtab, run, event)
+					      : describe_place(stepper->symtab, run, event);
 
 		step_print(stepper, " in %s", place);
 	} else if (call) {
