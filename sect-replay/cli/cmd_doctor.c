@@ -6,11 +6,14 @@
 #include "kbuild/manage.h"
 #include "kbuild/source.h"
 #include "kbuild/toolchain.h"
+#include "run/compile.h"
+#include "run/guests.h"
 #include "util/interrupt.h"
 #include "util/proc.h"
 #include "util/term.h"
 
 #define PROBE_TIMEOUT_MS 60000
+#define KERNELS_TRIED 3
 #define FIRST_BUILD_GIB 7
 
 extern const struct command cmd_doctor;
@@ -146,6 +149,56 @@ static void check_source(struct checkup *checkup)
 	       "linux-source-6.12");
 }
 
+// Everything that a command needs of QEMU: a boot or its snapshot, a restore, and one run.
+static struct sr_error *run_empty_program(struct kernel *kernel)
+{
+	g_autoptr(program) empty = program_new(PROGRAM_C, "empty.c");
+	g_autoptr(runner) guest = guests_create(kernel, 1, false);
+	g_autoptr(run) result = NULL;
+
+	SR_TRY(compile_program(empty->name, "int main(void) { return 0; }\n", &empty->binary));
+	SR_TRY(runner_run(
+		guest,
+		&(struct run_job){ .program = empty, .policy = SECT_POLICY_RULES, .fresh = true },
+		&result));
+
+	g_autofree char *trouble = run_trouble(result);
+
+	if (trouble || result->title)
+		return sr_error_new(SR_ERR_SYSTEM, "%s", trouble ?: result->title);
+	return NULL;
+}
+
+// One kernel that runs shows that the machine is fine, and that any other is itself at fault.
+static void check_guest(struct checkup *checkup)
+{
+	g_autoptr(GPtrArray) all = kernel_list();
+	g_autoptr(sr_error) first = NULL;
+	unsigned tried = 0;
+
+	ptr_array_each(struct listed_kernel, listed, all) {
+		if (!listed->kernel || !kernel_is_current(listed->kernel) ||
+		    tried++ >= KERNELS_TRIED)
+			continue;
+
+		g_autoptr(sr_error) err = run_empty_program(listed->kernel);
+		g_autofree char *detail = g_strdup_printf("kernel %s runs a program", listed->id);
+
+		term_progress_end();
+		if (!err) {
+			report(checkup, "guest", HEALTH_OK, detail, NULL);
+			return;
+		}
+		if (!first)
+			first = sr_error_wrap(g_steal_pointer(&err), "kernel %s", listed->id);
+	}
+	if (first)
+		report_error(checkup, "guest", HEALTH_PROBLEM, first, NULL);
+	else
+		report(checkup, "guest", HEALTH_WARNING, "not tried, since no kernel is built yet",
+		       NULL);
+}
+
 static void check_cache(struct checkup *checkup)
 {
 	g_autofree char *dir = file_cache_path("");
@@ -202,6 +255,7 @@ static struct sr_error *run_doctor(char **argv, enum exit_status *status)
 	for (size_t i = 0; i < G_N_ELEMENTS(probes); i++)
 		run_probe(&checkup, &probes[i]);
 	check_cache(&checkup);
+	check_guest(&checkup);
 	SR_TRY(interrupt_check());
 
 	g_autofree char *install = install_command(packages);
@@ -224,6 +278,7 @@ const struct command cmd_doctor = {
 	.usage = "",
 	.summary = "Check the machine, and say what to install",
 	.description =
+		"If a kernel is cached, it is booted and given a program to run.\n"
 		"A problem stops kernels from being built or run, and gives exit status 128.\n"
 		"A warning concerns only some commands or kernels.\n",
 	.run = run_doctor,

@@ -26,7 +26,6 @@
 #define BOOT_TOUCHES_MIB 160 // and KASAN's shadow, an eighth of the memory
 #define KEPT_SNAPSHOTS 8 // for one kernel
 #define LAYOUT 3 // of a snapshot's files; raise it to have cached ones made again
-#define MAX_STREAM_BYTES (256 << 20)
 #define TAIL_LINES 15
 #define MAX_CMDLINE_BYTES 1500 // the kernel takes 2048, with ours
 
@@ -150,25 +149,11 @@ static struct sr_error *await_boot(struct vm *vm)
 	return NULL;
 }
 
-static struct sr_error *save_devices(struct qmp *qmp, const char *path)
-{
-	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return sr_error_errno("cannot create %s", path);
-
-	struct sr_error *err = qmp_pass_fd(qmp, "devices", fd);
-
-	close(fd);
-	SR_TRY(err);
-	SR_TRY(qmp_execute(qmp, "migrate", json_pack("{s:s}", "uri", "fd:devices"), NULL));
-	return qmp_await_status(qmp, "query-migrate", "completed");
-}
-
-static struct sr_error *edit_devices(const char *path)
+static struct sr_error *save_devices(struct vm *vm, const char *path)
 {
 	g_autoptr(GBytes) saved = NULL;
 
-	SR_TRY(file_read(path, MAX_STREAM_BYTES, &saved));
+	SR_TRY(vm_save_devices(vm, &saved));
 
 	size_t size;
 	g_autofree uint8_t *stream = g_bytes_unref_to_data(g_steal_pointer(&saved), &size);
@@ -215,8 +200,7 @@ static struct sr_error *boot(const struct kernel *kernel, const char *cmdline,
 	SR_TRY(vm_start(guest, &opts));
 	SR_TRY(await_boot(guest));
 	SR_TRY(qmp_await_status(vm_monitor(guest), "query-status", STREAM_PAUSED_STATE));
-	SR_TRY(save_devices(vm_monitor(guest), snapshot->devices));
-	SR_TRY(edit_devices(snapshot->devices));
+	SR_TRY(save_devices(guest, snapshot->devices));
 	return file_remove_tree(initrd);
 }
 

@@ -9,6 +9,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "util/file.h"
+#include "vm/identity.h"
+
+#define MAX_STREAM_BYTES (256 << 20)
+#define FILE_URI_VERSION 802
 #define MESSAGE_BYTES 4096
 #define ICOUNT "shift=0,sleep=off"
 
@@ -22,10 +27,12 @@ enum qemu_fd {
 };
 
 struct vm {
+	const struct vm_identity *identity;
 	struct proc *qemu;
 	struct qmp *monitor;
 	struct sect_shm *shm;
 	int shm_fd, doorbell, messages;
+	int devices; // the stream that QEMU loads, or else the one that it will save
 };
 
 static void close_fd(const int *fd)
@@ -46,6 +53,7 @@ void vm_destroy(struct vm *vm)
 	close_fd(&vm->shm_fd);
 	close_fd(&vm->doorbell);
 	close_fd(&vm->messages);
+	close_fd(&vm->devices);
 	g_free(vm);
 }
 
@@ -57,6 +65,7 @@ struct sr_error *vm_create(struct vm **ret)
 		.shm = MAP_FAILED,
 		.shm_fd = memfd_create("sect-window", MFD_CLOEXEC),
 		.doorbell = -1,
+		.devices = -1,
 		.messages = memfd_create("sect-messages", MFD_CLOEXEC),
 	};
 	if (new->shm_fd >= 0 && new->messages >= 0 && !ftruncate(new->shm_fd, SECT_SHM_BYTES))
@@ -98,11 +107,11 @@ static void add_clock(GStrvBuilder *argv, const struct vm_opts *opts)
 		add_option(argv, "-icount", ICOUNT);
 }
 
-static void add_machine(GStrvBuilder *argv, const struct vm_opts *opts)
+static void add_machine(GStrvBuilder *argv, const char *type, const struct vm_opts *opts)
 {
 	g_strv_builder_add_many(argv, VM_QEMU, "-nodefaults", "-no-user-config", "-display", "none",
 				"-no-reboot", "-smp", "1", "-seed", "1", NULL);
-	add_option(argv, "-machine", VM_MACHINE ",memory-backend=ram,hpet=off,smm=off,vmport=off");
+	add_option(argv, "-machine", "%s,memory-backend=ram,hpet=off,smm=off,vmport=off", type);
 	add_option(argv, "-cpu", "qemu64,+rdrand,+arat,+ssse3,+sse4.1,+sse4.2,+popcnt,-svm");
 	add_option(argv, "-accel", opts->kvm ? "kvm" : "tcg");
 	if (!opts->kvm)
@@ -125,11 +134,11 @@ static void add_machine(GStrvBuilder *argv, const struct vm_opts *opts)
 	add_option(argv, "-mon", "chardev=monitor,mode=control");
 }
 
-static char **command_line(const struct vm_opts *opts)
+static char **command_line(const struct vm *vm, const struct vm_opts *opts)
 {
 	g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
 
-	add_machine(argv, opts);
+	add_machine(argv, vm->identity->machine_type, opts);
 	if (opts->devices)
 		add_option(argv, "-incoming", "defer");
 	else
@@ -140,9 +149,20 @@ static char **command_line(const struct vm_opts *opts)
 	return g_strv_builder_end(argv);
 }
 
+// QEMU 8.2 brought file: URIs, and later versions refuse an fd: URI that leads to a file.
+static bool has_file_uris(const struct vm *vm)
+{
+	return vm->identity->qemu_version >= FILE_URI_VERSION;
+}
+
+static char *devices_uri(const struct vm *vm)
+{
+	return g_strdup_printf(has_file_uris(vm) ? "file:/proc/self/fd/%d" : "fd:%d", FD_DEVICES);
+}
+
 static struct sr_error *connect_monitor(struct vm *vm, bool restore, int *ret)
 {
-	g_autofree char *uri = g_strdup_printf("fd:%d", FD_DEVICES);
+	g_autofree char *uri = devices_uri(vm);
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
@@ -165,12 +185,16 @@ struct qmp *vm_monitor(struct vm *vm)
 struct sr_error *vm_start(struct vm *vm, const struct vm_opts *opts)
 {
 	scoped_fd ram = open(opts->ram, O_RDWR | O_CLOEXEC);
-	scoped_fd devices = open(opts->devices ?: "/dev/null", O_RDONLY | O_CLOEXEC);
 	scoped_fd monitor_end = -1;
 	int ends[2], least = 1;
 
-	if (ram < 0 || devices < 0)
-		return sr_error_errno("cannot open %s", ram < 0 ? opts->ram : opts->devices);
+	if (ram < 0)
+		return sr_error_errno("cannot open %s", opts->ram);
+	vm->devices = opts->devices ? open(opts->devices, O_RDONLY | O_CLOEXEC)
+				    : memfd_create("sect-devices", MFD_CLOEXEC);
+	if (vm->devices < 0)
+		return sr_error_errno("cannot open %s", opts->devices ?: "a file in memory");
+	SR_TRY(vm_identity(&vm->identity));
 	SR_TRY(connect_monitor(vm, opts->devices, &monitor_end));
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return sr_error_errno("cannot make a socket for the guest");
@@ -179,10 +203,10 @@ struct sr_error *vm_start(struct vm *vm, const struct vm_opts *opts)
 	const struct proc_fd ours[] = {
 		{ vm->messages, STDERR_FILENO }, { vm->shm_fd, FD_SHM },
 		{ guest_end, FD_DOORBELL },      { ram, FD_RAM },
-		{ devices, FD_DEVICES },         { monitor_end, FD_MONITOR },
+		{ vm->devices, FD_DEVICES },     { monitor_end, FD_MONITOR },
 	};
 	g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(struct proc_fd));
-	g_auto(GStrv) argv = command_line(opts);
+	g_auto(GStrv) argv = command_line(vm, opts);
 
 	vm->doorbell = ends[0];
 	setsockopt(guest_end, SOL_SOCKET, SO_SNDBUF, &least, sizeof(least));
@@ -193,6 +217,19 @@ struct sr_error *vm_start(struct vm *vm, const struct vm_opts *opts)
 					       .fds = (struct proc_fd *)(void *)fds->data,
 					       .n_fds = fds->len },
 			  &vm->qemu);
+}
+
+struct sr_error *vm_save_devices(struct vm *vm, GBytes **ret)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", vm->devices);
+	g_autofree char *uri = has_file_uris(vm) ? devices_uri(vm) : g_strdup("fd:devices");
+
+	// An outgoing fd: URI takes a name, and no number.
+	if (!has_file_uris(vm))
+		SR_TRY(qmp_pass_fd(vm->monitor, "devices", vm->devices));
+	SR_TRY(qmp_execute(vm->monitor, "migrate", json_pack("{s:s}", "uri", uri), NULL));
+	SR_TRY(qmp_await_status(vm->monitor, "query-migrate", "completed"));
+	return file_read(path, MAX_STREAM_BYTES, ret);
 }
 
 void vm_release(struct vm *vm)

@@ -9,7 +9,9 @@
 
 #define VM_QEMU "qemu-system-x86_64"
 #define VM_QEMU_PACKAGE "qemu-system-x86"
-#define VM_MACHINE "pc-i440fx-7.2" // named by version, so that a newer QEMU emulates the same
+#define VM_MACHINE_FAMILY "pc-i440fx-"
+#define VM_MACHINE \
+	VM_MACHINE_FAMILY "7.2" // named by version, so that a newer QEMU emulates the same
 // Raise this with any change to QEMU's options, the kernel's command line or a job's defaults, so
 // that older traces are replayed by their anchors, and are not expected to be exact.
 #define VM_REVISION "2"
@@ -44,6 +46,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(vm, vm_destroy)
 /** The guest can write anything here, at any time: copy first, then check. */
 struct sect_shm *vm_shm(struct vm *vm);
 struct sr_error *vm_start(struct vm *vm, const struct vm_opts *opts);
+/** The state of the devices of a guest that has booted and paused, for vm_opts.devices. */
+struct sr_error *vm_save_devices(struct vm *vm, GBytes **ret);
 /** The monitor of a started guest. It does not answer while the guest rings. */
 struct qmp *vm_monitor(struct vm *vm);
 
