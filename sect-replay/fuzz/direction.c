@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fuzz/direction.h"
+#include "kbuild/diff.h"
 #include "search/target.h"
-#include "util/text.h"
+#include "util/file.h"
 
 // Only lines that touch memory have points, so a line stands for its neighbours too.
 #define HIT_LINES 2
@@ -35,29 +36,19 @@ static struct sr_error *add_place(struct direction *direction, const char *place
 
 static struct sr_error *add_patch(struct direction *direction, const char *path)
 {
-	g_autoptr(GRegex) mark =
-		g_regex_new("^\\+\\+\\+ [^/\\s]*/(\\S+)|^@@ -\\S+ \\+(\\d{1,8})(?:,(\\d{1,8}))? @@",
-			    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-	g_autoptr(text_reader) reader = NULL;
-	g_autoptr(GMatchInfo) match = NULL;
-	g_autofree char *text = NULL, *file = NULL;
+	g_autoptr(GBytes) file = NULL;
+	g_autoptr(GPtrArray) diffs = NULL;
 	unsigned before = direction->targets->len;
 
-	SR_TRY(text_open(path, 0, &reader));
-	SR_TRY(text_read_all(reader, MAX_PATCH_BYTES, &text));
-	for (g_regex_match(mark, text, 0, &match); g_match_info_matches(match);
-	     g_match_info_next(match, NULL)) {
-		g_auto(GStrv) parts = g_match_info_fetch_all(match);
+	SR_TRY(file_read(streq(path, "-") ? "/dev/stdin" : path, MAX_PATCH_BYTES, &file));
+	SR_TRY(diff_split(path, file, &diffs));
+	ptr_array_each(GBytes, diff, diffs) {
+		g_autoptr(GArray) hunks = diff_hunks(g_bytes_get_data(diff, NULL));
 
-		if (*parts[1]) {
-			g_free(file);
-			file = g_strdup(parts[1]);
-		} else if (file) {
-			unsigned first = g_ascii_strtoull(parts[2], NULL, 10);
-			unsigned count = parts[3] ? g_ascii_strtoull(parts[3], NULL, 10) : 1;
-			struct target target = { .file = g_strdup(file),
-						 first,
-						 first + MAX(count, 1) - 1 };
+		array_each(struct diff_hunk, hunk, hunks) {
+			struct target target = { .file = g_strdup(hunk->file),
+						 hunk->first_line,
+						 hunk->first_line + MAX(hunk->n_lines, 1) - 1 };
 
 			g_array_append_val(direction->targets, target);
 		}

@@ -2,6 +2,7 @@
 // patch(1) runs in a scratch folder that holds only the files which the patch names. A patch that
 // does not apply thus fails at once, and leaves no build tree half changed.
 #include "kbuild/cache.h"
+#include "kbuild/diff.h"
 #include "kbuild/source.h"
 #include "util/proc.h"
 #include "util/term.h"
@@ -69,10 +70,8 @@ static struct sr_error *run_patch(const struct kernel_patch *patch, const char *
 	const char *said = g_strchomp(result.out->str);
 
 	if (result.status)
-		return sr_error_new(SR_ERR_INPUT, "the patch %s does not apply:\n%s", patch->name,
-				    said);
-	if (!*said)
-		return sr_error_new(SR_ERR_INPUT, "the patch %s is empty", patch->name);
+		return sr_error_new(SR_ERR_INPUT, "the patch %s does not apply:\n%s%s", patch->name,
+				    said, diff_damage_hint(patch->text));
 	if (strstr(said, " with fuzz "))
 		term_note("the patch %s applied only with fuzz:\n%s", patch->name, said);
 	return NULL;
@@ -96,7 +95,7 @@ static struct sr_error *take_back(struct source *source, const GPtrArray *staged
 	return NULL;
 }
 
-struct sr_error *source_apply_patch(struct source *source, const struct kernel_patch *patch)
+static struct sr_error *apply_diff(struct source *source, const struct kernel_patch *patch)
 {
 	g_autoptr(GHashTable) named = named_files(source, patch->text);
 	g_autoptr(GPtrArray) paths = manifest_paths(named);
@@ -106,4 +105,20 @@ struct sr_error *source_apply_patch(struct source *source, const struct kernel_p
 	SR_TRY(stage(source, paths, scratch->path));
 	SR_TRY(run_patch(patch, scratch->path));
 	return take_back(source, paths, scratch->path);
+}
+
+struct sr_error *source_apply_patch(struct source *source, const struct kernel_patch *patch)
+{
+	g_autoptr(GPtrArray) diffs = NULL;
+
+	SR_TRY(diff_split(patch->name, patch->text, &diffs));
+	for (unsigned i = 0; i < diffs->len; i++) {
+		g_autofree char *part =
+			g_strdup_printf("%s (diff %u of %u)", patch->name, i + 1, diffs->len);
+		const struct kernel_patch one = { diffs->len > 1 ? part : patch->name,
+						  diffs->pdata[i] };
+
+		SR_TRY(apply_diff(source, &one));
+	}
+	return NULL;
 }

@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,6 +58,16 @@ struct sr_error *file_read(const char *path, size_t max_bytes, GBytes **ret)
 	if (!err)
 		*ret = g_string_free_to_bytes(g_steal_pointer(&data));
 	return err;
+}
+
+int file_in_memory(const void *data, size_t len)
+{
+	int fd = memfd_create("sect-replay", MFD_CLOEXEC);
+
+	if (fd < 0 || !len || pwrite(fd, data, len, 0) == (ssize_t)len)
+		return fd;
+	close(fd);
+	return -1;
 }
 
 static bool is_special(const char *path)

@@ -6,6 +6,8 @@
 
 /** Read at most @max_bytes; a longer file is an error. A NUL follows the bytes, uncounted. */
 struct sr_error *file_read(const char *path, size_t max_bytes, GBytes **ret);
+/** A descriptor of a nameless file that holds @data, or -1 with errno set. */
+int file_in_memory(const void *data, size_t len);
 /** Replace @path atomically. On failure its old contents remain. */
 struct sr_error *file_write(const char *path, const void *data, size_t len);
 /** Fail now if file_write() to @path is bound to fail after long work. */

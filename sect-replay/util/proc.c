@@ -2,24 +2,26 @@
 #include "util/proc.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "util/file.h"
 #include "util/interrupt.h"
 
 #define MAX_FDS 32
+#define SPAWN_FLAGS (G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES)
+#define NO_OUTPUT (G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL)
 #define POLL_MS 100 // bounds the wait when a signal lands just before poll()
 
 struct proc {
-	pid_t pid;
+	pid_t pid, parent;
 	pid_t guard; // leads the child's group when the child starts a tree, or 0
 	int guard_pipe;
-	bool foreground, ended;
+	int output[2]; // for proc_run(): our ends of its stdout and stderr
+	bool foreground, merge_stderr, ended;
 	int status;
 };
 
@@ -48,114 +50,104 @@ static char **make_environment(const struct proc_opts *opts)
 	return env;
 }
 
-// PR_SET_PDEATHSIG reaches one process. The guard waits for the end of a pipe that only we hold,
-// and then kills its whole group.
-static struct sr_error *start_guard(struct proc *proc)
+static void lead_new_group(void *unused)
 {
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC))
-		return sr_error_errno("cannot create a pipe");
-
-	pid_t pid = fork();
-
-	if (pid == 0) {
-		char byte;
-
-		setpgid(0, 0);
-		dup2(ends[0], STDIN_FILENO);
-		closefrom(STDOUT_FILENO);
-		while (read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR)
-			;
-		kill(-getpid(), SIGKILL);
-		_exit(0);
-	}
-	close(ends[0]);
-	proc->guard_pipe = ends[1];
-	if (pid < 0)
-		return sr_error_errno("cannot start a process");
-	proc->guard = pid;
-	setpgid(pid, pid);
-	return NULL;
+	setpgid(0, 0);
 }
 
-// Leaves @report open, at a number that it returns, until the exec.
-static int arrange_fds(const struct proc_opts *opts, int report)
+// PR_SET_PDEATHSIG reaches only one process. The guard is a shell that waits for the end of a pipe
+// which only we hold, and then kills its whole process group.
+static bool start_guard(struct proc *proc, GError **error)
 {
-	int above = 3, copies[MAX_FDS];
-
-	for (size_t i = 0; i < opts->n_fds; i++)
-		above = MAX(above, opts->fds[i].to + 1);
-	report = fcntl(report, F_DUPFD_CLOEXEC, above);
-	for (size_t i = 0; i < opts->n_fds; i++)
-		copies[i] = fcntl(opts->fds[i].from, F_DUPFD_CLOEXEC, above);
-	close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
-	if (!opts->foreground) {
-		int null = open("/dev/null", O_RDWR);
-
-		for (int fd = 0; fd < 3; fd++)
-			dup2(null, fd);
-		if (null > 2)
-			close(null);
-	}
-	for (size_t i = 0; i < opts->n_fds; i++)
-		dup2(copies[i], opts->fds[i].to);
-	return report;
+	return g_spawn_async_with_pipes_and_fds(
+		NULL, STRV("/bin/sh", "-c", "read line; kill -KILL 0"), STRV(NULL),
+		SPAWN_FLAGS | NO_OUTPUT, lead_new_group, NULL, -1, -1, -1, NULL, NULL, 0,
+		&proc->guard, &proc->guard_pipe, NULL, NULL, error);
 }
 
-static G_NORETURN void run_child(const struct proc_opts *opts, const char *path, char **env,
-				 pid_t parent, pid_t group, int report)
+/** Runs in the child, between fork() and exec(). */
+static void set_up_child(void *data)
 {
+	const struct proc *proc = data;
 	sigset_t none;
 
-	if (!opts->foreground)
-		setpgid(0, group);
+	if (!proc->foreground)
+		setpgid(0, proc->guard);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (getppid() != parent)
+	if (getppid() != proc->parent)
 		_exit(127);
 	signal(SIGPIPE, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	report = arrange_fds(opts, report);
-	if (!opts->cwd || chdir(opts->cwd) == 0)
-		execve(path, (char *const *)opts->argv, env);
-
-	int cause = errno;
-
-	_exit(write(report, &cause, sizeof(cause)) < 0 ? 126 : 127);
+	if (proc->merge_stderr)
+		dup2(STDOUT_FILENO, STDERR_FILENO);
 }
 
-struct sr_error *proc_spawn(const struct proc_opts *opts, struct proc **ret)
+/** With an @input other than -1, that is the child's stdin, and its output goes to pipes. */
+static struct sr_error *spawn(const struct proc_opts *opts, int input, struct proc **ret)
 {
 	g_autofree char *path = g_find_program_in_path(opts->argv[0]);
+
 	if (!path)
 		return proc_require(opts->argv[0], opts->package);
 
 	g_auto(GStrv) env = make_environment(opts);
 	g_autoptr(proc) child = g_new(struct proc, 1);
-	pid_t parent = getpid();
-	int report[2], cause = 0;
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	g_autoptr(GError) error = NULL;
+	GSpawnFlags flags = SPAWN_FLAGS | G_SPAWN_FILE_AND_ARGV_ZERO;
+	int standard[3] = { input, -1, -1 }, from[MAX_FDS], to[MAX_FDS];
+	bool piped = input >= 0;
+	size_t n = 0;
 
+	*child = (struct proc){ .parent = getpid(),
+				.guard_pipe = -1,
+				.output = { -1, -1 },
+				.foreground = opts->foreground,
+				.merge_stderr = opts->merge_stderr };
 	assert(opts->n_fds <= MAX_FDS);
-	*child = (struct proc){ .guard_pipe = -1, .foreground = opts->foreground };
-	if (opts->tree && !opts->foreground)
-		SR_TRY(start_guard(child));
-	if (pipe2(report, O_CLOEXEC))
-		return sr_error_errno("cannot create a pipe");
-	child->pid = fork();
-	if (child->pid == 0)
-		run_child(opts, path, env, parent, child->guard, report[1]);
-	if (child->pid < 0)
-		cause = errno;
-	close(report[1]);
-	while (read(report[0], &cause, sizeof(cause)) < 0 && errno == EINTR)
-		;
-	close(report[0]);
-	if (cause)
-		return sr_error_new(SR_ERR_SYSTEM, "cannot run %s%s%s: %s", opts->argv[0],
-				    opts->cwd ? " in " : "", opts->cwd ?: "", g_strerror(cause));
+	if (opts->cwd && access(opts->cwd, X_OK))
+		return sr_error_errno("cannot run %s in %s", opts->argv[0], opts->cwd);
+	for (const struct proc_fd *fd = opts->fds; fd && fd < opts->fds + opts->n_fds; fd++) {
+		if (fd->to <= STDERR_FILENO) {
+			standard[fd->to] = fd->from;
+		} else {
+			from[n] = fd->from;
+			to[n++] = fd->to;
+		}
+	}
+	if (opts->foreground)
+		flags |= G_SPAWN_CHILD_INHERITS_STDIN;
+	else if (!piped)
+		flags |= (standard[1] < 0 ? G_SPAWN_STDOUT_TO_DEV_NULL : 0) |
+			 (standard[2] < 0 ? G_SPAWN_STDERR_TO_DEV_NULL : 0);
+	g_strv_builder_add(words, path);
+	g_strv_builder_addv(words, (const char **)opts->argv);
+
+	g_auto(GStrv) argv = g_strv_builder_end(words);
+
+	if ((opts->tree && !opts->foreground && !start_guard(child, &error)) ||
+	    !g_spawn_async_with_pipes_and_fds(opts->cwd, (const char *const *)argv,
+					      (const char *const *)env, flags, set_up_child, child,
+					      standard[0], standard[1], standard[2], from, to, n,
+					      &child->pid, NULL, piped ? &child->output[0] : NULL,
+					      piped ? &child->output[1] : NULL, &error))
+		return sr_error_new(SR_ERR_SYSTEM, "cannot run %s: %s", opts->argv[0],
+				    error->message);
 	*ret = g_steal_pointer(&child);
 	return NULL;
+}
+
+struct sr_error *proc_spawn(const struct proc_opts *opts, struct proc **ret)
+{
+	return spawn(opts, -1, ret);
+}
+
+static void close_fd(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
 }
 
 static void reap(pid_t pid)
@@ -179,8 +171,9 @@ void proc_destroy(struct proc *proc)
 	}
 	if (proc->guard)
 		reap(proc->guard);
-	if (proc->guard_pipe >= 0)
-		close(proc->guard_pipe);
+	close_fd(&proc->guard_pipe);
+	close_fd(&proc->output[0]);
+	close_fd(&proc->output[1]);
 	g_free(proc);
 }
 
@@ -228,55 +221,6 @@ void proc_result_clear(struct proc_result *result)
 	*result = (struct proc_result){ 0 };
 }
 
-/** The descriptors of one proc_run(): a file for stdin, and pipes for stdout and stderr. */
-typedef struct plumbing {
-	int in, out[2], err[2];
-} plumbing;
-
-static void close_fd(int *fd)
-{
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
-}
-
-static void plumbing_clear(struct plumbing *ends)
-{
-	close_fd(&ends->in);
-	for (int i = 0; i < 2; i++) {
-		close_fd(&ends->out[i]);
-		close_fd(&ends->err[i]);
-	}
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(plumbing, plumbing_clear)
-
-static struct sr_error *spawn_piped(const struct proc_opts *opts, struct plumbing *ends,
-				    struct proc **ret)
-{
-	// A file cannot fill up or raise SIGPIPE, as a pipe would.
-	ends->in = memfd_create("stdin", MFD_CLOEXEC);
-	if (ends->in < 0 || pipe2(ends->out, O_CLOEXEC) || pipe2(ends->err, O_CLOEXEC) ||
-	    pwrite(ends->in, opts->input ?: "", opts->input_len, 0) != (ssize_t)opts->input_len)
-		return sr_error_errno("cannot connect to %s", opts->argv[0]);
-
-	struct proc_fd fds[MAX_FDS] = {
-		{ ends->in, STDIN_FILENO },
-		{ ends->out[1], STDOUT_FILENO },
-		{ opts->merge_stderr ? ends->out[1] : ends->err[1], STDERR_FILENO },
-	};
-	struct proc_opts piped = *opts;
-
-	assert(opts->n_fds + 3 <= MAX_FDS);
-	for (size_t i = 0; i < opts->n_fds; i++)
-		fds[i + 3] = opts->fds[i];
-	piped.fds = fds;
-	piped.n_fds += 3;
-	SR_TRY(proc_spawn(&piped, ret));
-	close_fd(&ends->out[1]);
-	close_fd(&ends->err[1]);
-	return NULL;
-}
-
 static void drain(const struct pollfd *polled, int *fd, GString *text)
 {
 	if (!polled->revents)
@@ -306,16 +250,26 @@ static void deliver_lines(const struct proc_opts *opts, GString *text, bool at_e
 
 struct sr_error *proc_run(const struct proc_opts *opts, struct proc_result *ret)
 {
-	g_auto(plumbing) ends = { -1, { -1, -1 }, { -1, -1 } };
 	g_autoptr(proc) child = NULL;
 	gint64 deadline_us = g_get_monotonic_time() + (gint64)opts->timeout_ms * 1000;
 
 	*ret = (struct proc_result){ .out = g_string_new(NULL), .err = g_string_new(NULL) };
-	SR_TRY(spawn_piped(opts, &ends, &child));
+
+	// The input is a file, which cannot fill up or raise SIGPIPE as a pipe would.
+	int input = file_in_memory(opts->input, opts->input_len);
+
+	if (input < 0)
+		return sr_error_errno("cannot connect to %s", opts->argv[0]);
+
+	struct sr_error *err = spawn(opts, input, &child);
+
+	close(input);
+	SR_TRY(err);
 	for (;;) {
-		struct pollfd polled[] = { { ends.out[0], POLLIN }, { ends.err[0], POLLIN } };
+		struct pollfd polled[] = { { child->output[0], POLLIN },
+					   { child->output[1], POLLIN } };
 		bool ended = proc_ended(child, &ret->status);
-		bool open = ends.out[0] >= 0 || ends.err[0] >= 0;
+		bool open = child->output[0] >= 0 || child->output[1] >= 0;
 
 		SR_TRY(interrupt_check());
 		// What it left running may hold the pipes open: its own end is what counts.
@@ -324,8 +278,8 @@ struct sr_error *proc_run(const struct proc_opts *opts, struct proc_result *ret)
 		if (!ended && opts->timeout_ms && g_get_monotonic_time() > deadline_us)
 			return sr_error_new(SR_ERR_SYSTEM, "%s did not end within %u ms",
 					    opts->argv[0], opts->timeout_ms);
-		drain(&polled[0], &ends.out[0], ret->out);
-		drain(&polled[1], &ends.err[0], ret->err);
+		drain(&polled[0], &child->output[0], ret->out);
+		drain(&polled[1], &child->output[1], ret->err);
 		if (opts->on_line)
 			deliver_lines(opts, ret->out, false);
 	}

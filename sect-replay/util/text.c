@@ -5,8 +5,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "util/file.h"
 #include "util/text_bytes.h"
 #include "util/text_mail.h"
+
+/** A mail is decoded as a whole, in memory. */
+#define MAX_MAIL_BYTES (256 << 20)
 
 struct text_reader {
 	char *name;
@@ -17,10 +21,9 @@ struct text_reader {
 	bool at_end;
 	bool bare_cr; // lines end in CR alone
 	GString *line;
-	size_t lines_read, line_number;
-
-	struct text_mail *mail; // or NULL
-	GString *decoded; // from @mail: any number of lines, the last perhaps unfinished
+	size_t lines_read;
+	GArray *mail_lines; // for a mail: where in the file each decoded line began
+	bool quoted, in_signature;
 };
 
 void text_close(struct text_reader *reader)
@@ -28,10 +31,9 @@ void text_close(struct text_reader *reader)
 	if (!reader)
 		return;
 	text_bytes_free(reader->source);
-	text_mail_free(reader->mail);
 	g_string_free(reader->chunk, true);
 	g_string_free(reader->line, true);
-	g_string_free(reader->decoded, true);
+	g_array_unref(reader->mail_lines);
 	g_free(reader->name);
 	g_free(reader);
 }
@@ -45,24 +47,32 @@ static struct sr_error *next_chunk(struct text_reader *reader)
 	return NULL;
 }
 
-static struct sr_error *reader_create(const char *name, struct text_bytes *source, unsigned flags,
+static struct sr_error *reader_create(const char *name, int fd, unsigned flags,
 				      struct text_reader **ret)
 {
+	if (fd < 0)
+		return sr_error_new(SR_ERR_INPUT, "%s: %s", name, g_strerror(errno));
+
 	g_autoptr(text_reader) reader = g_new0(struct text_reader, 1);
 
 	reader->name = g_strdup(name);
 	reader->flags = flags;
-	reader->source = source;
 	reader->chunk = g_string_new(NULL);
 	reader->line = g_string_new(NULL);
-	reader->decoded = g_string_new(NULL);
+	reader->mail_lines = g_array_new(FALSE, FALSE, sizeof(size_t));
+	SR_TRY(sr_error_wrap(text_bytes_open(fd, &reader->source), "%s", name));
 	SR_TRY(next_chunk(reader));
 
-	const GString *start = reader->chunk;
+	GString *start = reader->chunk;
 
 	reader->bare_cr = !memchr(start->str, '\n', start->len) &&
 			  memchr(start->str, '\r', MAX(start->len, 1) - 1);
-	reader->mail = text_mail_detect(start->str, start->len);
+	reader->quoted = text_is_quoted(start->str);
+	if (text_is_mail(start->str)) {
+		SR_TRY(sr_error_wrap(text_bytes_read_rest(reader->source, MAX_MAIL_BYTES, start),
+				     "%s", name));
+		text_mail_decode(start, reader->mail_lines);
+	}
 	*ret = g_steal_pointer(&reader);
 	return NULL;
 }
@@ -73,16 +83,15 @@ struct sr_error *text_open(const char *path, unsigned flags, struct text_reader 
 	int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 			  : open(path, O_RDONLY | O_CLOEXEC);
 
-	if (fd < 0)
-		return sr_error_new(SR_ERR_INPUT, "%s: %s", path, g_strerror(errno));
-	return reader_create(standard ? "standard input" : path, text_bytes_new(fd, NULL), flags,
-			     ret);
+	return reader_create(standard ? "standard input" : path, fd, flags, ret);
 }
 
 struct sr_error *text_open_bytes(const char *name, GBytes *bytes, unsigned flags,
 				 struct text_reader **ret)
 {
-	return reader_create(name, text_bytes_new(-1, bytes), flags, ret);
+	int fd = file_in_memory(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+
+	return reader_create(name, fd, flags, ret);
 }
 
 static struct sr_error *limit_line(const struct text_reader *reader, GString *line)
@@ -91,7 +100,8 @@ static struct sr_error *limit_line(const struct text_reader *reader, GString *li
 		return NULL;
 	if (!(reader->flags & TEXT_CUT_LONG_LINES))
 		return sr_error_new(SR_ERR_INPUT, "%s:%zu: the line is longer than %d MiB",
-				    reader->name, reader->line_number, TEXT_MAX_LINE_BYTES >> 20);
+				    reader->name, reader->lines_read + 1,
+				    TEXT_MAX_LINE_BYTES >> 20);
 	g_string_truncate(line, TEXT_MAX_LINE_BYTES);
 	return NULL;
 }
@@ -121,8 +131,8 @@ static void clean_line(GString *line)
 	g_string_truncate(line, len);
 }
 
-/** Read a line of the file itself into @reader->line. */
-static struct sr_error *next_raw_line(struct text_reader *reader, bool *found)
+/** Read the next line into @reader->line. */
+static struct sr_error *next_line(struct text_reader *reader, bool *found)
 {
 	*found = false;
 	g_string_truncate(reader->line, 0);
@@ -145,46 +155,15 @@ static struct sr_error *next_raw_line(struct text_reader *reader, bool *found)
 	return NULL;
 }
 
-static struct sr_error *next_decoded_line(struct text_reader *reader, bool *found)
-{
-	GString *decoded = reader->decoded;
-	size_t searched = 0;
-	const char *end;
-
-	while (!(end = memchr(decoded->str + searched, '\n', decoded->len - searched))) {
-		SR_TRY(limit_line(reader, decoded));
-		searched = decoded->len;
-		if (!searched)
-			reader->line_number = reader->lines_read + 1;
-		SR_TRY(next_raw_line(reader, found));
-		if (!*found)
-			break;
-		text_mail_decode(reader->mail, reader->line->str, decoded);
-	}
-
-	size_t len = end ? (size_t)(end - decoded->str) : decoded->len;
-
-	*found = end || len;
-	g_string_truncate(reader->line, 0);
-	g_string_append_len(reader->line, decoded->str, len);
-	g_string_erase(decoded, 0, end ? len + 1 : len);
-	clean_line(reader->line);
-	return NULL;
-}
-
 struct sr_error *text_next(struct text_reader *reader, const char **line, size_t *len)
 {
 	bool found;
 
 	do {
-		if (reader->mail) {
-			SR_TRY(next_decoded_line(reader, &found));
-			*line = text_mail_unquote(reader->mail, reader->line->str);
-		} else {
-			reader->line_number = reader->lines_read + 1;
-			SR_TRY(next_raw_line(reader, &found));
-			*line = reader->line->str;
-		}
+		SR_TRY(next_line(reader, &found));
+		*line = reader->line->str;
+		if (reader->quoted)
+			*line = text_mail_unquote(*line, &reader->in_signature);
 	} while (found && !*line);
 	if (!found)
 		*line = NULL;
@@ -195,7 +174,10 @@ struct sr_error *text_next(struct text_reader *reader, const char **line, size_t
 
 size_t text_line_number(const struct text_reader *reader)
 {
-	return reader->line_number;
+	size_t n = reader->lines_read;
+
+	return n && n <= reader->mail_lines->len ? g_array_index(reader->mail_lines, size_t, n - 1)
+						 : n;
 }
 
 struct sr_error *text_read_all(struct text_reader *reader, size_t max_bytes, char **ret)

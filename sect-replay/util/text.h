@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Text files as people have them, read a line at a time in bounded memory.
 //
-// Always undone: gzip, a BOM, UTF-16, CRLF and colour codes. NUL bytes are dropped.
+// Always undone: gzip, bzip2, xz, zstd, a BOM, UTF-16, CRLF and colour codes. NULs are dropped.
 // Undone when the start of the file shows that it went through mail: the mail's header,
 // quoted-printable or base64, format=flowed wrapping, and "> " quoting.
 // A mail client's hard wrapping leaves no mark, so each format's parser has to join such lines.

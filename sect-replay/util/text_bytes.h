@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The bytes of a text file, unpacked and in UTF-8. Private to util/text*.
+// The bytes of a text file, decompressed and in UTF-8. Most callers want util/text.h instead.
 #pragma once
 
 #include "util/base.h"
 
 #define TEXT_CHUNK_BYTES 65536
 
-struct text_bytes;
-/** Reads @fd, which it closes, or if that is -1, @bytes. */
-struct text_bytes *text_bytes_new(int fd, GBytes *bytes);
+typedef struct text_bytes text_bytes;
+/** Takes over @fd, even when it fails. */
+struct sr_error *text_bytes_open(int fd, struct text_bytes **ret);
 void text_bytes_free(struct text_bytes *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(text_bytes, text_bytes_free)
 
-/** Append the next chunk to @out. Only at the end is that nothing. */
+/** Append the next chunk to @out. At the end of the file, nothing is appended. */
 struct sr_error *text_bytes_read(struct text_bytes *source, GString *out);
+/** Append all the remaining chunks. It is an error if @out grows beyond @max_bytes. */
+struct sr_error *text_bytes_read_rest(struct text_bytes *source, size_t max_bytes, GString *out);

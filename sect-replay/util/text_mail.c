@@ -1,238 +1,148 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// GMime parses the mail and decodes its parts. It leaves format=flowed and quoting to its callers.
 #include "util/text_mail.h"
 
-/** Parts within parts: real mail has two or three levels. Deeper ones are read as plain text. */
-#define MAX_BOUNDARIES 16
-#define MAX_HEADER_BYTES (1 << 20)
-/** RFC 2045 allows 76 columns; quoting adds a few. */
-#define MAX_ENCODED_COLUMNS 80
+#include <gmime/gmime.h>
 
-enum transfer {
-	TRANSFER_PLAIN,
-	TRANSFER_QUOTED_PRINTABLE,
-	TRANSFER_BASE64,
-	TRANSFER_SKIP, // a part that is not plain text
+struct decoder {
+	const char *counted; // how far into the mail @line_number has counted
+	const char *mail;
+	size_t line_number;
+	GString *text;
+	GArray *line_numbers;
 };
 
-struct text_mail {
-	GString *header; // NULL outside a header
-	GPtrArray *boundaries;
-	enum transfer transfer;
-	bool flowed, delete_space; // RFC 3676
-	bool continued; // the last line was flowed, so this one's quote marks are not text
-	int base64_state;
-	unsigned base64_save;
-	bool quoted, in_signature;
-};
-
-static bool search(const char *pattern, const char *text)
+static bool matches(const char *pattern, const char *text)
 {
-	return g_regex_match_simple(pattern, text,
-				    G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_CASELESS, 0);
+	return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
 }
 
-static bool is_escape(const char *s)
+static bool has_header(const char *start)
 {
-	return s[0] == '=' && g_ascii_isxdigit(s[1]) && g_ascii_isxdigit(s[2]) &&
-	       !g_ascii_islower(s[1]) && !g_ascii_islower(s[2]);
+	return matches("(?i)\\A(From .*\n)?([^:\\s]+:.*\n([ \t].*\n)*+)*?"
+		       "(From|Subject|Message-ID|Content-[a-z-]+):.*\n"
+		       "(([^:\\s]+:|[ \t]).*\n)*+(\r?\n|.*\\z)",
+		       start);
 }
 
-static bool has_header(char **lines)
+bool text_is_mail(const char *start)
 {
-	bool known = false;
-
-	for (char **line = lines; *line && **line; line++) {
-		size_t name = strcspn(*line, ": \t");
-
-		if (line == lines && g_str_has_prefix(*line, "From "))
-			continue;
-		if (name ? (*line)[name] != ':' : line == lines)
-			return false;
-		known = known || search("^(From|Subject|Message-ID|Content-[a-z-]+):", *line);
-	}
-	return known;
+	// In a body that was saved without its header, each "=" is an escape and no line is long.
+	return has_header(start) || (!matches("^.{81}|=(?![0-9A-F]{2}|\r?$|.\\z)", start) &&
+				     matches("=3D|^.{70,}=\r?$", start));
 }
 
-/** A body that was saved without its header: each "=" is an escape, and no line is long. */
-static bool is_quoted_printable(char **lines)
+bool text_is_quoted(const char *start)
 {
-	bool evidence = false;
-
-	for (char **line = lines; *line; line++) {
-		size_t len = strlen(*line);
-
-		if (len > MAX_ENCODED_COLUMNS)
-			return false;
-		for (const char *s = *line; (s = strchr(s, '=')); s++) {
-			if (s[1] && !is_escape(s))
-				return false;
-			evidence |= s[1] ? g_str_has_prefix(s, "=3D") : len > 70;
-		}
-	}
-	return evidence;
+	return has_header(start) || matches("\\A((.*wrote:)?\r?\n)*+>|^>.*\n>", start);
 }
 
-static bool is_quoted(char **lines)
+static void append(struct decoder *decoder, const char *data, size_t len)
 {
-	bool first = true;
+	GString *text = decoder->text;
 
-	for (char **line = lines; *line; line++) {
-		if (**line == '>' && (first || (line[1] && line[1][0] == '>')))
-			return true;
-		first = first && (!**line || g_str_has_suffix(*line, "wrote:"));
-	}
-	return false;
-}
-
-struct text_mail *text_mail_detect(const char *start, size_t len)
-{
-	g_autofree char *sample = g_strndup(start, len);
-	g_auto(GStrv) lines = g_strsplit(sample, "\n", -1);
-	unsigned n_lines = g_strv_length(lines);
-
-	if (n_lines > 1) // it may be cut anywhere
-		g_clear_pointer(&lines[n_lines - 1], g_free);
-	for (char **line = lines; *line; line++)
-		(*line)[strcspn(*line, "\r")] = '\0';
-
-	bool header = has_header(lines), quoted = is_quoted(lines);
-	bool encoded = !header && is_quoted_printable(lines);
-
-	if (!header && !quoted && !encoded)
-		return NULL;
-
-	struct text_mail *mail = g_new0(struct text_mail, 1);
-
-	mail->header = header ? g_string_new(NULL) : NULL;
-	mail->boundaries = g_ptr_array_new_with_free_func(g_free);
-	mail->transfer = encoded ? TRANSFER_QUOTED_PRINTABLE : TRANSFER_PLAIN;
-	mail->quoted = quoted || header;
-	return mail;
-}
-
-void text_mail_free(struct text_mail *mail)
-{
-	if (!mail)
-		return;
-	if (mail->header)
-		g_string_free(mail->header, true);
-	g_ptr_array_unref(mail->boundaries);
-	g_free(mail);
-}
-
-static void end_header(struct text_mail *mail)
-{
-	g_autofree char *header = g_string_free(g_steal_pointer(&mail->header), false);
-	const char *boundary = strcasestr(header, "boundary=");
-
-	mail->transfer = TRANSFER_PLAIN;
-	if (search("^Content-Transfer-Encoding:\\s*quoted-printable", header))
-		mail->transfer = TRANSFER_QUOTED_PRINTABLE;
-	if (search("^Content-Transfer-Encoding:\\s*base64", header))
-		mail->transfer = TRANSFER_BASE64;
-	if (search("^Content-Type:\\s*(text/html|image/|application/(x-)?(gzip|pgp))", header))
-		mail->transfer = TRANSFER_SKIP;
-	mail->flowed = search("format=\"?flowed", header);
-	mail->delete_space = search("delsp=\"?yes", header);
-	mail->base64_state = mail->base64_save = 0;
-	mail->in_signature = false;
-	if (boundary && mail->boundaries->len < MAX_BOUNDARIES) {
-		boundary += strlen("boundary=");
-		boundary += *boundary == '"';
-		g_ptr_array_add(
-			mail->boundaries,
-			g_strdup_printf("--%.*s", (int)strcspn(boundary, "\";\n"), boundary));
-		mail->transfer = TRANSFER_SKIP; // the note for readers without MIME
+	for (size_t i = 0; i < len; i++) {
+		if (!text->len || text->str[text->len - 1] == '\n')
+			g_array_append_val(decoder->line_numbers, decoder->line_number);
+		g_string_append_c(text, data[i]);
 	}
 }
 
-static bool take_boundary(struct text_mail *mail, const char *line)
+/** RFC 3676: a line that ends in a space goes on in the next, which repeats its quote marks. */
+static void append_flowed(struct decoder *decoder, const char *line, bool delete_space)
 {
-	ptr_array_each(const char, boundary, mail->boundaries) {
-		if (!g_str_has_prefix(line, boundary))
-			continue;
-		mail->transfer = TRANSFER_SKIP;
-		if (!streq(line + strlen(boundary), "--"))
-			mail->header = g_string_new(NULL);
-		return true;
-	}
-	return false;
-}
+	const GString *text = decoder->text;
 
-/** Returns false if the line ends in a soft break. */
-static bool decode_quoted_printable(const char *s, GString *out)
-{
-	for (; *s; s++) {
-		if (*s == '=' && !s[1 + strspn(s + 1, " \t")])
-			return false;
-		if (is_escape(s)) {
-			g_string_append_c(out, g_ascii_xdigit_value(s[1]) << 4 |
-						       g_ascii_xdigit_value(s[2]));
-			s += 2;
-		} else {
-			g_string_append_c(out, *s);
-		}
-	}
-	return true;
-}
-
-static void decode_base64(struct text_mail *mail, const char *line, GString *out)
-{
-	size_t len = strlen(line), start = out->len;
-
-	g_string_set_size(out, start + len + 3);
-	len = g_base64_decode_step(line, len, (guchar *)out->str + start, &mail->base64_state,
-				   &mail->base64_save);
-	g_string_truncate(out, start + len);
-}
-
-void text_mail_decode(struct text_mail *mail, const char *line, GString *out)
-{
-	if (mail->header) {
-		if (!*line)
-			end_header(mail);
-		else if (mail->header->len < MAX_HEADER_BYTES)
-			g_string_append_printf(mail->header, "%s\n", line);
-		return;
-	}
-	if (take_boundary(mail, line)) {
-		if (out->len)
-			g_string_append_c(out, '\n');
-		return;
-	}
-	if (mail->transfer == TRANSFER_SKIP)
-		return;
-	if (mail->transfer == TRANSFER_BASE64)
-		return decode_base64(mail, line, out);
-
-	if (mail->continued)
+	if (text->len && text->str[text->len - 1] != '\n')
 		line += strspn(line, ">");
-	if (mail->flowed && *line == ' ')
-		line++;
-	mail->continued = false;
-	if (mail->transfer == TRANSFER_PLAIN)
-		g_string_append(out, line);
-	else if (!decode_quoted_printable(line, out))
-		return;
-	mail->continued = mail->flowed && out->len && out->str[out->len - 1] == ' ' &&
-			  !streq(line, "-- ") && line[strspn(line, "> ")];
-	if (!mail->continued)
-		g_string_append_c(out, '\n');
-	else if (mail->delete_space)
-		g_string_truncate(out, out->len - 1);
+	line += *line == ' ';
+
+	size_t len = strcspn(line, "\r\n");
+	bool flows = matches("^(?!-- \r?$).*[^> ].* \r?$", line);
+
+	append(decoder, line, flows ? len - delete_space : strlen(line));
 }
 
-const char *text_mail_unquote(struct text_mail *mail, const char *line)
+static bool has_parameter(GMimeObject *part, const char *name, const char *value)
 {
-	if (mail->quoted && *line == '>') {
-		mail->in_signature = false;
-		// KASAN's memory dump has a '>' of its own, before the address that faulted.
-		while (*line == '>' && !g_str_has_prefix(line, ">ffff"))
-			line += line[1] == ' ' ? 2 : 1;
-		return line;
+	return !g_ascii_strcasecmp(g_mime_object_get_content_type_parameter(part, name) ?: "",
+				   value);
+}
+
+static void decode_part(GMimeObject *parent, GMimeObject *part, void *context)
+{
+	struct decoder *decoder = context;
+	g_autofree char *type =
+		g_mime_content_type_get_mime_type(g_mime_object_get_content_type(part));
+
+	if (GMIME_IS_MESSAGE_PART(part) && GMIME_MESSAGE_PART(part)->message)
+		g_mime_message_foreach(GMIME_MESSAGE_PART(part)->message, decode_part, decoder);
+	if (!GMIME_IS_PART(part) || !GMIME_PART(part)->content ||
+	    matches("(?i)^(text/html|image/|application/(x-)?(gzip|pgp))", type))
+		return;
+
+	// The part is decoded a line at a time, so that messages can cite the mail's own lines.
+	GMimeDataWrapper *content = GMIME_PART(part)->content;
+	const char *at = decoder->mail + content->stream->bound_start;
+	const char *end = at + g_mime_stream_length(content->stream);
+	GMimeEncoding state;
+
+	g_mime_encoding_init_decode(&state, content->encoding);
+	for (size_t len; at < end; at += len) {
+		len = (const char *)(memchr(at, '\n', end - at) ?: end - 1) + 1 - at;
+		for (; decoder->counted < at; decoder->counted++)
+			decoder->line_number += *decoder->counted == '\n';
+
+		g_autofree char *line = g_malloc0(g_mime_encoding_outlen(&state, len) + 4);
+		size_t decoded = g_mime_encoding_step(&state, at, len, line);
+
+		if (has_parameter(part, "format", "flowed") &&
+		    content->encoding != GMIME_CONTENT_ENCODING_BASE64)
+			append_flowed(decoder, line, has_parameter(part, "delsp", "yes"));
+		else
+			append(decoder, line, decoded);
 	}
-	mail->in_signature |= streq(line, "-- ");
-	if (mail->in_signature || (mail->quoted && g_str_has_suffix(line, "wrote:")))
-		return NULL;
+	if (decoder->text->len && decoder->text->str[decoder->text->len - 1] != '\n')
+		append(decoder, "\n", 1);
+}
+
+void text_mail_decode(GString *mail, GArray *line_numbers)
+{
+	static gsize started;
+	bool bare = !has_header(mail->str);
+
+	if (g_once_init_enter(&started)) {
+		g_mime_init();
+		g_once_init_leave(&started, 1);
+	}
+	if (bare)
+		g_string_prepend(mail, "Content-Transfer-Encoding: quoted-printable\n\n");
+
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct decoder decoder = { mail->str, mail->str, bare ? -1 : 1, text, line_numbers };
+	GMimeStream *stream = g_mime_stream_mem_new_with_buffer(mail->str, mail->len);
+	GMimeParser *parser = g_mime_parser_new_with_stream(stream);
+	GMimeMessage *message = g_mime_parser_construct_message(parser, NULL);
+
+	if (message)
+		g_mime_message_foreach(message, decode_part, &decoder);
+	else
+		append(&decoder, mail->str, mail->len);
+	g_clear_object(&message);
+	g_object_unref(parser);
+	g_object_unref(stream);
+	g_string_append_len(g_string_truncate(mail, 0), text->str, text->len);
+}
+
+const char *text_mail_unquote(const char *line, bool *in_signature)
+{
+	if (*line != '>') {
+		*in_signature |= streq(line, "-- ");
+		return *in_signature || g_str_has_suffix(line, "wrote:") ? NULL : line;
+	}
+	*in_signature = false;
+	// KASAN's memory dump has a '>' of its own, before the address that faulted.
+	while (*line == '>' && !g_str_has_prefix(line, ">ffff"))
+		line += line[1] == ' ' ? 2 : 1;
 	return line;
 }

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What mail does to text, undone a line at a time. Private to util/text*.
+// The text in a mail, or in a reply that quotes it. Private to util/text.c.
 #pragma once
 
 #include "util/base.h"
 
-struct text_mail;
-/** A decoder for the file that begins with @start, or NULL if that shows no sign of mail. */
-struct text_mail *text_mail_detect(const char *start, size_t len);
-void text_mail_free(struct text_mail *mail);
+/** Whether the file that begins with @start has a mail's header, or is quoted-printable. */
+bool text_is_mail(const char *start);
+/** Whether the file that begins with @start quotes its text with "> ". */
+bool text_is_quoted(const char *start);
 
-/** Append what @line stands for to @out: nothing, a part of a line, or lines with their "\n". */
-void text_mail_decode(struct text_mail *mail, const char *line, GString *out);
-/** Take "> " off a decoded line. Returns NULL for a line that the reply added. */
-const char *text_mail_unquote(struct text_mail *mail, const char *line);
+/**
+ * Replace @mail with the text of its parts. For each line of that text, @line_numbers (of size_t)
+ * gets the line of the mail at which it began.
+ */
+void text_mail_decode(GString *mail, GArray *line_numbers);
+/** Take "> " off a line. Returns NULL for a line that the reply added. */
+const char *text_mail_unquote(const char *line, bool *in_signature);
