@@ -5,13 +5,13 @@
 // Much that is no report holds a marker too: a driver's notice at boot, a test's chatter, a mail
 // that quotes the title. Such a line is only tentative, and gives way to a report that follows it.
 #include "report/frame.h"
+#include "report/lines.h"
 #include "report/pattern.h"
-#include "report/prefix.h"
 #include "report/title.h"
+#include "util/margin.h"
 #include "util/text.h"
 
-// printk cuts its lines at 1 KiB. The longest reports, lockdep's, have about a thousand lines.
-#define MAX_LINE_BYTES 2048
+// The longest reports, lockdep's, have about a thousand lines.
 #define MAX_WINDOW_LINES 20000
 #define MAX_REPORT_LINES 3000
 /** How far back to look for the lines that lead up to a report. */
@@ -20,26 +20,23 @@
 #define MIN_LINES_BEFORE_PANIC 22
 /** A tentative line heads a report after all, if a frame follows within this many lines. */
 #define MAX_LINES_TO_STACK 40
-/** Mail clients break lines between these columns. */
-#define MIN_WRAP_COLUMN 70
-#define MAX_WRAP_COLUMN 80
-
-struct line {
-	struct line_origin origin;
-	size_t width; // with its prefix
-	GString *text;
-};
 
 struct report_parser {
 	size_t n_lines, first_line;
 	const struct report_family *family; // NULL until a report begins
 	bool tentative;
+	// A fuzzer's own failure that came just after a tentative line. It is the report, unless a
+	// stack shows that the kernel was in the middle of one.
+	const struct report_family *held;
+	unsigned held_at; // in the window
 	struct line recent[MAX_LEAD_LINES]; // a ring, while another report may still begin
 	GString *lead; // the lines that explain the report from above, such as "refcount_t:
 		       // underflow"
 	GArray *window; // struct line, from its first line on
 	size_t prefix_width; // of the last line that had a prefix
 	struct line_origin last_origin;
+	char *before_marker; // in the first line: any margin, and perhaps words of the headline
+	char *syslog_margin; // of the last line of the kernel's that syslog wrote, or NULL
 	bool unwrapped; // some line is too long to have passed through a mail client
 };
 
@@ -69,6 +66,8 @@ void report_parser_free(struct report_parser *parser)
 		line_clear(&parser->recent[i]);
 	g_string_free(parser->lead, true);
 	g_array_unref(parser->window);
+	g_free(parser->before_marker);
+	g_free(parser->syslog_margin);
 	g_free(parser);
 }
 
@@ -84,20 +83,21 @@ static const char *strip(struct report_parser *parser, const char *line, struct 
 {
 	const char *text = prefix_strip(line, origin);
 
+	if (origin->source == LINE_DAEMON)
+		return text;
 	if (origin->source != LINE_BARE) {
 		parser->prefix_width = text - line;
 		parser->last_origin = *origin;
+		g_free(parser->syslog_margin);
+		parser->syslog_margin = prefix_syslog_margin(line, text);
+	} else if (parser->syslog_margin && margin_skip(parser->syslog_margin, line)) {
+		origin->source = LINE_DAEMON;
 	} else if (parser->prefix_width && strspn(line, " ") >= parser->prefix_width) {
 		// dmesg and journalctl indent the further lines of one message.
 		*origin = parser->last_origin;
 		return line + parser->prefix_width;
 	}
 	return text;
-}
-
-static bool same_origin(struct line_origin a, struct line_origin b)
-{
-	return a.source == b.source && a.id == b.id;
 }
 
 static struct line_origin first_origin(const struct report_parser *parser)
@@ -113,7 +113,7 @@ static void take_lead(struct report_parser *parser, struct line_origin origin)
 
 		if (line->text && same_origin(line->origin, origin) &&
 		    (parser->lead->len ||
-		     pattern_matches("\\[ cut here \\]|^\\s*list_(add|del) |^skbuff: ",
+		     pattern_matches("\\[ cut here \\]|\\blist_(add|del) |\\bskbuff: ",
 				     line->text->str)))
 			g_string_append_printf(parser->lead, "%s\n", line->text->str);
 	}
@@ -142,10 +142,26 @@ static bool shows_stack(const struct report_parser *parser, const char *text,
 {
 	struct report_frame frame;
 
-	if (!is_near_start(parser, origin) || !frame_parse(text, &frame))
+	if (!is_near_start(parser, origin))
+		return false;
+
+	g_autofree char *margin =
+		g_strndup(parser->before_marker, margin_shared(parser->before_marker, text));
+
+	if (!frame_parse(text, &frame) && !frame_parse(margin_skip(margin, text) ?: text, &frame))
 		return false;
 	frame_clear(&frame);
 	return true;
+}
+
+static void begin_at_held(struct report_parser *parser)
+{
+	g_array_remove_range(parser->window, 0, parser->held_at);
+	g_string_truncate(parser->lead, 0);
+	*parser->before_marker = '\0';
+	parser->first_line += parser->held_at;
+	parser->family = g_steal_pointer(&parser->held);
+	parser->tentative = false;
 }
 
 /** Begin the report at this line, unless it has no better claim than the line that we have. */
@@ -161,6 +177,14 @@ static void consider_start(struct report_parser *parser, const char *text,
 
 	bool tentative = is_tentative(family, text, origin);
 
+	if (parser->family && family->user_space && !parser->family->user_space &&
+	    parser->n_lines - parser->first_line <= MAX_LINES_TO_STACK) {
+		if (!parser->held && !tentative) {
+			parser->held = family;
+			parser->held_at = parser->window->len;
+		}
+		return;
+	}
 	if (parser->family) {
 		bool by_kernel = first_origin(parser).source != LINE_BARE;
 		// What the kernel says just before it fails is the start of that failure.
@@ -171,7 +195,10 @@ static void consider_start(struct report_parser *parser, const char *text,
 			return;
 	}
 	parser->family = family;
+	parser->held = NULL;
 	parser->tentative = tentative;
+	g_free(parser->before_marker);
+	parser->before_marker = g_strndup(text, strstr(text, family->marker) - text);
 	parser->first_line = parser->n_lines;
 	g_array_set_size(parser->window, 0);
 	take_lead(parser, origin);
@@ -196,6 +223,8 @@ bool report_parser_feed(struct report_parser *parser, const char *data, size_t l
 		if (data[i] && data[i] != '\r')
 			buffer[width++] = data[i];
 	buffer[width] = '\0';
+	margin_plain_spaces(buffer);
+	width = strlen(buffer);
 	parser->n_lines++;
 
 	struct line line = { .width = width };
@@ -206,12 +235,17 @@ bool report_parser_feed(struct report_parser *parser, const char *data, size_t l
 	// printk says so when an urgent message cut a line short, and prints that line again.
 	if (parser->window->len && strstr(text, "** replaying previous printk message **")) {
 		g_array_set_size(parser->window, parser->window->len - 1);
+		if (parser->held_at >= parser->window->len)
+			parser->held = NULL;
 		if (!parser->window->len) {
 			parser->family = NULL;
 			parser->tentative = false;
 		}
 		return true;
 	}
+	if (parser->held && parser->tentative &&
+	    parser->n_lines - parser->first_line > MAX_LINES_TO_STACK)
+		begin_at_held(parser);
 	if (!parser->family || parser->tentative)
 		consider_start(parser, text, line.origin);
 	if (!parser->family || parser->tentative)
@@ -221,44 +255,6 @@ bool report_parser_feed(struct report_parser *parser, const char *data, size_t l
 		g_array_append_val(parser->window, line);
 	}
 	return true;
-}
-
-/** Whether a mail client broke @next off the end of @line, whose last piece is @width wide. */
-static bool is_wrapped(const struct line *line, size_t width, const struct line *next)
-{
-	const char *rest = next->text->str;
-	size_t word = strcspn(rest, " ");
-
-	if (next->origin.source != LINE_BARE || !word || width + 1 + word <= MIN_WRAP_COLUMN)
-		return false;
-	if (line->origin.source != LINE_BARE)
-		return true;
-	// With no prefixes to go by, join only what cannot end a line, or cannot start one.
-	return pattern_matches("(?: in| at| /|at " RE_SOURCE "| than| for| more) ?$",
-			       line->text->str) ||
-	       pattern_matches("^(?:" RE_SOURCE
-			       "(?: \\[inline\\])?|\\[inline\\]|/ \\w+|seconds\\.)$",
-			       rest);
-}
-
-static void join_wrapped_lines(GArray *window)
-{
-	struct line *line = &g_array_index(window, struct line, 0);
-	size_t width = line->width;
-
-	for (unsigned i = 1; i < window->len; i++) {
-		struct line *next = &g_array_index(window, struct line, i);
-
-		if (line->text->len < MAX_LINE_BYTES && is_wrapped(line, width, next)) {
-			if (!g_str_has_suffix(line->text->str, " "))
-				g_string_append_c(line->text, ' ');
-			g_string_append(line->text, next->text->str);
-			next->origin.source = LINE_DAEMON; // which no report takes lines from
-		} else {
-			line = next;
-		}
-		width = next->width;
-	}
 }
 
 /** Whether @line starts something else with a stack, and not a further part of this report. */
@@ -276,8 +272,16 @@ static bool starts_another(const struct line *line)
 				text);
 }
 
+/** A fuzzer shares the console, and may well fail while the kernel prints its report. */
+static bool is_fuzzers(const struct line *line)
+{
+	const struct report_family *family = family_of(line->text->str, line->origin);
+
+	return family && family->user_space;
+}
+
 /** The texts in the window that belong to the report. */
-static GPtrArray *sift_lines(const GArray *window)
+static GPtrArray *sift_lines(const GArray *window, bool by_fuzzer)
 {
 	const struct line *first = &g_array_index(window, struct line, 0);
 	bool has_callers = first->origin.source == LINE_TASK || first->origin.source == LINE_CPU;
@@ -289,6 +293,8 @@ static GPtrArray *sift_lines(const GArray *window)
 		bool ours = same_origin(line->origin, first->origin) ||
 			    (other_cpus && line->origin.source == LINE_CPU);
 
+		if (line != first && !by_fuzzer && is_fuzzers(line))
+			continue;
 		// A symbolizer repeats the headline for each inlined function in it.
 		if (line != first && !in_headline && !has_callers && starts_another(line))
 			break;
@@ -339,13 +345,16 @@ static bool is_only_chatter(const struct report_parser *parser)
 
 struct report *report_parser_finish(struct report_parser *parser)
 {
+	if (parser->held && parser->tentative)
+		begin_at_held(parser);
 	if (!parser->family || is_only_chatter(parser))
 		return NULL;
+	lines_strip_margin(parser->window, parser->before_marker, parser->lead);
 	if (!parser->unwrapped)
-		join_wrapped_lines(parser->window);
+		lines_join_wrapped(parser->window);
 
 	struct report *report = g_new0(struct report, 1);
-	g_autoptr(GPtrArray) texts = sift_lines(parser->window);
+	g_autoptr(GPtrArray) texts = sift_lines(parser->window, parser->family->user_space);
 	g_autoptr(GPtrArray) printed = g_ptr_array_new();
 
 	// Titles come from what the kernel printed, so that symbolizing a report changes none.
@@ -382,7 +391,7 @@ struct sr_error *report_parse_file(const char *path, struct report **ret)
 {
 	g_autoptr(report_parser) parser = report_parser_new();
 	g_autoptr(text_reader) reader = NULL;
-	size_t first_line = 0, len;
+	size_t offset = 0, len; // the lines that the reader passed over
 	const char *line;
 
 	SR_TRY(text_open(path, TEXT_CUT_LONG_LINES, &reader));
@@ -391,10 +400,10 @@ struct sr_error *report_parse_file(const char *path, struct report **ret)
 		if (!line || !report_parser_feed(parser, line, len))
 			break;
 		if (parser->first_line == parser->n_lines)
-			first_line = text_line_number(reader);
+			offset = text_line_number(reader) - parser->n_lines;
 	}
 	*ret = report_parser_finish(parser);
 	if (*ret)
-		(*ret)->first_line = first_line;
+		(*ret)->first_line += offset;
 	return NULL;
 }

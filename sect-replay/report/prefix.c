@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// A line's text starts after the kernel's own marks: its level, time and caller. Whatever stands
+// before those is some tool's, and need not be understood.
+//
 // Every line of a log passes through here, so this is scanned by hand, and never backs up far.
 #include "report/prefix.h"
 
 #include <stdlib.h>
 
-#define DIGITS "0123456789"
-#define MAX_MARGIN_BYTES 48
+#define MAX_MARGIN_BYTES 256
+#define MAX_TIME_BYTES 64
+#define SYSLOG_TAG "kernel:"
 
 /**
  * The text after @shape at @s, or NULL; NULL stays NULL. In a shape, '9' is a number, 'a' is a
@@ -21,10 +25,9 @@ static const char *skip_shape(const char *s, const char *shape)
 			continue;
 		}
 		if (*shape == '9')
-			s += strspn(s, DIGITS);
+			s += strspn(s, G_CSET_DIGITS);
 		else if (*shape == 'a')
-			while (g_ascii_isalpha(*s) || (unsigned char)*s >= 0x80)
-				s++;
+			s += strspn(s, G_CSET_a_2_z);
 		else if (*s == *shape)
 			s++;
 		if (s == start)
@@ -33,185 +36,121 @@ static const char *skip_shape(const char *s, const char *shape)
 	return s;
 }
 
-static const char *skip_any(const char *s, const char *const *shapes)
+/** Brackets around printk's seconds, or around the date that dmesg makes of them in any locale. */
+static const char *skip_time(const char *s, bool at_start)
 {
-	for (; *shapes; shapes++) {
-		const char *end = skip_shape(s, *shapes);
+	const char *end = *s == '[' ? memchr(s, ']', strnlen(s, MAX_TIME_BYTES)) : NULL;
 
-		if (end)
-			return end;
+	if (!end)
+		return NULL;
+
+	const char *number = s + 1 + strspn(s + 1, " +");
+	const char *after = skip_shape(number, "9.9");
+
+	// Further into a line, it takes printk's six decimals to tell a time from other text.
+	if (after && (after == end || *after == ' '))
+		return at_start || after - strchr(number, '.') == 7 ? end + 1 : NULL;
+
+	bool has_word = false, has_clock = false;
+
+	for (const char *at = s + 1; at < end; at++) {
+		has_word |= g_ascii_isalpha(*at) || (unsigned char)*at >= 0x80;
+		has_clock |= at[-1] == ' ' && skip_shape(at, "9:9");
 	}
-	return NULL;
+	return has_word && has_clock ? end + 1 : NULL;
 }
 
-static const char *skip_bracketed_time(const char *s)
+static void take_caller(const char *id, struct line_origin *origin)
 {
-	static const char *const shapes[] = {
-		"[_9.9]",
-		"[_9.9_<_9.9>]", // dmesg -d
-		"[a_a_9_9:9:9_9]", // dmesg -T
-		"[a_9_a_9_9:9:9]", // the same, in other locales
-		"[a_a_9_9:9:9_9_<_9.9>]",
-		"[a9_9:9]", // dmesg -H, at each new minute
-		"[_+9.9]", // and in between
-		NULL,
-	};
-
-	return *s == '[' ? skip_any(s, shapes) : NULL;
-}
-
-/** A date as syslog, journalctl and `dmesg --time-format iso` print it. */
-static const char *skip_date(const char *s)
-{
-	static const char *const shapes[] = { "9-9-9T9:9:9", "a_9_9:9:9", "a_9-9-9_9:9:9 a", NULL };
-	const char *end = skip_any(s, shapes);
-
-	return end ? end + strspn(end, DIGITS ".,:+-Z") : NULL;
-}
-
-/** After " HOST TAG: ", where a syslog line has that. */
-static const char *skip_syslog_tag(const char *s, bool *kernel)
-{
-	if (*s != ' ' || s[1] == ' ')
-		return NULL;
-
-	const char *tag = s + 1 + strcspn(s + 1, " :[");
-
-	if (*tag++ != ' ')
-		return NULL;
-	tag = skip_shape(tag, "a.a ") ?: tag; // BusyBox adds the facility and level
-
-	const char *end = tag + strcspn(tag, " ");
-
-	if (end == tag || end[-1] != ':')
-		return NULL;
-	*kernel = g_str_has_prefix(tag, "kernel:");
-	return *end ? end + 1 : end;
+	*origin = (struct line_origin){ *id == 'T' ? LINE_TASK : LINE_CPU,
+					strtoul(id + 1, NULL, 10) };
 }
 
 static const char *skip_caller(const char *s, struct line_origin *origin)
 {
 	const char *end = skip_shape(s, "[_T9]") ?: skip_shape(s, "[_C9]");
 
-	if (!end)
-		return NULL;
-	s += strcspn(s, "TC");
-	origin->source = *s == 'T' ? LINE_TASK : LINE_CPU;
-	origin->id = strtoul(s + 1, NULL, 10);
+	if (end)
+		take_caller(s + strcspn(s, "TC"), origin);
 	return end;
 }
 
-/** What the kernel and dmesg add: a level, a time and a caller, each of them optional. */
-static const char *skip_printk(const char *line, struct line_origin *origin)
-{
-	static const char *const levels[] = { "<9>", "kern_:a_: ", NULL };
-	const char *level = skip_any(line, levels);
-	const char *time = skip_bracketed_time(level ?: line);
-	const char *caller = skip_caller(time ?: level ?: line, origin);
-
-	if (time && !caller && *time == ' ') // dmesg sets the caller apart
-		caller = skip_caller(time + 1, origin);
-	if (!caller && !time) {
-		if (level)
-			origin->source = LINE_KERNEL;
-		return level;
-	}
-	if (!caller)
-		origin->source = LINE_KERNEL;
-
-	const char *end = caller ?: time;
-	bool kernel = false;
-	const char *text = caller ? NULL : skip_syslog_tag(end, &kernel); // journalctl's monotonic
-
-	if (text && kernel)
-		return text;
-	return *end == ' ' ? end + 1 : end;
-}
-
 /** A record of /dev/kmsg or netconsole: "level,sequence,time,flags[,caller=T1];text". */
-static const char *skip_kmsg(const char *line, struct line_origin *origin)
+static const char *skip_kmsg(const char *s, struct line_origin *origin)
 {
-	const char *flags = skip_shape(line, "9,9,9,");
-	const char *end = flags ? strchr(flags, ';') : NULL;
+	const char *flags = skip_shape(s, "9,9,9,");
+	const char *end = flags ? flags + strcspn(flags, "; ") : NULL;
 
-	if (!end)
+	if (!end || *end != ';')
 		return NULL;
 
 	const char *caller = g_strstr_len(flags, end - flags, "caller=");
 
-	origin->source = LINE_KERNEL;
-	if (caller) {
-		caller += strlen("caller=");
-		origin->source = *caller == 'T' ? LINE_TASK : LINE_CPU;
-		origin->id = strtoul(caller + 1, NULL, 10);
-	}
+	if (caller)
+		take_caller(caller + strlen("caller="), origin);
 	return end + 1;
 }
 
-static const char *skip_dated(const char *line, struct line_origin *origin)
+static const char *skip_space(const char *s)
 {
-	const char *end = skip_date(line);
+	return s && *s == ' ' ? s + 1 : s;
+}
 
-	if (!end)
+static const char *skip_syslog_tag(const char *s)
+{
+	return g_str_has_prefix(s, SYSLOG_TAG) ? skip_space(s + strlen(SYSLOG_TAG)) : NULL;
+}
+
+/** The text after the mark at @s, if there is one. @at_start: nothing but marks precedes it. */
+static const char *skip_mark(const char *line, const char *s, bool at_start,
+			     struct line_origin *origin)
+{
+	if (*s == '[')
+		return skip_space(skip_time(s, at_start) ?: skip_caller(s, origin));
+	if (*s == '<')
+		return at_start ? skip_shape(s, "<9>") : NULL;
+	if (s > line && (g_ascii_isalnum(s[-1]) || s[-1] == '_'))
 		return NULL;
-
-	bool kernel = false;
-	const char *text = skip_syslog_tag(end, &kernel);
-	// Only dmesg writes a comma in the time, and it names no host.
-	bool dmesg = memchr(line, ',', end - line);
-
-	origin->source = LINE_KERNEL;
-	if (!text || dmesg)
-		return skip_printk(end + (*end == ' '), origin) ?: end + (*end == ' ');
-	if (!kernel) {
-		origin->source = LINE_DAEMON;
-		return text;
-	}
-	return skip_printk(text, origin) ?: text;
+	if (*s == 'k')
+		return skip_syslog_tag(s) ?: skip_shape(s, "kern_:a_: ");
+	return g_ascii_isdigit(*s) ? skip_kmsg(s, origin) : NULL;
 }
 
-/** After a printk prefix that some tool has put its own time, number or margin in front of. */
-static const char *skip_margin(const char *line, struct line_origin *origin)
+/** syslog names most programs with their pid: "host sshd[7]: ". */
+static bool is_daemon_tag(const char *line, const char *s)
 {
-	size_t width = MIN(strspn(line, DIGITS " \t#|:.,+-/[]<>"), MAX_MARGIN_BYTES);
-
-	for (size_t i = 1; i < width; i++)
-		if (skip_shape(line + i, "[_9.9]"))
-			return skip_printk(line + i, origin);
-	return NULL;
-}
-
-/** The time that a terminal program or a test runner puts on every line, whoever printed it. */
-static const char *skip_host_time(const char *line)
-{
-	static const char *const shapes[] = {
-		"[9:9:9] ", "[9:9:9.9] ", "[9-9-9 9:9:9] ", "[9-9-9 9:9:9.9] ",
-		"9:9:9 ",   "9:9:9.9 ",   "9-9-9 9:9:9 ",   NULL,
-	};
-
-	return skip_any(line, shapes);
+	return s > line && g_ascii_isalnum(s[-1]) && skip_shape(s, "[9]: ") &&
+	       memchr(line, ' ', s - line);
 }
 
 const char *prefix_strip(const char *line, struct line_origin *origin)
 {
-	*origin = (struct line_origin){ LINE_BARE };
+	const char *start = line + strspn(line, " \t"), *text = NULL;
 
-	// A pasted log may be indented as a whole.
-	const char *start = line + strspn(line, " \t");
-	const char *text = skip_printk(start, origin) ?: skip_dated(start, origin) ?:
-							 skip_kmsg(start, origin);
+	*origin = (struct line_origin){ LINE_KERNEL };
+	for (const char *at = start; !text; at++) {
+		bool daemon = *at == '[' && is_daemon_tag(start, at);
 
-	if (text || (text = skip_margin(start, origin)))
-		return text;
-
-	// The console is shared with getty, and printk owns up to what it lost.
-	static const char *const leaders[] = { " login: ", " printk messages dropped ** " };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(leaders); i++) {
-		const char *leader = strstr(line, leaders[i]);
-
-		if (leader && (text = skip_printk(leader + strlen(leaders[i]), origin)))
-			return text;
+		if (daemon || !*at || at - start > MAX_MARGIN_BYTES) {
+			origin->source = daemon ? LINE_DAEMON : LINE_BARE;
+			return line;
+		}
+		text = skip_mark(line, at, at == start, origin);
 	}
-	return skip_host_time(start) ?: line;
+	// The caller is the last of the marks. journalctl puts the host's name between two.
+	while (origin->source == LINE_KERNEL) {
+		const char *next = skip_mark(text, text, true, origin);
+
+		if (!next && !(next = skip_syslog_tag(skip_space(text + strcspn(text, " ")))))
+			break;
+		text = next;
+	}
+	return text;
+}
+
+char *prefix_syslog_margin(const char *line, const char *text)
+{
+	const char *tag = g_strstr_len(line, text - line, " " SYSLOG_TAG);
+
+	return tag ? g_strndup(line, tag + 1 - line) : NULL;
 }

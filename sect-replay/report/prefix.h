@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What printk, dmesg, syslog and the journal put in front of a kernel line.
+// The marks that show a line to be the kernel's. A log without them may still have a margin
+// (util/margin.h).
 #pragma once
 
 #include "util/base.h"
@@ -17,5 +18,7 @@ struct line_origin {
 	unsigned id; // of the task or CPU
 };
 
-/** The text of @line after its prefixes. */
+/** The text of @line after its marks and all that precedes them. */
 const char *prefix_strip(const char *line, struct line_origin *origin);
+/** If syslog wrote the prefix of @line, which ends at @text: its time and host. Else NULL. */
+char *prefix_syslog_margin(const char *line, const char *text);

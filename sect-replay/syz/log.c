@@ -3,6 +3,7 @@
 
 #include "syz/log.h"
 #include "syz/syntax.h"
+#include "util/margin.h"
 
 #define PROGRAM_MARK "executing program "
 #define CONSOLE_MARK "kernel console output (not intermixed"
@@ -24,6 +25,8 @@ struct syz_log {
 	size_t bytes;
 	unsigned line;
 	bool in_program;
+	char *before_mark; // in the last program's first line: any margin, then the fuzzer's time
+	char *margin; // the part of it that the next line has too; NULL until that is read
 };
 
 static void pending_free(void *data)
@@ -45,6 +48,8 @@ void syz_log_free(struct syz_log *log)
 	if (!log)
 		return;
 	g_queue_clear_full(&log->programs, pending_free);
+	g_free(log->before_mark);
+	g_free(log->margin);
 	g_free(log);
 }
 
@@ -91,6 +96,9 @@ static bool start_program(struct syz_log *log, const char *line, size_t len)
 	if (log->programs.length > SYZ_LOG_MAX_PROGRAMS)
 		drop_oldest(log);
 	log->in_program = true;
+	g_free(log->before_mark);
+	log->before_mark = g_strndup(line, mark - line);
+	g_clear_pointer(&log->margin, g_free);
 	return true;
 }
 
@@ -106,10 +114,34 @@ static bool is_kernel_line(const char *line, size_t len)
 	return line[0] == '[' && i < len && line[i] == '.';
 }
 
-void syz_log_feed(struct syz_log *log, const char *line, size_t len)
+// A call starts with a letter, so a margin is whatever it shares with the line above its program.
+static const char *skip_margin(struct syz_log *log, const char *line)
 {
+	if (log->margin)
+		return margin_skip(log->margin, line) ?: line;
+
+	g_autofree char *margin =
+		g_strndup(log->before_mark, margin_shared(log->before_mark, line));
+	const char *text = margin_skip(margin, line) ?: line;
+
+	if (g_ascii_isalpha(*text))
+		log->margin = g_steal_pointer(&margin);
+	return text;
+}
+
+void syz_log_feed(struct syz_log *log, const char *data, size_t size)
+{
+	g_autofree char *plain = g_strndup(data, size);
+
 	log->line++;
-	if (!len || start_program(log, line, len) || !log->in_program || is_kernel_line(line, len))
+	margin_plain_spaces(plain);
+	if (start_program(log, plain, strlen(plain)) || !log->in_program)
+		return;
+
+	const char *line = skip_margin(log, plain);
+	size_t len = strlen(line);
+
+	if (!len || is_kernel_line(line, len))
 		return;
 	if (memmem(line, len, CONSOLE_MARK, strlen(CONSOLE_MARK))) {
 		log->in_program = false;
@@ -196,11 +228,12 @@ GPtrArray *syz_log_entries(const struct syz_log *log)
 enum syz_comm_match syz_log_match_comm(const struct syz_log_entry *entry, const char *comm)
 {
 	g_autofree char *of_proc = g_strdup_printf("syz.%u.", entry->proc);
-	g_autofree char *exact = g_strdup_printf("%s%" PRId64, of_proc, entry->id);
+	g_autofree char *exact = g_strdup_printf("^syz\\.[0-9]+\\.%" PRId64 "$", entry->id);
 	g_autofree char *dotted = g_strdup_printf("syz-executor.%u", entry->proc);
 	g_autofree char *plain = g_strdup_printf("syz-executor%u", entry->proc);
 
-	if (streq(comm, exact))
+	// Ids are unique, and syzkaller logs a program that hung under a proc that it makes up.
+	if (comm && g_regex_match_simple(exact, comm, G_REGEX_RAW, 0))
 		return SYZ_COMM_SAME_PROGRAM;
 	return streq(comm, dotted) || streq(comm, plain) || g_str_has_prefix(comm ?: "", of_proc)
 		       ? SYZ_COMM_SAME_PROC

@@ -7,6 +7,7 @@
 
 /** A reproducer shows what it is within this many lines. A log's programs can come anywhere. */
 #define SNIFF_LINES 5000
+#define COMPRESSED "(\\.(gz|xz|zst|bz2|lz4|lzma))?"
 #define PART "repro(ducer)?|poc|syz|c?prog|c|crash|report|log|console|output|dmesg"
 
 static bool matches(const char *pattern, const char *text)
@@ -17,11 +18,11 @@ static bool matches(const char *pattern, const char *text)
 bool crash_file_kind_by_name(const char *name, enum crash_file_kind *ret)
 {
 	static const char *const names[] = {
-		[CRASH_FILE_SYZ] = "^repro\\.prog(\\.gz)?$",
-		[CRASH_FILE_PROGRAM] = "^repro\\.cprog(\\.gz)?$",
-		[CRASH_FILE_LOG] = "^(log\\d+|repro\\.log)(\\.gz)?$",
-		[CRASH_FILE_REPORT] = "^(report\\d+|repro\\.report)(\\.gz)?$",
-		[CRASH_FILE_TITLE] = "^description(\\.gz)?$",
+		[CRASH_FILE_SYZ] = "^repro\\.prog" COMPRESSED "$",
+		[CRASH_FILE_PROGRAM] = "^repro\\.cprog" COMPRESSED "$",
+		[CRASH_FILE_LOG] = "^(log\\d+|repro\\.log)" COMPRESSED "$",
+		[CRASH_FILE_REPORT] = "^(report\\d+|repro\\.report)" COMPRESSED "$",
+		[CRASH_FILE_TITLE] = "^description" COMPRESSED "$",
 	};
 
 	for (*ret = 0; *ret < G_N_ELEMENTS(names); ++*ret)
@@ -69,27 +70,28 @@ static enum crash_file_kind kind_by_contents(const char *path)
 
 enum crash_file_kind crash_file_kind(const char *path)
 {
-	if (matches("\\.(syz|prog)(\\.gz)?$", path))
+	if (matches("\\.(syz|prog)" COMPRESSED "$", path))
 		return CRASH_FILE_SYZ;
-	return matches("\\.c(prog)?(\\.gz)?$", path) ? CRASH_FILE_PROGRAM : kind_by_contents(path);
+	return matches("\\.c(prog)?" COMPRESSED "$", path) ? CRASH_FILE_PROGRAM
+							   : kind_by_contents(path);
 }
 
 bool crash_file_has_extension(const char *name)
 {
-	return matches("\\.(syz|c|txt|log)(\\.gz)?$", name);
+	return matches("\\.(syz|c|txt|log)" COMPRESSED "$", name);
 }
 
 bool crash_file_is_companion(const char *name)
 {
 	return matches("^(vmlinu[xz]|bzImage|System\\.map|README|Makefile|(kernel[-_.])?config)\\b|"
-		       "\\.(config|sect|raw|img|qcow2)(\\.[gx]z)?$",
+		       "\\.(config|sect|raw|img|qcow2)" COMPRESSED "$",
 		       name);
 }
 
 char *crash_file_stem(const char *path)
 {
-	g_autoptr(GRegex) extensions =
-		g_regex_new("(?<!/)(\\.(" PART "))*(\\.[a-zA-Z]+)?(\\.gz)?$", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) extensions = g_regex_new(
+		"(?<!/)(\\.(" PART "))*(\\.[a-zA-Z]+)?" COMPRESSED "$", G_REGEX_RAW, 0, NULL);
 
 	return g_regex_replace_literal(extensions, path, -1, 0, "", 0, NULL) ?: g_strdup(path);
 }

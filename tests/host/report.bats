@@ -36,6 +36,13 @@ LOG=$TOP/tests/data/reports/use-after-free.log
 	"$SECT" report --text - <gzipped | diff expected -
 }
 
+@test "a prefix on every line changes no report" {
+	"$SECT" report --text "$LOG" >expected
+	for file in "$TOP"/tests/data/reports/prefixed/*.log; do
+		"$SECT" report --text "$file" | diff expected -
+	done
+}
+
 @test "what cannot be read is refused by its cause" {
 	gzip -c "$LOG" | head -c 100 >cut.gz
 	run -128 "$SECT" report cut.gz

@@ -229,6 +229,19 @@ static void test_prefixes(void **state)
 		"    17\t<4>[   12.345678] ",
 		"[13:00:00] ",
 		"2026-12-25 13:00:00 ",
+		"1733566272.123456 host kernel: [   12.345678][  T311] ",
+		"1733566272.123456 host kernel: ",
+		"kern.log:[   12.345678][  T311] ",
+		"logs/vm 3/console.txt:120:",
+		"[2025-12-07T10:11:12.123Z] [   12.345678][  T311] ",
+		"[2025-12-07T10:11:12.123Z] ",
+		"[\u00a0\u00a0 12.345678][\u00a0 T311]\u00a0",
+		"[So Dez  7 10:11:12 2025] ",
+		"[\u65e5 12\u6708  7 10:11:12 2025] ",
+		"d\u00e9c. 07 10:11:12 box kernel: ",
+		"vm-1  | ",
+		"test (x86_64)\tRun tests\t2025-12-07T10:11:12.1234567Z ",
+		"<LAVA> target: ",
 	};
 	g_autofree char *sample = read_sample();
 
@@ -238,6 +251,52 @@ static void test_prefixes(void **state)
 
 		assert_is_sample(text);
 	}
+}
+
+// As grep -n -A prints it: the numbers grow, and only the line that matched has colons.
+static void test_a_margin_that_varies(void **state)
+{
+	g_autofree char *sample = read_sample();
+	g_autofree char *bare = replace(sample, "^\\[.{20}\\] ", "");
+	g_auto(GStrv) lines = g_strsplit(bare, "\n", -1);
+	g_autoptr(GString) grep = g_string_new(NULL), padded = g_string_new(NULL);
+	g_autoptr(GString) syslog = g_string_new(NULL);
+
+	for (unsigned i = 0; lines[i]; i++) {
+		char mark = strstr(lines[i], "BUG:") ? ':' : '-';
+
+		g_string_append_printf(grep, "log0%c%u%c%s\n", mark, 95 + i, mark, lines[i]);
+		g_string_append_printf(padded, "(%3u s) %s\n", 95 + i, lines[i]);
+		g_string_append_printf(syslog, "Dec 25 13:00:%02u box kernel: %s\n", i, lines[i]);
+		g_string_append(syslog, "Dec 25 13:00:59 box root: kernel BUG at a.c:1!\n");
+	}
+	assert_is_sample(grep->str);
+	assert_is_sample(padded->str);
+	assert_is_sample(syslog->str);
+}
+
+static void test_a_fuzzers_complaint_does_not_take_a_reports_title(void **state)
+{
+	static const char *const noise[] = { "SYZFAIL: failed to recv rpc",
+					     "SYZFATAL: executor failed", "panic: runtime error" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(noise); i++) {
+		g_autofree char *text =
+			g_strconcat("BUG: KASAN: double-free in kfree+0x1/0x2\n", noise[i],
+				    "\n" TRACE(FRAME("kfree") FRAME("box_drop")), NULL);
+		g_autoptr(report) found = parse(text);
+
+		assert_string_equal(found->title, "KASAN: invalid-free in box_drop");
+	}
+
+	g_autoptr(report) unknown = parse(
+		"[  T12] BUG: box is upside down\nSYZFAIL: rpc\n[  T12] Call Trace:\n[  T12] " FRAME(
+			"box_turn"));
+	g_autoptr(report) notice = parse("[  T12] BUG: box is only a little askew\nSYZFAIL: rpc\n");
+
+	assert_string_equal(unknown->title, "BUG: box is upside down");
+	assert_string_equal(notice->title, "SYZFAIL: rpc");
+	assert_int_equal(notice->first_line, 2);
 }
 
 static void test_other_callers_change_nothing(void **state)
@@ -399,6 +458,8 @@ int main(void)
 		cmocka_unit_test(test_an_unknown_report_of_the_kernels_stands),
 		cmocka_unit_test(test_a_headline_that_printk_replays_shows_once),
 		cmocka_unit_test(test_prefixes),
+		cmocka_unit_test(test_a_margin_that_varies),
+		cmocka_unit_test(test_a_fuzzers_complaint_does_not_take_a_reports_title),
 		cmocka_unit_test(test_other_callers_change_nothing),
 		cmocka_unit_test(test_wrapped_by_mail),
 		cmocka_unit_test(test_cut_reports_are_corrupted),

@@ -176,6 +176,41 @@ static void test_the_report_ranks_the_programs(void **state)
 		     "getgid getuid sync getpid pause ");
 }
 
+static void assert_suspects_first(const char *path, const char *label)
+{
+	g_autoptr(GPtrArray) crashes = NULL;
+	g_autoptr(ranking) found = NULL;
+
+	assert_ok(crashes_find((char *[]){ (char *)path, NULL }, NULL, &crashes));
+	assert_ok(ranking_read(crashes->pdata[0], &found));
+	assert_string_equal(((struct suspect *)found->suspects->pdata[0])->label, label);
+}
+
+static void test_logs_that_other_tools_have_touched(void **state)
+{
+	assert_suspects_first("tests/data/reports/fuzzer-clean.log", "fuzzer-clean.log:6");
+	assert_suspects_first("tests/data/reports/fuzzer-nbsp.log", "fuzzer-nbsp.log:6");
+	assert_suspects_first("tests/data/reports/fuzzer-timestamps.log",
+			      "fuzzer-timestamps.log:6");
+}
+
+static void test_a_program_that_hung_is_known_by_its_id(void **state)
+{
+	assert_suspects_first("tests/data/reports/hung-program.log", "hung-program.log:3");
+}
+
+static void test_compressed_files_keep_their_kind(void **state)
+{
+	static const char *const names[] = { "log0.xz", "log12.zst", "repro.log.bz2", "log0.gz" };
+	enum crash_file_kind kind;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		assert_true(crash_file_kind_by_name(names[i], &kind));
+		assert_int_equal(kind, CRASH_FILE_LOG);
+	}
+	assert_true(crash_file_has_extension("console.txt.xz"));
+}
+
 static void test_candidates(void **state)
 {
 	g_autoptr(ranking) found =
@@ -339,6 +374,9 @@ int main(void)
 		TEST(test_a_long_console_joins_its_reproducer),
 		TEST(test_a_report_that_looks_like_a_program),
 		TEST(test_the_report_ranks_the_programs),
+		TEST(test_logs_that_other_tools_have_touched),
+		TEST(test_a_program_that_hung_is_known_by_its_id),
+		TEST(test_compressed_files_keep_their_kind),
 		TEST(test_candidates),
 		TEST(test_likeness),
 		TEST(test_races_group_and_titles_do_not),
