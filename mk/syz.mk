@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The .syz interpreter, the same runtime as text for C reproducers, and the call descriptions.
-SYZ_RUNTIME := abi/syz/code.h $(addprefix executor/syz/,system.h memory.h helpers.h sandbox.h runtime.h)
+SYZ_RUNTIME := abi/syz/code.h $(addprefix executor/syz/,system.h memory.h helpers.h network.h sandbox.h runtime.h)
 ASSETS += $(B)/guest/syz-runtime.c $(wildcard descriptions/*.desc)
 
 # The interpreter has no C library: see executor/syz/system.h.

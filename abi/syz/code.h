@@ -26,6 +26,11 @@ enum code_flags {
 	CODE_UNSHARE = 1 << 7, // the other namespaces
 	CODE_NOBODY = 1 << 8,
 	CODE_USER_NAMESPACE = 1 << 9,
+	// The set-up that a header asks for by these names.
+	CODE_NETDEV = 1 << 10,
+	CODE_TUN = 1 << 11,
+	CODE_SYSCTL = 1 << 12,
+	CODE_BINFMT_MISC = 1 << 13,
 };
 
 struct code_header {

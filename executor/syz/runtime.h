@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The threads and processes that make a program's calls, once.
 //
-// One thread, the driver, makes the ordinary calls in order. It starts a thread for each async
-// call, and adjacent ones leave a barrier together with the driver. The main thread only watches:
-// if a call blocks, it starts a new driver for the calls after it. So a program in which nothing
-// blocks needs no hand-over between threads, and no timeout has to pass before two calls can race.
+// One thread, the driver, makes the calls in order. As in syzkaller, an async call stays on the
+// thread that made the calls before it, and a successor becomes the driver; adjacent async calls
+// leave a barrier together. The main thread starts all threads, so none inherits what a call has
+// done to another, such as new credentials. Then it only watches: if a call blocks, it starts a new
+// driver for the calls after it. So no timeout has to pass before two calls can race.
 #ifndef SYZ_RUNTIME_H
 #define SYZ_RUNTIME_H
 
@@ -31,7 +32,8 @@ static const struct code_call *calls;
 
 static struct {
 	__u64 args[CODE_ARGS];
-	unsigned *barrier;
+	unsigned *barrier; // of an async call
+	unsigned begun; // its successor may go on
 	unsigned absent; // the barrier of the async calls that begin here: how many are yet to come
 	unsigned returned;
 } states[CODE_MAX_CALLS];
@@ -101,7 +103,17 @@ static void await_barrier(unsigned *absent)
 static void run_async(unsigned index)
 {
 	static const int priority;
+	unsigned first = index;
 
+	while (first > first_call && calls[first - 1].async)
+		first--;
+	states[index].barrier = &states[first].absent;
+	for (unsigned i = index; first == index && i < end_call && calls[i].async; i++)
+		states[first].absent++;
+	prepare(index, states[index].args);
+	add(&unfinished, 1);
+	add(&states[index].begun, 1);
+	wake_all(&states[index].begun);
 	// This is how a thread asks to be controlled, where not all are.
 	sys(sched_setscheduler, 0, POLICY_EXT, &priority);
 	if (add(states[index].barrier, -1))
@@ -109,23 +121,6 @@ static void run_async(unsigned index)
 	else
 		wake_all(states[index].barrier);
 	perform(index);
-}
-
-// Start the async calls from @first on, and return the index after them.
-static unsigned start_async(unsigned first)
-{
-	unsigned end = first;
-
-	for (; end < end_call && calls[end].async; end++) {
-		prepare(end, states[end].args);
-		states[end].barrier = &states[first].absent;
-	}
-	states[first].absent = end - first;
-	add(&unfinished, end - first);
-	for (unsigned i = first; i < end; i++)
-		start_thread(run_async, i);
-	await_barrier(&states[first].absent);
-	return end;
 }
 
 static void finish(void)
@@ -148,8 +143,8 @@ static void drive(unsigned index)
 {
 	while (index < end_call) {
 		if (calls[index].async) {
-			index = start_async(index);
-			continue;
+			run_async(index);
+			return;
 		}
 		prepare(index, states[index].args);
 		add(&unfinished, 1);
@@ -159,6 +154,16 @@ static void drive(unsigned index)
 			return;
 	}
 	finish();
+}
+
+// Become the driver once the async call @index has begun.
+static void succeed(unsigned index)
+{
+	while (!add(&states[index].begun, 0))
+		wait_on(&states[index].begun, 0, 0);
+	if (index + 1 == end_call || !calls[index + 1].async)
+		await_barrier(states[index].barrier);
+	drive(index + 1);
 }
 
 static void watch_driver(void)
@@ -201,6 +206,9 @@ static void run_process(unsigned process)
 	if (!(header->flags & CODE_THREADED))
 		drive(first_call);
 	start_thread(drive, first_call);
+	for (unsigned i = first_call; i < end_call; i++)
+		if (calls[i].async)
+			start_thread(succeed, i);
 	watch_driver();
 }
 

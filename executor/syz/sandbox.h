@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What is set up around a program: syzkaller's sandboxes, the loopback device, fault injection.
+// What is set up around a program: syzkaller's sandboxes, its settings, fault injection.
 #ifndef SYZ_SANDBOX_H
 #define SYZ_SANDBOX_H
 
@@ -7,14 +7,10 @@
 #include <linux/capability.h>
 #include <linux/mount.h>
 #include <linux/prctl.h>
-#include <linux/sockios.h>
 
-#include "executor/syz/system.h"
+#include "executor/syz/network.h"
 
 #define NOBODY 65534
-#define INET_FAMILY 2 // the kernel's headers export neither
-#define DATAGRAM 2
-#define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
 static void set_up_faults(void)
 {
@@ -28,17 +24,22 @@ static void set_up_faults(void)
 	write_file("/sys/kernel/debug/fail_page_alloc/min-order", "0");
 }
 
-static void bring_loopback_up(void)
+// Those of syzkaller's settings that change what a program's calls do.
+static void set_up_sysctls(void)
 {
-	// A struct ifreq with IFF_UP. Its header would bring in those of the C library.
-	static const struct {
-		char name[16];
-		short flags, rest[11];
-	} lo = { .name = "lo", .flags = 1 };
-	long fd = sys(socket, INET_FAMILY, DATAGRAM, 0);
+	write_file("/proc/sys/kernel/keys/gc_delay", "1");
+	write_file("/proc/sys/kernel/kptr_restrict", "0");
+	write_file("/proc/sys/kernel/ctrl-alt-del", "0");
+	write_file("/proc/sys/net/core/bpf_jit_harden", "0");
+	write_file("/proc/sys/net/core/bpf_jit_kallsyms", "1");
+	write_file("/proc/sys/vm/oom_kill_allocating_task", "1");
+}
 
-	sys(ioctl, fd, SIOCSIFFLAGS, &lo);
-	sys(close, fd);
+static void set_up_binfmt_misc(void)
+{
+	sys(mount, 0, "/proc/sys/fs/binfmt_misc", "binfmt_misc", 0, 0);
+	write_file("/proc/sys/fs/binfmt_misc/register", ":syz0:M:0:\x01::./file0:");
+	write_file("/proc/sys/fs/binfmt_misc/register", ":syz1:M:1:\x02::./file0:POC");
 }
 
 static void enter_user_namespace(void)
@@ -77,12 +78,16 @@ static void set_up_machine(unsigned flags)
 {
 	if (flags & CODE_FAULTS)
 		set_up_faults();
+	if (flags & CODE_SYSCTL)
+		set_up_sysctls();
+	if (flags & CODE_BINFMT_MISC)
+		set_up_binfmt_misc();
 	if (flags & CODE_USER_NAMESPACE)
 		enter_user_namespace();
 	if (flags & CODE_UNSHARE)
 		unshare_all();
-	if (flags & CODE_LOOPBACK)
-		bring_loopback_up();
+	if (flags & (CODE_LOOPBACK | CODE_TUN | CODE_NETDEV))
+		set_up_network(flags);
 	if (flags & CODE_PING)
 		write_file("/proc/sys/net/ipv4/ping_group_range",
 			   flags & CODE_USER_NAMESPACE ? "0 0" : "0 65535");

@@ -16,6 +16,7 @@
 
 #define STACK_BYTES 16384
 #define SET_UP_FAILED 2 // an exit status
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
 static inline long sys6(long nr, long a, long b, long c, long d, long e, long f)
 {

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/kernel_opts.h"
+#include "cli/program_opts.h"
 #include "fuzz/fuzz.h"
 #include "util/term.h"
 
@@ -184,6 +185,7 @@ static struct sr_error *run_fuzz(char **argv, enum exit_status *status)
 		  "Make only these calls: subsystems, names or patterns", "LIST" },
 		{ "descriptions", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &a.descriptions,
 		  "Further descriptions of calls (repeatable)", "PATH" },
+		SYZKALLER_OPTION,
 		{ "target", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &a.targets,
 		  "Steer towards FUNCTION or FILE:LINE (repeatable)", "PLACE" },
 		{ "target-patch", 0, 0, G_OPTION_ARG_FILENAME, &a.target_patch,

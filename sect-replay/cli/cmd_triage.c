@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/command.h"
 #include "cli/kernel_opts.h"
+#include "cli/program_opts.h"
 #include "triage/summary.h"
 #include "triage/triage.h"
 #include "util/file.h"
@@ -176,6 +177,7 @@ static struct sr_error *run_triage(char **argv, enum exit_status *status)
 		{ "seed", 0, 0, G_OPTION_ARG_INT64, &opts.seed, "Seed the searches", "N" },
 		{ "descriptions", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &opts.descriptions,
 		  "Add descriptions of system calls (repeatable)", "PATH" },
+		SYZKALLER_OPTION,
 		{ "shard", 0, 0, G_OPTION_ARG_FILENAME, &opts.shard,
 		  "Work on part I of N, counted from 1", "I/N" },
 		{ "merge", 0, 0, G_OPTION_ARG_NONE, &opts.merge,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/program_opts.h"
 
+#include "run/syzkaller.h"
 #include "vm/vm.h"
 
 void program_opts_clear(struct program_opts *opts)
@@ -11,6 +12,19 @@ void program_opts_clear(struct program_opts *opts)
 	g_free(opts->inputs.rootfs);
 	g_free(opts->inputs.cmdline);
 	g_free(opts->memory);
+}
+
+gboolean program_opts_take_syzkaller(const char *option, const char *dir, void *data, GError **gerr)
+{
+	g_autofree char *tool = NULL;
+
+	g_setenv(SYZKALLER_VARIABLE, *dir ? dir : ".", true);
+
+	g_autoptr(sr_error) err = syzkaller_find(&tool);
+
+	if (err)
+		g_set_error_literal(gerr, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, err->message);
+	return !err;
 }
 
 const GOptionEntry *program_opts_entries(struct program_opts *opts)
@@ -29,6 +43,7 @@ const GOptionEntry *program_opts_entries(struct program_opts *opts)
 		  "The guest's memory in MiB, or with M or G (default: 512)", "SIZE" },
 		{ "descriptions", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &inputs->descriptions,
 		  "More call descriptions for a .syz program (repeatable)", "PATH" },
+		SYZKALLER_OPTION,
 	};
 
 	return memcpy(opts->entries, entries, sizeof(entries));

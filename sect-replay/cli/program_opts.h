@@ -8,7 +8,7 @@
 typedef struct program_opts {
 	struct program_inputs inputs;
 	char *memory;
-	GOptionEntry entries[7];
+	GOptionEntry entries[8];
 } program_opts;
 void program_opts_clear(struct program_opts *opts);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(program_opts, program_opts_clear)
@@ -17,3 +17,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(program_opts, program_opts_clear)
 const GOptionEntry *program_opts_entries(struct program_opts *opts);
 struct sr_error *program_opts_load(const struct program_opts *opts, const char *path, char **args,
 				   struct program **ret);
+
+/** The entry for --syzkaller, which holds for the whole command, as SECT_SYZKALLER does. */
+#define SYZKALLER_OPTION                                                 \
+	{ "syzkaller",                                                   \
+	  0,                                                             \
+	  G_OPTION_FLAG_FILENAME,                                        \
+	  G_OPTION_ARG_CALLBACK,                                         \
+	  program_opts_take_syzkaller,                                   \
+	  "Let this syzkaller build convert what we cannot run exactly", \
+	  "DIR" }
+gboolean program_opts_take_syzkaller(const char *option, const char *dir, void *data,
+				     GError **gerr);

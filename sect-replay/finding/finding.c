@@ -151,20 +151,27 @@ static struct sr_error *save_file(const char *dir, const char *name, const void 
 	return data ? file_write(path, data, len) : file_remove_tree(path);
 }
 
-static struct sr_error *save_programs(const struct trace_program *program, const char *c_source,
+static struct sr_error *save_programs(const struct trace_program *program,
+				      const struct syz_prog *prog, const char *c_source,
 				      const char *dir)
 {
 	size_t size = 0;
 	const void *source = program->source ? g_bytes_get_data(program->source, &size) : NULL;
 
-	SR_TRY(save_file(dir, FINDING_SYZ, program->kind == TRACE_PROGRAM_SYZ ? source : NULL,
-			 size));
+	if (program->kind == TRACE_PROGRAM_SYZ) {
+		SR_TRY(save_file(dir, FINDING_SYZ, source, size));
+	} else {
+		g_autofree char *text = prog ? syz_prog_print(prog) : NULL;
+
+		SR_TRY(save_file(dir, FINDING_SYZ, text, text ? strlen(text) : 0));
+	}
 	if (c_source)
 		return save_file(dir, FINDING_C, c_source, strlen(c_source));
 	return save_file(dir, FINDING_C, program->kind == TRACE_PROGRAM_C ? source : NULL, size);
 }
 
-struct sr_error *finding_save(const struct finding *finding, const char *c_source, const char *dir)
+struct sr_error *finding_save(const struct finding *finding, const struct syz_prog *prog,
+			      const char *c_source, const char *dir)
 {
 	g_autofree char *trace_path = g_build_filename(dir, FINDING_TRACE, NULL);
 	g_autofree char *json_path = g_build_filename(dir, FINDING_JSON, NULL);
@@ -175,7 +182,7 @@ struct sr_error *finding_save(const struct finding *finding, const char *c_sourc
 	SR_TRY(trace_save(finding->trace, trace_path));
 	SR_TRY(save_file(dir, FINDING_MAIL, finding->mail, strlen(finding->mail)));
 	SR_TRY(save_file(dir, FINDING_PAGE, finding->page, strlen(finding->page)));
-	SR_TRY(save_programs(&finding->trace->program, c_source, dir));
+	SR_TRY(save_programs(&finding->trace->program, prog, c_source, dir));
 	return json_save(json_path, json);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "search/search.h"
+#include "syz/prog.h"
 #include "util/json.h"
 
 /** What finding_save() writes. */
@@ -39,8 +40,10 @@ struct sr_error *finding_create(struct session *session, const struct search_opt
 /**
  * Write the finding into the folder @dir, which is made. FINDING_JSON comes last, so a folder that
  * has it is whole. @c_source is a C reproducer; with NULL, a program in C stands for itself.
+ * @prog, unless NULL, is the text that syz-prog2c may have made the program from.
  */
-struct sr_error *finding_save(const struct finding *finding, const char *c_source, const char *dir);
+struct sr_error *finding_save(const struct finding *finding, const struct syz_prog *prog,
+			      const char *c_source, const char *dir);
 struct sr_error *finding_load(const char *dir, struct finding **ret);
 
 /** `title`, `alternates`, `race` (or null), `races` and `preemptions`. Callers add `trace`. */

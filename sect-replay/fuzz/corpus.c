@@ -4,6 +4,7 @@
 #include "fuzz/campaign.h"
 #include "fuzz/rng.h"
 #include "fuzz/seeds.h"
+#include "run/syzkaller.h"
 #include "syz/files.h"
 #include "syz/lower.h"
 #include "util/term.h"
@@ -81,7 +82,8 @@ static void make_sequential(struct campaign *c, struct syz_prog *prog)
 		call->rerun = call->fail_nth = call->process = call->line = 0;
 		g_clear_pointer(&call->comment, g_free);
 	}
-	c->stats.refused_calls += syz_drop_refused(c->table, prog, NULL);
+	if (!syzkaller_is_at_hand())
+		c->stats.refused_calls += syz_drop_refused(c->table, prog, NULL);
 	for (unsigned i = prog->calls->len; i--;)
 		if (i >= MAX_SEED_CALLS || !generator_allows(c->generator, syz_prog_call(prog, i)))
 			syz_prog_remove_call(prog, i);

@@ -3,7 +3,7 @@
 // need, then minimise and explain it.
 #include "fuzz/campaign.h"
 #include "fuzz/rng.h"
-#include "syz/lower.h"
+#include "run/syz_program.h"
 #include "util/interrupt.h"
 #include "util/term.h"
 
@@ -86,8 +86,8 @@ static struct sr_error *explain(struct campaign *c, const struct trial *trial,
 	SR_TRY(shrink(c, &prog, result));
 	SR_TRY(finding_create(c->session, &opts, result, &found));
 	prog->options.repeat = true;
-	SR_TRY(syz_write_c(c->table, prog, &source));
-	SR_TRY(finding_save(found, source, item->dir));
+	SR_TRY(program_write_c(c->table, prog, &source));
+	SR_TRY(finding_save(found, prog, source, item->dir));
 	g_free(item->title);
 	item->title = g_strdup(found->title);
 	item->finding = g_steal_pointer(&found);

@@ -5,6 +5,7 @@
 #include "fuzz/rng.h"
 #include "fuzz/feedback.h"
 #include "syz/code.h"
+#include "syz/type.h"
 
 // The first thread only sets up and watches. The interpreter's own closing of descriptors is left
 // out too, so that a program earns the code that releases an object only by a call that can race.
@@ -34,19 +35,25 @@ static bool could_be(const struct sect_call *made, const struct syz_code *code,
 	return true;
 }
 
-unsigned *feedback_match_calls(const struct run *run, const struct program *program)
+unsigned *feedback_match_calls(const struct run *run, const struct syz_prog *prog,
+			       const struct program *program)
 {
-	const struct guest_file *file = program->files->pdata[0];
-	struct syz_code code = syz_code_view(file->data);
-	g_autofree bool *taken = g_new0(bool, code.header->n_calls);
+	// What syz-prog2c wrote has no bytecode, and its calls are known by their numbers alone.
+	bool lowered = program->kind == PROGRAM_SYZ;
+	const struct guest_file *file = lowered ? program->files->pdata[0] : NULL;
+	struct syz_code code = lowered ? syz_code_view(file->data) : (struct syz_code){ 0 };
+	g_autofree bool *taken = g_new0(bool, prog->calls->len);
 	unsigned *indexes = g_new(unsigned, run->n_calls + 1);
 
 	for (size_t i = 0; i < run->n_calls; i++) {
 		indexes[i] = NOT_IN_PROGRAM;
 		if (!is_program_call(run, &run->calls[i]))
 			continue;
-		for (unsigned j = 0; j < code.header->n_calls; j++) {
-			if (!taken[j] && could_be(&run->calls[i], &code, &code.calls[j])) {
+		for (unsigned j = 0; j < prog->calls->len; j++) {
+			if (!taken[j] &&
+			    (lowered ? could_be(&run->calls[i], &code, &code.calls[j])
+				     : run->calls[i].nr ==
+					       syz_call_number(syz_prog_call(prog, j)->name))) {
 				taken[j] = true;
 				indexes[i] = j;
 				break;

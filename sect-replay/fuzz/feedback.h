@@ -4,6 +4,7 @@
 
 #include "analysis/conflict.h"
 #include "fuzz/tally.h"
+#include "syz/prog.h"
 
 #define NOT_IN_PROGRAM UINT_MAX
 
@@ -14,7 +15,8 @@ uint32_t feedback_place(const struct run *run, const struct sect_event *event);
  * For each call of @run, the index of the call of its .syz program that it is, or NOT_IN_PROGRAM.
  * @program must have come from program_from_syz().
  */
-unsigned *feedback_match_calls(const struct run *run, const struct program *program);
+unsigned *feedback_match_calls(const struct run *run, const struct syz_prog *prog,
+			       const struct program *program);
 
 /**
  * Add the edges of @run to @edges, and return how many were new. An edge is two successive points

@@ -95,7 +95,8 @@ static struct sr_error *learn(struct campaign *c, struct candidate *candidate,
 	if (!shows_new && candidate->origin != ORIGIN_FOLDER)
 		return NULL;
 
-	g_autofree unsigned *indexes = feedback_match_calls(run, candidate->program);
+	g_autofree unsigned *indexes =
+		feedback_match_calls(run, candidate->prog, candidate->program);
 	struct syz_prog *prog = g_steal_pointer(&candidate->prog);
 
 	if (candidate->origin == ORIGIN_MADE)

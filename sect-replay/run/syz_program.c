@@ -2,24 +2,21 @@
 #include "abi/syz/code.h"
 #include "report/report.h"
 #include "run/syz_program.h"
+#include "run/syzkaller.h"
 #include "syz/files.h"
 #include "syz/log.h"
 #include "syz/options.h"
+#include "syz/type.h"
 #include "util/assets.h"
-#include "util/file.h"
-#include "util/proc.h"
 #include "util/term.h"
 #include "util/text.h"
-
-#define PROG2C "syz-prog2c"
-#define PROG2C_TIMEOUT_MS 60000
 
 static GBytes *take_text(char *text)
 {
 	return g_bytes_new_take(text, strlen(text));
 }
 
-struct sr_error *program_from_syz(const struct syz_table *table, const struct syz_prog *prog,
+static struct sr_error *interpret(const struct syz_table *table, const struct syz_prog *prog,
 				  const char *name, struct program **ret)
 {
 	const struct asset *interpreter = asset_get("guest/syz");
@@ -33,88 +30,72 @@ struct sr_error *program_from_syz(const struct syz_table *table, const struct sy
 	return NULL;
 }
 
-static GStrv prog2c_command(const struct syz_options *options, const char *path)
+// Why the interpreter, which takes @prog, might not do all that syzkaller would; or NULL.
+static char *why_inexact(const struct syz_table *table, const struct syz_prog *prog)
 {
-	static const char *const sandboxes[] = { "-sandbox=", "-sandbox=none", "-sandbox=setuid",
-						 "-sandbox=namespace" };
-	g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-	g_autoptr(GString) features = g_string_new(options->close_fds ? ",close_fds" : "");
+	unsigned features = prog->options.features & ~SYZ_LOWERED_FEATURES;
+	g_autofree char *names = syz_features_join(features);
 
-	for (unsigned feature = 1; feature <= options->features; feature <<= 1)
-		if (options->features & feature)
-			g_string_append_printf(features, ",%s",
-					       feature == SYZ_FEATURE_NETDEV
-						       ? "net_dev"
-						       : syz_feature_name(feature));
-
-	g_autofree char *enable =
-		g_strconcat("-enable=", features->len ? features->str + 1 : "none", NULL);
-
-	g_strv_builder_add_many(argv, PROG2C, "-os=linux", "-arch=amd64", "-segv", "-tmpdir",
-				enable, sandboxes[options->sandbox], "-prog", path, NULL);
-	if (options->threaded)
-		g_strv_builder_add(argv, "-threaded");
-	// It makes several copies only of a program that repeats.
-	if (options->procs > 1 || options->repeat)
-		g_strv_builder_add_many(argv, "-repeat=0",
-					options->procs > 1 ? "-procs=2" : "-procs=1", NULL);
-	return g_strv_builder_end(argv);
+	ptr_array_each(const struct syz_call, call, prog->calls)
+		if (!syz_table_find(table, call->name))
+			return g_strdup_printf("%s has no description", call->name);
+	return features ? g_strdup_printf("the header asks for %s", names) : NULL;
 }
 
-static struct sr_error *run_prog2c(const struct syz_prog *prog, const char *name,
-				   struct program **ret)
+// @why gets the reason if the program went to syzkaller.
+static struct sr_error *make_program(const struct syz_table *table, const struct syz_prog *prog,
+				     const char *name, char **why, struct program **ret)
 {
-	g_autoptr(temp_dir) dir = NULL;
+	g_autoptr(program) own = NULL;
+	g_autoptr(sr_error) refusal = interpret(table, prog, name, &own);
+	g_autofree char *doubt = refusal ? g_strdup(refusal->message) : why_inexact(table, prog);
+	g_autofree char *tool = NULL;
 
-	SR_TRY(temp_dir_create(NULL, &dir));
-
-	g_autofree char *path = g_build_filename(dir->path, "program.syz", NULL);
-	g_autofree char *text = syz_prog_print(prog);
-	g_auto(GStrv) argv = prog2c_command(&prog->options, path);
-	char *source;
-
-	SR_TRY(file_write(path, text, strlen(text)));
-	SR_TRY(proc_output(&(struct proc_opts){ .argv = (const char *const *)argv,
-						.timeout_ms = PROG2C_TIMEOUT_MS },
-			   &source));
-	*ret = program_new(PROGRAM_C, name);
-	(*ret)->source = take_text(source);
-	return NULL;
+	// Only the interpreter checks what the calls are expected to return.
+	if (doubt && !prog->options.expect && prog->calls->len)
+		SR_TRY(syzkaller_find(&tool));
+	if (tool) {
+		*why = g_steal_pointer(&doubt);
+		return sr_error_wrap(syzkaller_convert(prog, name, ret), "%s", *why);
+	}
+	*ret = g_steal_pointer(&own);
+	return g_steal_pointer(&refusal);
 }
 
-// Takes @refusal.
-static struct sr_error *hand_over(struct sr_error *refusal, const struct syz_prog *prog,
+struct sr_error *program_from_syz(const struct syz_table *table, const struct syz_prog *prog,
 				  const char *name, struct program **ret)
 {
-	g_autoptr(sr_error) why = refusal;
-	g_autofree char *installed = g_find_program_in_path(PROG2C);
+	g_autofree char *why = NULL;
 
-	// It knows neither joined programs nor collide mode, and would run something else.
-	if (!installed || syz_prog_processes(prog) > 1 || prog->options.collide)
-		return sr_error_new(
-			SR_ERR_INPUT,
-			"%s\nhint: give the C reproducer instead, %sor describe the call "
-			"in a file for --descriptions",
-			why->message, installed ? "" : "put " PROG2C " in PATH, ");
-	term_note("%s; handing the program to " PROG2C, why->message);
-	return run_prog2c(prog, name, ret);
+	return make_program(table, prog, name, &why, ret);
+}
+
+struct sr_error *program_write_c(const struct syz_table *table, const struct syz_prog *prog,
+				 char **ret)
+{
+	g_autoptr(program) made = NULL;
+
+	SR_TRY(program_from_syz(table, prog, "repro.syz", &made));
+	if (made->kind == PROGRAM_SYZ)
+		return syz_write_c(table, prog, ret);
+	*ret = made->source ? g_strndup(g_bytes_get_data(made->source, NULL),
+					g_bytes_get_size(made->source))
+			    : NULL;
+	return NULL;
 }
 
 static void note_differences(const struct syz_prog *prog)
 {
-	g_autoptr(GString) skipped = g_string_new(NULL);
+	unsigned features = prog->options.features & ~SYZ_LOWERED_FEATURES;
+	g_autofree char *skipped = syz_features_join(features & ~SYZ_FEATURE_NETDEV);
 
-	if (prog->undefined_line)
-		term_note(
-			"line %u uses a result that no earlier call defines; its default stands in",
-			prog->undefined_line);
-	for (unsigned feature = 1; feature <= prog->options.features; feature <<= 1)
-		if (prog->options.features & feature)
-			g_string_append_printf(skipped, ", %s", syz_feature_name(feature));
-	if (skipped->len)
-		term_note("the header's set-up for %s is not done, beyond bringing up lo; "
-			  "calls that need it will fail",
-			  skipped->str + 2);
+	if (features & SYZ_FEATURE_NETDEV)
+		term_note("of the header's network devices, those that stand on others, such as "
+			  "vlan0, are not made without --syzkaller");
+	if (*skipped)
+		term_note("the header's set-up for %s is not done without --syzkaller; calls that "
+			  "need it will fail",
+			  skipped);
 }
 
 static struct sr_error *read_log(const char *path, GBytes *bytes, GPtrArray **entries,
@@ -197,10 +178,23 @@ struct sr_error *program_load_syz(const char *path, GBytes *bytes, char *const *
 	SR_TRY(read_any(path, bytes, &prog));
 	SR_TRY(syz_table_load(descriptions, &table));
 
-	struct sr_error *refusal = program_from_syz(table, prog, name, ret);
+	g_autofree char *why = NULL;
+	g_autoptr(sr_error) refusal = make_program(table, prog, name, &why, ret);
 
-	if (refusal)
-		return hand_over(sr_error_wrap(refusal, "%s", path), prog, name, ret);
-	note_differences(prog);
+	if (refusal && !why && !prog->options.expect && !g_getenv(SYZKALLER_VARIABLE))
+		return sr_error_new(
+			SR_ERR_INPUT,
+			"%s: %s\nhint: name a syzkaller build with --syzkaller, give the C "
+			"reproducer instead, or describe the call in a file for --descriptions",
+			path, refusal->message);
+	SR_TRY(sr_error_wrap(g_steal_pointer(&refusal), "%s", path));
+	if (prog->undefined_line)
+		term_note(
+			"line %u uses a result that no earlier call defines; its default stands in",
+			prog->undefined_line);
+	if (why)
+		term_note("%s: %s; handing the program to syz-prog2c", path, why);
+	else
+		note_differences(prog);
 	return NULL;
 }

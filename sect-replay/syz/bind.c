@@ -5,9 +5,6 @@
 
 // The types of values whose text says everything.
 static const struct syz_type plain_number = { .kind = TYPE_INT, .size = 8, .align = 8 };
-static const struct syz_type plain_result = {
-	.kind = TYPE_INT, .size = 8, .align = 8, .role = INT_RESOURCE, .value = UINT64_MAX
-};
 static const struct syz_type plain_bytes = { .kind = TYPE_BYTES, .varies = true, .align = 1 };
 static const struct syz_type plain_in = { .kind = TYPE_POINTER,
 					  .size = 8,
@@ -162,6 +159,8 @@ static struct sr_error *bind_union(struct binder *b, struct syz_node *node)
 	if (index < 0)
 		return sr_error_new(SR_ERR_INPUT, "the alternative @%s has no description",
 				    node->value->name);
+	if (!node->value && streq(syz_type_field(node->type, 0)->name, "flattened_only"))
+		return sr_error_new(SR_ERR_INPUT, "the default alternative has no description");
 
 	struct syz_node *child = node_new(node, index, syz_type_field(node->type, index)->type,
 					  syz_value_item(node->value, 0));
@@ -224,17 +223,59 @@ static struct sr_error *bind(struct binder *b, struct syz_node *node)
 	}
 }
 
-static const struct syz_type *plain_type(const struct syz_value *value)
+// A result that is missing stands for a default that only its type gives: -1 for a descriptor, 0
+// for a pid. The type is known where all described variants of the call agree, as on ioctl's
+// descriptor.
+static const struct syz_type *agreed_resource(const struct syz_table *table, const char *name,
+					      unsigned index)
 {
+	const struct syz_type *agreed = NULL;
+	size_t len = strcspn(name, "$");
+
+	ptr_array_each(const struct syz_signature, variant, syz_table_signatures(table)) {
+		if (strcspn(variant->name, "$") != len || strncmp(variant->name, name, len) != 0)
+			continue;
+		if (index >= variant->args->fields->len)
+			return NULL;
+
+		const struct syz_type *type = syz_type_field(variant->args, index)->type;
+
+		if (!type->resource || (agreed && agreed->value != type->value))
+			return NULL;
+		agreed = type;
+	}
+	return agreed;
+}
+
+// A buffer of fixed size is printed without its zeros, but for one. After a string that is
+// harmless.
+static bool may_be_cut_short(const struct syz_value *bytes)
+{
+	size_t len;
+	const char *data = g_bytes_get_data(bytes->data, &len);
+
+	return bytes->size == len && !data[len - 1] && !g_utf8_validate_len(data, len - 1, NULL);
+}
+
+// The type of argument @index of a call with no description, if its text says everything.
+static const struct syz_type *plain_type(const struct syz_table *table, const struct syz_call *call,
+					 unsigned index)
+{
+	const struct syz_value *value = call->args->pdata[index];
 	const struct syz_value *pointee = syz_value_item(value, 0);
 
-	if (value->kind == SYZ_NUMBER || value->kind == SYZ_USE)
-		return value->kind == SYZ_USE ? &plain_result : &plain_number;
+	// Where a pointer belongs, -2 to -4 are codes for other addresses.
+	if (value->kind == SYZ_NUMBER)
+		return -value->number >= 2 && -value->number <= 4 ? NULL : &plain_number;
+	if (value->kind == SYZ_USE)
+		return agreed_resource(table, call->name, index);
 	if (value->kind == SYZ_VMA || value->any)
 		return &plain_in;
 	if (value->kind != SYZ_POINTER || !pointee || pointee->kind != SYZ_BYTES)
 		return NULL;
-	return g_bytes_get_size(pointee->data) ? &plain_in : &plain_out;
+	if (!g_bytes_get_size(pointee->data))
+		return &plain_out;
+	return may_be_cut_short(pointee) ? NULL : &plain_in;
 }
 
 struct sr_error *syz_bind(const struct syz_table *table, const struct syz_call *call,
@@ -253,8 +294,8 @@ struct sr_error *syz_bind(const struct syz_table *table, const struct syz_call *
 					    : "x86-64 has no such system call");
 	for (unsigned i = 0; i < count; i++) {
 		struct syz_value *value = i < call->args->len ? call->args->pdata[i] : NULL;
-		const struct syz_type *type =
-			signature ? syz_type_field(signature->args, i)->type : plain_type(value);
+		const struct syz_type *type = signature ? syz_type_field(signature->args, i)->type
+							: plain_type(table, call, i);
 
 		if (!type)
 			return sr_error_new(

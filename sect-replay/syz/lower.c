@@ -43,8 +43,12 @@ static unsigned needs(const struct syz_prog *prog, const struct syz_call *call,
 
 	if (!call_is(call, "socket") || args[0].value == AF_UNIX)
 		return flags;
-	if (first_namespace || prog->options.features & SYZ_FEATURE_NETDEV)
+	if (first_namespace)
 		flags |= CODE_LOOPBACK;
+	if (prog->options.features & SYZ_FEATURE_NETDEV)
+		flags |= CODE_NETDEV;
+	if (prog->options.features & SYZ_FEATURE_TUN)
+		flags |= CODE_TUN;
 	if (args[2].value == IPPROTO_ICMP || args[2].value == IPPROTO_ICMPV6)
 		flags |= CODE_PING;
 	return flags;
@@ -138,7 +142,9 @@ static unsigned option_flags(const struct syz_options *options)
 	};
 
 	return sandboxes[options->sandbox] | (options->threaded ? CODE_THREADED : 0) |
-	       (options->close_fds ? CODE_CLOSE_FDS : 0) | (options->expect ? CODE_EXPECT : 0);
+	       (options->close_fds ? CODE_CLOSE_FDS : 0) | (options->expect ? CODE_EXPECT : 0) |
+	       (options->features & SYZ_FEATURE_SYSCTL ? CODE_SYSCTL : 0) |
+	       (options->features & SYZ_FEATURE_BINFMT_MISC ? CODE_BINFMT_MISC : 0);
 }
 
 static GBytes *serialise(struct lowering *l)

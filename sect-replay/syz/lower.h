@@ -9,6 +9,10 @@
 #include "syz/prog.h"
 #include "syz/table.h"
 
+/** The set-up that the interpreter does, or has no need of. It does NETDEV only in part. */
+#define SYZ_LOWERED_FEATURES \
+	(SYZ_FEATURE_TUN | SYZ_FEATURE_SYSCTL | SYZ_FEATURE_BINFMT_MISC | SYZ_FEATURE_RESETNET)
+
 /** The bytecode of abi/syz.h, which the interpreter in executor/syz/ runs. */
 struct sr_error *syz_lower(const struct syz_table *table, const struct syz_prog *prog,
 			   GBytes **ret);

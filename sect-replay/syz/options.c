@@ -14,24 +14,34 @@ static const struct key {
 	const char *name, *go_names;
 	enum key_kind kind;
 	size_t where; // an offset, or a feature
+	const char *flag; // what syz-prog2c calls the feature, if not @name
 } keys[] = {
 	{ "threaded", "", KEY_BOOL, AT(options.threaded) },
 	{ "collide", "", KEY_BOOL, AT(options.collide) },
 	{ "repeat", "", KEY_BOOL, AT(options.repeat) },
 	{ "close_fds", " enableclosefds ", KEY_BOOL, AT(options.close_fds) },
 	{ "expect", "", KEY_BOOL, AT(options.expect) },
+	{ "segv", " handlesegv ", KEY_BOOL, AT(options.segv) },
+	{ "tmpdir", " usetmpdir ", KEY_BOOL, AT(options.tmpdir) },
+	{ "repeat_times", "", KEY_COUNT, AT(options.repeat_times) },
 	{ "procs", "", KEY_COUNT, AT(options.procs) },
 	{ "slowdown", "", KEY_COUNT, AT(options.slowdown) },
 	{ "fault", "", KEY_BOOL, AT(fault) },
 	{ "fault_call", "", KEY_COUNT, AT(fault_call) },
 	{ "fault_nth", "", KEY_COUNT, AT(fault_nth) },
-	{ "netdev", " netdevices enablenetdev ", KEY_FEATURE, SYZ_FEATURE_NETDEV },
+	{ "netdev", " netdevices enablenetdev ", KEY_FEATURE, SYZ_FEATURE_NETDEV, "net_dev" },
 	{ "tun", " netinjection enabletun ", KEY_FEATURE, SYZ_FEATURE_TUN },
 	{ "cgroups", " enablecgroups ", KEY_FEATURE, SYZ_FEATURE_CGROUPS },
 	{ "binfmt_misc", " enablebinfmtmisc ", KEY_FEATURE, SYZ_FEATURE_BINFMT_MISC },
 	{ "usb", "", KEY_FEATURE, SYZ_FEATURE_USB },
 	{ "vhci", " vhciinjection ", KEY_FEATURE, SYZ_FEATURE_VHCI },
 	{ "wifi", "", KEY_FEATURE, SYZ_FEATURE_WIFI },
+	{ "ieee802154", "", KEY_FEATURE, SYZ_FEATURE_IEEE802154 },
+	{ "sysctl", "", KEY_FEATURE, SYZ_FEATURE_SYSCTL },
+	{ "swap", "", KEY_FEATURE, SYZ_FEATURE_SWAP },
+	{ "resetnet", " netreset enablenetreset ", KEY_FEATURE, SYZ_FEATURE_RESETNET, "net_reset" },
+	{ "devlinkpci", " enabledevlinkpci ", KEY_FEATURE, SYZ_FEATURE_DEVLINK_PCI, "devlink_pci" },
+	{ "nicvf", "", KEY_FEATURE, SYZ_FEATURE_NIC_VF, "nic_vf" },
 };
 
 static const char *const sandboxes[] = { "", "none", "setuid", "namespace" };
@@ -154,11 +164,32 @@ void syz_header_print(GString *out, const struct syz_options *options)
 		g_string_append_printf(out, "#{%s}\n", given->str);
 }
 
-const char *syz_feature_name(unsigned feature)
+static const struct key *feature_key(unsigned feature)
 {
 	const struct key *key = keys;
 
 	while (key->kind != KEY_FEATURE || key->where != feature)
 		key++;
-	return key->name;
+	return key;
+}
+
+char *syz_features_join(unsigned features)
+{
+	GString *names = g_string_new(NULL);
+
+	for (unsigned feature = 1; feature <= features; feature <<= 1)
+		if (features & feature)
+			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
+					       feature_key(feature)->name);
+	return g_string_free(names, false);
+}
+
+const char *syz_feature_flag(unsigned feature)
+{
+	return feature_key(feature)->flag ?: feature_key(feature)->name;
+}
+
+const char *syz_sandbox_name(enum syz_sandbox sandbox)
+{
+	return sandboxes[sandbox];
 }

@@ -15,5 +15,8 @@ struct syz_header {
 struct sr_error *syz_header_parse(const char *text, struct syz_header *ret);
 /** Append a JSON header line, unless @options are the defaults. */
 void syz_header_print(GString *out, const struct syz_options *options);
-/** The header's key for one enum syz_feature. */
-const char *syz_feature_name(unsigned feature);
+/** The header's keys for some enum syz_feature, with commas between them. */
+char *syz_features_join(unsigned features);
+/** The word for one enum syz_feature in the -enable flag of syz-prog2c. */
+const char *syz_feature_flag(unsigned feature);
+const char *syz_sandbox_name(enum syz_sandbox sandbox);

@@ -183,3 +183,44 @@ void syz_prog_inject_fault(struct syz_prog *prog, unsigned index, unsigned nth)
 	if (index < prog->calls->len && !syz_prog_call(prog, index)->rerun)
 		syz_prog_call(prog, index)->fail_nth = MIN(nth, SYZ_MAX_REPEAT);
 }
+
+struct fallback {
+	unsigned result, shift;
+};
+
+static void use_fallback(struct syz_value *value, void *context)
+{
+	const struct fallback *fallback = context;
+
+	if (value->uses == fallback->result)
+		value->uses -= fallback->shift;
+}
+
+// Make call @index async. Nothing waits for its result, so those who use it get the earlier pass's.
+static void detach_call(struct syz_prog *prog, unsigned index, unsigned shift)
+{
+	struct syz_call *call = syz_prog_call(prog, index);
+	struct fallback fallback = { call->defines, shift };
+
+	call->async = true;
+	for (unsigned i = index + 1; call->defines && i < prog->calls->len; i++)
+		syz_call_each_value(syz_prog_call(prog, i), use_fallback, &fallback);
+}
+
+// Which calls the second pass did not wait for depends on the age of the reproducer, so there is a
+// pass for each half.
+struct syz_prog *syz_prog_spell_out_collide(const struct syz_prog *prog)
+{
+	struct syz_prog *spelt_out = syz_prog_copy(prog);
+
+	spelt_out->options.collide = false;
+	for (unsigned pass = 1; prog->options.collide && prog->options.threaded && pass <= 2;
+	     pass++) {
+		unsigned first = spelt_out->calls->len, shift = spelt_out->last_result;
+
+		syz_prog_append(spelt_out, prog);
+		for (unsigned i = pass % 2; i < prog->calls->len; i += 2)
+			detach_call(spelt_out, first + i, shift);
+	}
+	return spelt_out;
+}

@@ -58,7 +58,7 @@ enum syz_sandbox {
 	SYZ_SANDBOX_NAMESPACE,
 };
 
-/** Set-up that a header may ask for. Of these we do only the loopback part of NETDEV. */
+/** Set-up that a header may ask for. syz/lower.h says which of it the interpreter does. */
 enum syz_feature {
 	SYZ_FEATURE_NETDEV = 1 << 0,
 	SYZ_FEATURE_TUN = 1 << 1,
@@ -67,6 +67,12 @@ enum syz_feature {
 	SYZ_FEATURE_USB = 1 << 4,
 	SYZ_FEATURE_VHCI = 1 << 5,
 	SYZ_FEATURE_WIFI = 1 << 6,
+	SYZ_FEATURE_IEEE802154 = 1 << 7,
+	SYZ_FEATURE_SYSCTL = 1 << 8,
+	SYZ_FEATURE_SWAP = 1 << 9,
+	SYZ_FEATURE_RESETNET = 1 << 10,
+	SYZ_FEATURE_DEVLINK_PCI = 1 << 11,
+	SYZ_FEATURE_NIC_VF = 1 << 12,
 };
 
 /** With no header, a program is threaded, closes its descriptors, and has no sandbox. */
@@ -74,13 +80,20 @@ struct syz_options {
 	bool threaded, collide, close_fds;
 	bool repeat; // only the C reproducer repeats; for us that is the search's job
 	bool expect; // ours: abort unless each call ends as its comment says
+	bool segv, tmpdir; // for syz-prog2c: the interpreter always skips faults, in a new folder
+	unsigned repeat_times; // 0 for ever
 	unsigned procs, slowdown; // at least 1
 	enum syz_sandbox sandbox;
 	unsigned features;
 };
 
-#define SYZ_DEFAULT_OPTIONS \
-	((struct syz_options){ .threaded = true, .close_fds = true, .procs = 1, .slowdown = 1 })
+#define SYZ_DEFAULT_OPTIONS                       \
+	((struct syz_options){ .threaded = true,  \
+			       .close_fds = true, \
+			       .segv = true,      \
+			       .tmpdir = true,    \
+			       .procs = 1,        \
+			       .slowdown = 1 })
 
 typedef struct syz_prog {
 	GPtrArray *calls; // struct syz_call
@@ -120,6 +133,8 @@ void syz_prog_inject_fault(struct syz_prog *prog, unsigned index, unsigned nth);
 struct syz_prog *syz_prog_join(const struct syz_prog *a, const struct syz_prog *b);
 /** Add copies of @other's calls to the last process of @prog, with their results renumbered. */
 void syz_prog_append(struct syz_prog *prog, const struct syz_prog *other);
+/** A copy of @prog, which has one process, with the passes of collide mode as async calls. */
+struct syz_prog *syz_prog_spell_out_collide(const struct syz_prog *prog);
 /** Insert at @to an async copy of call @index that defines no result, and return it. */
 struct syz_call *syz_prog_duplicate_async(struct syz_prog *prog, unsigned index, unsigned to);
 

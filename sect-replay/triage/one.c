@@ -2,6 +2,8 @@
 // All the steps for one crash.
 #include "trace/capture.h"
 #include "finding/finding.h"
+#include "run/syz_program.h"
+#include "run/syzkaller.h"
 #include "triage/shrink.h"
 #include "triage/triage.h"
 #include "util/term.h"
@@ -48,11 +50,15 @@ static bool check_ranking(const struct triage_opts *opts, struct ranking *rankin
 		result_note(result, "%s", problem);
 	if (ranking->report && ranking->report->corrupted)
 		result_note(result, "its report is corrupted: %s", ranking->report->corrupted);
-	ranking_drop_refused(ranking, opts->table, refused);
+	if (!syzkaller_is_at_hand())
+		ranking_drop_refused(ranking, opts->table, refused);
 	if (refused->len) {
 		g_autofree char *names = join_some(refused, ", ");
 
-		result_note(result, "calls that have no description were left out: %s", names);
+		result_note(
+			result,
+			"calls that have no description were left out: %s (--syzkaller keeps them)",
+			names);
 	}
 	if (!ranking->suspects->len)
 		result_finish(result, RESULT_NOT_REPRODUCED,
@@ -119,9 +125,9 @@ static struct sr_error *save_finding(const struct reproduction *reproduction, co
 
 		// Without our scheduler, only repetition finds the window.
 		looping->options.repeat |= made->preemptions > 0;
-		SR_TRY(syz_write_c(reproduction->table, looping, &c_source));
+		SR_TRY(program_write_c(reproduction->table, looping, &c_source));
 	}
-	return finding_save(made, c_source, reproduction->dir);
+	return finding_save(made, hit->prog, c_source, reproduction->dir);
 }
 
 static struct sr_error *work_up(const struct reproduction *reproduction, struct hit *hit)

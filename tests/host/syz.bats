@@ -8,6 +8,7 @@ NO_KERNEL=(--kernel 0123456789abcdef)
 
 setup() {
 	guest_setup
+	unset SECT_SYZKALLER
 	export XDG_CACHE_HOME=$PWD/cache XDG_CONFIG_HOME=$PWD/config
 	# shellcheck disable=SC2016 # the dollar is syzkaller's
 	printf '%s\n' 'getpid()' 'ioctl$NEW(0x3, 0x1, &AUTO={0x1})' >new.syz
@@ -31,11 +32,22 @@ setup() {
 	mkdir bin
 	printf '#!/bin/sh\necho "$@" >"%s/given"\necho "int main(void) { return 0; }"\n' "$PWD" >bin/syz-prog2c
 	chmod +x bin/syz-prog2c
-	sed -i '1i #{"threaded":true,"sandbox":"none","tun":true}' new.syz
+	sed -i '1i #{"threaded":true,"procs":3,"sandbox":"none","tun":true,"swap":true,"segv":true}' new.syz
 	PATH=$PWD/bin:$PATH run -128 "$SECT" record new.syz "${NO_KERNEL[@]}"
 	assert_has "$output" "handing the program to syz-prog2c"
 	assert_has "$output" 0123456789abcdef
-	assert_has "$(<given)" "-enable=close_fds,tun -sandbox=none"
+	assert_has "$(<given)" "-enable=close_fds,tun,swap -sandbox=none -threaded -segv -repeat=0 -procs=3"
+	rm given
+	run -128 "$SECT" record new.syz --syzkaller . "${NO_KERNEL[@]}"
+	[[ -e given ]]
+}
+
+@test "a syzkaller folder that was not built is named" {
+	mkdir unbuilt
+	run -128 "$SECT" triage . --syzkaller unbuilt
+	assert_has "$output" "unbuilt holds neither"
+	SECT_SYZKALLER=unbuilt run -128 "$SECT" record new.syz "${NO_KERNEL[@]}"
+	assert_has "$output" "unbuilt holds neither"
 }
 
 @test "of a log, record takes the program that the crash names" {

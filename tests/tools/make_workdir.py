@@ -38,7 +38,7 @@ BYSTANDERS = [
 
 ADD_KEY = (
     "r0 = add_key(&(0x7f0000000000)='user\\x00', &(0x7f0000000040)={'syz', 0x0}, "
-    "&(0x7f0000000080)='data', 0x4, 0xfffffffffffffffe)\n"
+    "&(0x7f0000000080)='data', 0x4, 0xfffffffffffffffc)\n"
 )
 # Neither of these is concurrent as it stands.
 KEY_CULPRIT = (

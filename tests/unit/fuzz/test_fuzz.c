@@ -272,7 +272,7 @@ static void calls_of_a_run_are_matched_with_the_program(void **state)
 		made->calls[i].args[0] = 5 - i;
 	}
 
-	g_autofree unsigned *indexes = feedback_match_calls(made, lowered);
+	g_autofree unsigned *indexes = feedback_match_calls(made, prog, lowered);
 
 	assert_memory_equal(indexes, ((unsigned[]){ NOT_IN_PROGRAM, 1, 0 }), 3 * sizeof(unsigned));
 }

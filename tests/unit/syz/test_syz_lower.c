@@ -166,6 +166,33 @@ static void no_layout_is_guessed(void **state)
 	assert_refused("frobnicate()", "no such system call");
 }
 
+static void no_number_is_guessed(void **state)
+{
+	look("mknod$loop(&AUTO='./file0\\x00', 0x6000, 0x1)");
+	assert_int_equal(seen.args[2], 0x701);
+	look("ioctl$NEW(r7, 0x1, 0x0)");
+	assert_true(seen.args[0] == UINT64_MAX);
+	assert_refused("r0 = getpid()\nkill(r0, 0x0)", "argument 1 needs one");
+	assert_refused("ioctl$NEW(0x3, 0x1, 0xfffffffffffffffe)", "argument 3 needs one");
+	assert_refused("ioctl$NEW(0x3, 0x1, &AUTO=\"ff00\")", "argument 3 needs one");
+	assert_refused("sendmsg$nl_route_sched(0x3, &AUTO={0x0, 0x0, &AUTO={&AUTO, 0x24}}, 0x0)",
+		       "the default alternative has no description");
+}
+
+static void collide_is_spelt_out_for_syzkaller(void **state)
+{
+	const char *text = "#{Threaded:true Collide:true}\nr0 = dup(0x1)\nclose(r0)\n";
+	g_autoptr(syz_prog) prog = NULL;
+
+	assert_ok(syz_prog_parse(text, strlen(text), &prog));
+
+	g_autoptr(syz_prog) spelt_out = syz_prog_spell_out_collide(prog);
+	g_autofree char *printed = syz_prog_print(spelt_out);
+
+	assert_contains(printed, "}\nr0 = dup(0x1)\nclose(r0)\nr1 = dup(0x1)\nclose(r1) (async)\n");
+	assert_contains(printed, "dup(0x1) (async)\nclose(r0)\n");
+}
+
 static struct sr_error *load_with(const char *text, struct syz_table **ret)
 {
 	g_autoptr(temp_dir) dir = NULL;
@@ -248,6 +275,8 @@ int main(void)
 		cmocka_unit_test(pointers),
 		cmocka_unit_test(options_shape_the_code),
 		cmocka_unit_test(no_layout_is_guessed),
+		cmocka_unit_test(no_number_is_guessed),
+		cmocka_unit_test(collide_is_spelt_out_for_syzkaller),
 		cmocka_unit_test(users_extend_the_table),
 		cmocka_unit_test(the_c_reproducer_compiles),
 		cmocka_unit_test(public_programs_parse_and_lower_or_are_refused_by_name),

@@ -98,7 +98,9 @@ static void the_three_headers_agree(void **state)
 	assert_reads_as("# {Threaded:true Procs:3 Sandbox:none NetInjection:true LegacyOptions:"
 			"{Collide:true Fault:true FaultCall:1 FaultNth:4}}\nf()\ng()",
 			expected);
-	assert_reads_as("#{Threaded:true Sandbox: Fault:false FaultCall:-1}\nf()", "f()\n");
+	assert_reads_as(
+		"#{Threaded:true Sandbox: FaultCall:-1 UseTmpDir:true HandleSegv:true}\nf()",
+		"f()\n");
 	assert_reads_as("#{Fault:true FaultCall:0 FaultNth:1000000}\nf()",
 			"#{\"close_fds\":true,\"sandbox\":\"\"}\nf() (fail_nth: 1000000)\n");
 	assert_reads_as("# {just: a remark}\nf()", "f()\n");
