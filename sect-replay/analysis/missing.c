@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Whether the program relied on what its failed calls show to be lacking (lack.h).
+// Whether the program relied on what its failed calls show to be lacking (missing_feature.h).
 #include "analysis/missing.h"
 
 #include <errno.h>
@@ -7,7 +7,6 @@
 
 #include "analysis/missing_feature.h"
 
-#define MAX_ERRNO 4095
 #define FIRST_INTERNAL_ERRNO 512
 // Printing a message and exiting takes a few calls.
 #define CALLS_BEFORE_GIVING_UP 8
@@ -17,14 +16,6 @@ struct judge {
 	const char *config;
 	GArray *missing_features; // struct missing_feature, in the order of their calls
 };
-
-int call_errno(const struct sect_call *call)
-{
-	bool failed = call->flags & SECT_CALL_DONE && call->nr < SECT_CALL_WORK &&
-		      call->result < 0 && call->result >= -MAX_ERRNO;
-
-	return failed ? (int)-call->result : 0;
-}
 
 bool call_raises_abort(const struct sect_call *call)
 {

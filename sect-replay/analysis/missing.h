@@ -22,8 +22,6 @@ GArray *missing_find(const struct run *run, const char *config);
 /** The text of the first lack that matters, or NULL if there is none. */
 char *missing_reason(const struct run *run, const char *config);
 
-/** The errno with which @call failed, or 0 if it succeeded or never returned. */
-int call_errno(const struct sect_call *call);
 /** Whether @call sends SIGABRT, as abort() does in one C library or another. */
 bool call_raises_abort(const struct sect_call *call);
 /** "ENOENT" for ENOENT, the kernel's internal codes included; "E?" for an unknown one. */

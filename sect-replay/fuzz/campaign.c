@@ -7,12 +7,6 @@
 #include "util/term.h"
 
 #define SAVE_EVERY_US (5 * G_USEC_PER_SEC)
-// What programs leave behind in a guest changes later runs, and makes their failures hard to
-// repeat.
-#define RUNS_PER_GUEST 200
-// Phase two needs something to work on. After that it gets this many runs for each of phase one.
-#define FIRST_SEQUENTIAL_RUNS 40
-#define CONCURRENT_SHARE 2
 
 static const char *const tally_files[TALLIES] = { "state/edges", "state/kept-edges", "state/orders",
 						  "state/learnt" };
@@ -137,7 +131,7 @@ static uint64_t stamp(const struct campaign *c)
 	return key_of_text(c->session->kernel->id);
 }
 
-static struct sr_error *save(struct campaign *c)
+struct sr_error *campaign_save(struct campaign *c)
 {
 	g_autofree char *figures = path_in(c, "stats.json"), *picture = path_in(c, "coverage.svg");
 
@@ -168,7 +162,7 @@ struct sr_error *campaign_tick(struct campaign *c)
 		      c->crash_store->items->len, plural(c->crash_store->items->len));
 	if (g_get_monotonic_time() - c->saved_us < SAVE_EVERY_US)
 		return NULL;
-	SR_TRY(save(c));
+	SR_TRY(campaign_save(c));
 
 	// Others may be tidying the folder. That is no reason to stop.
 	g_autoptr(sr_error) err = corpus_read_shared(c);
@@ -176,14 +170,6 @@ struct sr_error *campaign_tick(struct campaign *c)
 	if (err)
 		term_note("%s", err->message);
 	return NULL;
-}
-
-void trial_clear(void *data)
-{
-	struct trial *trial = data;
-
-	g_clear_pointer(&trial->rules, g_array_unref);
-	g_clear_pointer(&trial->run, run_unref);
 }
 
 struct sr_error *campaign_lower(const struct campaign *c, const struct syz_prog *prog,
@@ -203,64 +189,8 @@ void campaign_use(struct campaign *c, const struct trial *trial)
 			c->session->scope.flags |= SECT_SCOPE_MARKED;
 }
 
-static struct sr_error *submit(struct campaign *c, unsigned slot, const struct trial *trial)
-{
-	bool fresh = ++c->runs_in_slot[slot] % RUNS_PER_GUEST == 0;
-
-	campaign_use(c, trial);
-
-	struct run_job job = session_job(c->session, trial->rules, fresh);
-
-	return c->session->runner->submit(c->session->runner, slot, &job);
-}
-
-static struct sr_error *judge(struct campaign *c, struct trial *trial)
-{
-	g_autoptr(run) made = g_steal_pointer(&trial->run);
-	g_autofree char *trouble = run_trouble(made);
-
-	c->stats.target_runs += direction_approach(c->direction, made) == NEARNESS_HIT;
-	c->stats.troubled_runs += !!trouble;
-	c->stats.failures += !!made->title;
-	if (made->title)
-		return examine_failure(c, trial, made);
-	if (trouble)
-		return NULL;
-	noise_mask(c->noise, made);
-	trial->run = g_steal_pointer(&made);
-	return NULL;
-}
-
-struct sr_error *campaign_run(struct campaign *c, struct trial *trials, unsigned n,
-			      uint64_t *counter)
-{
-	struct runner *runner = c->session->runner;
-
-	for (unsigned i = 0; i < n; i++)
-		SR_TRY(submit(c, i, &trials[i]));
-	for (unsigned i = 0; i < n; i++)
-		SR_TRY(runner->collect(runner, i, &trials[i].run));
-	*counter += n;
-	for (unsigned i = 0; i < n; i++)
-		SR_TRY(judge(c, &trials[i]));
-	return campaign_tick(c);
-}
-
-static struct sr_error *step(struct campaign *c)
-{
-	uint64_t sequential = c->stats.sequential_runs - c->at_start.sequential_runs;
-	uint64_t concurrent = c->stats.concurrent_runs - c->at_start.concurrent_runs;
-	// Seeds are what the user wants tried, so they get through sooner.
-	double share = c->seeds.length ? 1.0 / CONCURRENT_SHARE : CONCURRENT_SHARE;
-	bool too_early = !c->opts->corpora && c->stats.sequential_runs < FIRST_SEQUENTIAL_RUNS;
-
-	if (!c->entries->len || too_early || concurrent > share * sequential)
-		return sequential_step(c);
-	return c->opts->isolation ? isolation_step(c) : concurrent_step(c);
-}
-
-static struct sr_error *start(struct campaign *c, struct kernel *kernel,
-			      const struct session_opts *opts)
+struct sr_error *campaign_start(struct campaign *c, struct kernel *kernel,
+				const struct session_opts *opts)
 {
 	g_autoptr(program) none = program_new(PROGRAM_SYZ, FINDING_SYZ);
 
@@ -279,18 +209,4 @@ static struct sr_error *start(struct campaign *c, struct kernel *kernel,
 	c->traces_at_start = crash_store_traces(c->crash_store);
 	c->started_us = c->saved_us = g_get_monotonic_time();
 	return NULL;
-}
-
-struct sr_error *campaign_fuzz(struct campaign *c, struct kernel *kernel,
-			       const struct session_opts *opts)
-{
-	g_autoptr(sr_error) err = NULL;
-
-	SR_TRY(start(c, kernel, opts));
-	while (!err && !campaign_is_over(c))
-		err = step(c);
-	term_progress_end();
-	interrupt_clear();
-	SR_TRY(save(c));
-	return err && err->code != SR_ERR_INTERRUPTED ? g_steal_pointer(&err) : NULL;
 }

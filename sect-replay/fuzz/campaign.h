@@ -17,7 +17,7 @@ struct entry {
 enum origin {
 	ORIGIN_MADE, // by this campaign or one that it shares with
 	ORIGIN_USER,
-	ORIGIN_FOLDER, // kept in an earlier sitting, and so kept whatever it shows now
+	ORIGIN_FOLDER, // kept in an earlier campaign, and so kept whatever it shows now
 };
 
 struct seed {
@@ -57,7 +57,7 @@ struct campaign {
 	struct stats at_start;
 	unsigned traces_at_start;
 	int64_t started_us, saved_us;
-	unsigned *runs_in_slot; // since its guest was clean
+	unsigned *runs_in_slot; // since its guest was restored from the snapshot
 };
 
 /** One run of one program. The first two members are borrowed. */
@@ -75,12 +75,16 @@ static inline bool campaign_has(const struct campaign *c, enum fuzz_part part)
 	return !(c->opts->without & part);
 }
 
+/** Boot the guests, and load what an earlier campaign in the folder learnt on this kernel. */
+struct sr_error *campaign_start(struct campaign *c, struct kernel *kernel,
+				const struct session_opts *opts);
+struct sr_error *campaign_save(struct campaign *c);
 bool campaign_is_over(const struct campaign *c);
 struct sr_error *campaign_lower(const struct campaign *c, const struct syz_prog *prog,
 				struct program **ret);
 /** Give the session the trial's program, and the scope for it. */
 void campaign_use(struct campaign *c, const struct trial *trial);
-/** Run at most as many trials as there are guests, count them in *@counter, and shelve failures. */
+/** Run at most as many trials as there are guests, count them in *@counter, and store failures. */
 struct sr_error *campaign_run(struct campaign *c, struct trial *trials, unsigned n,
 			      uint64_t *counter);
 /** Show the status, and now and then save the folder. */

@@ -54,7 +54,7 @@ struct timeline {
 	uint64_t first_icount, start_icount; // of the first event, and of the first racing call
 
 	GArray *trail; // rewind.c: struct footprint
-	GPtrArray *hit_scans; // scan.c: struct hit_scan
+	GPtrArray *hit_scans; // hit_scan.c: struct hit_scan
 
 	uint64_t breakpoint_icount; // of the last stop at a breakpoint
 
@@ -78,21 +78,19 @@ static inline bool cpu_state_same(const struct cpu_state *a, const struct cpu_st
 	return a->icount == b->icount && a->reg[REG_PC] == b->reg[REG_PC];
 }
 
-// timeline.c
+// cursor.c
 
 /** Make the live replayer one that has not passed @max_icount or @max_events. */
 struct sr_error *timeline_rewind(struct timeline *tl, uint64_t max_icount, size_t max_events);
 /** Bring the live replayer to a state, as replayer_seek() does. */
 struct sr_error *timeline_seek(struct timeline *tl, uint64_t icount, uint64_t pc);
 /**
- * The event that the window's stop_at must name for @moment to come again, or NO_EVENT. For any
- * other, the hook calls a twin of sect_stop_here().
+ * The event that the shared memory's stop_at must name for @moment to come again, or NO_EVENT. For
+ * any other, the hook calls a twin of sect_stop_here().
  */
 uint32_t timeline_stop_event(struct timeline *tl, const struct moment *moment);
 /** Bring the live replayer to the cursor. */
 struct sr_error *timeline_settle(struct timeline *tl);
-/** The state of the live replayer. Fails if its log has left the canonical run's. */
-struct sr_error *timeline_capture(struct timeline *tl, struct moment *ret);
 /** Have the spares wait a little way before the count @now. */
 void timeline_park_spares(struct timeline *tl, uint64_t now);
 
@@ -113,6 +111,11 @@ struct sr_error *view_thread(struct timeline *tl, unsigned thread, enum view_kin
 			     struct unwound *ret);
 /** The live replayer is at sect_stop_here(): the registers with which it will leave the hook. */
 bool view_leave_hook(struct timeline *tl, struct regs *ret);
+
+// moment.c
+
+/** The state of the live replayer. Fails if its log has left the canonical run's. */
+struct sr_error *timeline_capture(struct timeline *tl, struct moment *ret);
 
 // advance.c: these move the live replayer, and leave the cursor.
 
@@ -136,7 +139,7 @@ struct sr_error *advance_to_event(struct timeline *tl, uint32_t index, uint64_t 
 /** Whether the free @event ends the life of what the watchpoint @trap covers. */
 bool trap_sees_free(const struct trap *trap, const struct sect_event *event);
 
-// scan.c
+// hit_scan.c
 
 /** The latest hit of @traps from the count @floor up to @before, or NULL. It lasts until the next.
  */

@@ -95,3 +95,12 @@ static inline bool event_is_switchable(const struct sect_event *event)
 {
 	return event->kind <= SECT_LEAVE && event->flags & SECT_PREEMPTIBLE;
 }
+
+/** The errno with which @call failed, or 0 if it succeeded or never returned. */
+static inline int call_errno(const struct sect_call *call)
+{
+	bool failed = call->flags & SECT_CALL_DONE && call->nr < SECT_CALL_WORK &&
+		      call->result < 0 && call->result >= -4095 /* MAX_ERRNO */;
+
+	return failed ? (int)-call->result : 0;
+}

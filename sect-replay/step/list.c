@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The commands that list.
 #include "analysis/describe.h"
-#include "analysis/missing.h"
 #include "step/landmark.h"
 #include "step/commands.h"
 
@@ -67,15 +66,6 @@ struct sr_error *step_schedule(struct stepper *stepper, char **args)
 	for (; i < run->n_switches; i++)
 		step_print_switch(stepper, &run->switches[i]);
 	return NULL;
-}
-
-char *step_describe_result(const struct sect_call *call)
-{
-	if (!(call->flags & SECT_CALL_DONE))
-		return g_strdup("no return");
-	if (call_errno(call))
-		return g_strdup_printf("%lld (%s)", call->result, errno_name(call_errno(call)));
-	return g_strdup_printf(call->result > INT32_MAX ? "%#llx" : "%lld", call->result);
 }
 
 struct sr_error *step_calls(struct stepper *stepper, char **args)

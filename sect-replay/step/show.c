@@ -2,6 +2,7 @@
 // The commands that show the current event.
 #include "analysis/describe.h"
 #include "analysis/lockset.h"
+#include "analysis/missing.h"
 #include "analysis/subject.h"
 #include "step/landmark.h"
 #include "step/commands.h"
@@ -9,6 +10,15 @@
 #define CONTEXT 5 // lines or instructions on each side
 
 // What the event is done to, such as " struct key.flags (8 at 0x...) = 0x9".
+char *step_describe_result(const struct sect_call *call)
+{
+	if (!(call->flags & SECT_CALL_DONE))
+		return g_strdup("no return");
+	if (call_errno(call))
+		return g_strdup_printf("%lld (%s)", call->result, errno_name(call_errno(call)));
+	return g_strdup_printf(call->result > INT32_MAX ? "%#llx" : "%lld", call->result);
+}
+
 static void print_operand(struct stepper *stepper, const struct sect_event *event)
 {
 	if (event_is_lock(event)) {

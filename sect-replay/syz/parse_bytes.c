@@ -2,6 +2,19 @@
 // The three spellings of bytes: 'text', "hex" and "$base64".
 #include "syz/syntax.h"
 
+#define EXCERPT_BYTES 24
+
+struct sr_error *syz_parse_expected(const struct syz_parser *p, const char *what)
+{
+	int len = 0;
+
+	while (len < EXCERPT_BYTES && p->at + len < p->end && p->at[len] != '\n')
+		len++;
+	if (!len)
+		return sr_error_new(SR_ERR_INPUT, "expected %s before the end of the line", what);
+	return sr_error_new(SR_ERR_INPUT, "expected %s at \"%.*s\"", what, len, p->at);
+}
+
 static bool take_hex_pair(struct syz_parser *p, GByteArray *out)
 {
 	if (p->end - p->at < 2 || !g_ascii_isxdigit(p->at[0]) || !g_ascii_isxdigit(p->at[1]))

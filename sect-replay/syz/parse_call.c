@@ -3,8 +3,6 @@
 // of mail; nothing that could begin the next call is also a value.
 #include "syz/syntax.h"
 
-#define EXCERPT_BYTES 24
-
 void syz_parser_init(struct syz_parser *p, struct syz_prog *prog)
 {
 	*p = (struct syz_parser){ .prog = prog,
@@ -15,17 +13,6 @@ void syz_parser_init(struct syz_parser *p, struct syz_prog *prog)
 void syz_parser_clear(struct syz_parser *p)
 {
 	g_clear_pointer(&p->results, g_hash_table_unref);
-}
-
-struct sr_error *syz_parse_expected(const struct syz_parser *p, const char *what)
-{
-	int len = 0;
-
-	while (len < EXCERPT_BYTES && p->at + len < p->end && p->at[len] != '\n')
-		len++;
-	if (!len)
-		return sr_error_new(SR_ERR_INPUT, "expected %s before the end of the line", what);
-	return sr_error_new(SR_ERR_INPUT, "expected %s at \"%.*s\"", what, len, p->at);
 }
 
 static char peek(struct syz_parser *p)

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Running a batch of programs, one in each guest.
+#include "fuzz/campaign.h"
+
+// What programs leave behind in a guest changes later runs, and makes their failures hard to
+// repeat.
+#define RUNS_PER_GUEST 200
+
+void trial_clear(void *data)
+{
+	struct trial *trial = data;
+
+	g_clear_pointer(&trial->rules, g_array_unref);
+	g_clear_pointer(&trial->run, run_unref);
+}
+
+static struct sr_error *submit(struct campaign *c, unsigned slot, const struct trial *trial)
+{
+	bool fresh = ++c->runs_in_slot[slot] % RUNS_PER_GUEST == 0;
+
+	campaign_use(c, trial);
+
+	struct run_job job = session_job(c->session, trial->rules, fresh);
+
+	return c->session->runner->submit(c->session->runner, slot, &job);
+}
+
+static struct sr_error *judge(struct campaign *c, struct trial *trial)
+{
+	g_autoptr(run) made = g_steal_pointer(&trial->run);
+	g_autofree char *trouble = run_trouble(made);
+
+	c->stats.target_runs += direction_approach(c->direction, made) == NEARNESS_HIT;
+	c->stats.troubled_runs += !!trouble;
+	c->stats.failures += !!made->title;
+	if (made->title)
+		return examine_failure(c, trial, made);
+	if (trouble)
+		return NULL;
+	noise_mask(c->noise, made);
+	trial->run = g_steal_pointer(&made);
+	return NULL;
+}
+
+struct sr_error *campaign_run(struct campaign *c, struct trial *trials, unsigned n,
+			      uint64_t *counter)
+{
+	struct runner *runner = c->session->runner;
+
+	for (unsigned i = 0; i < n; i++)
+		SR_TRY(submit(c, i, &trials[i]));
+	for (unsigned i = 0; i < n; i++)
+		SR_TRY(runner->collect(runner, i, &trials[i].run));
+	*counter += n;
+	for (unsigned i = 0; i < n; i++)
+		SR_TRY(judge(c, &trials[i]));
+	return campaign_tick(c);
+}
