@@ -8,6 +8,7 @@
 #include "run/inputs.h"
 #include "run/syz_program.h"
 #include "analysis/data_race.h"
+#include "triage/saved_hit.h"
 #include "triage/screen.h"
 #include "util/interrupt.h"
 
@@ -308,15 +309,21 @@ static struct sr_error *try_all(struct state *state)
 
 struct sr_error *reproduce_crash(const struct reproduction *reproduction, struct hit **ret)
 {
+	SR_TRY(saved_hit_load(reproduction, ret));
+	if (*ret)
+		return NULL;
+
 	int64_t now = g_get_monotonic_time();
 	double left = reproduction->budget_seconds - reproduction->result->seconds;
-	// A hunt that was killed after it had found its failure needs time to find it again.
+	// A search that was killed left no record of its runs, and needs time to repeat them.
 	struct state state = { reproduction, now,
 			       now + MAX(left, reproduction->budget_seconds / 2.0) *
 					       G_USEC_PER_SEC };
 	struct sr_error *err = try_all(&state);
 
 	reproduction->result->out_of_time = g_get_monotonic_time() >= state.deadline;
+	if (!err && state.best)
+		err = saved_hit_announce(reproduction, state.best);
 	if (err)
 		hit_free(state.best);
 	else

@@ -198,7 +198,9 @@ static json_t *member_json(const struct summary *summary, const struct member *m
 	json_object_del(json, "title_digest");
 	json_object_set_new(json, "folder", json_text(member->folder));
 	json_object_set_new(json, "trace",
-			    file_json(summary, member->finding ? member : NULL, FINDING_TRACE));
+			    file_json(summary,
+				      member->finding || member->result->program ? member : NULL,
+				      FINDING_TRACE));
 	return json;
 }
 

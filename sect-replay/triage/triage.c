@@ -65,10 +65,14 @@ static struct sr_error *resume(const struct triage_opts *opts, const struct cras
 		    (old->state == RESULT_REPRODUCED && streq(old->title_digest, title_digest)))) {
 		bool missed =
 			old->state == RESULT_NOT_REPRODUCED || old->state == RESULT_OTHER_CRASH;
+		bool try_longer =
+			missed && old->out_of_time && old->budget_seconds < opts->budget_seconds;
 
-		if (old->state == RESULT_ERROR ||
-		    (result_has_finding(old) && !finding_is_whole(dir)) ||
-		    (missed && old->out_of_time && old->budget_seconds < opts->budget_seconds))
+		// Or else the next step would go on from the other crash's trace.
+		if (try_longer)
+			g_clear_pointer(&old->program, g_free);
+		if (old->state == RESULT_ERROR || try_longer ||
+		    (result_has_finding(old) && !finding_is_whole(dir)))
 			result_finish(old, RESULT_UNFINISHED, NULL);
 		*ret = g_steal_pointer(&old);
 		return NULL;

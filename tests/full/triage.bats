@@ -75,3 +75,48 @@ load ../guest/triage
 	assert_json '.findings[0].race | startswith("struct key.")'
 	assert_traces_replay
 }
+
+# stop_when SIGNAL CONDITION...: start a triage into "out", and end it once the condition holds.
+stop_when() {
+	local signal=$1
+	shift
+	"$SECT" "${TRIAGE[@]}" -o out >/dev/null 2>&1 &
+	until "$@"; do
+		kill -0 $!
+		sleep 0.02
+	done
+	kill "-$signal" $!
+	wait $! || true
+	assert_no_qemu
+}
+
+has_file() {
+	compgen -G "out/results/*/$1" >/dev/null
+}
+
+has_guest() {
+	[[ $(own_qemus) ]]
+}
+
+@test "a triage that is ended at any stage goes on to the same finding" {
+	make_work timerfd-log
+	set_triage_arguments
+	stop_when KILL has_file result.json
+	stop_when TERM has_guest
+	stop_when TERM has_file '*.sect'
+	local runs
+	runs=$(jq '[.tried[].runs] | add' out/results/*/result.json)
+	jq -e '.unfinished[0].trace' out/summary.json
+	stop_when KILL has_guest
+
+	# With no time to search again, only the trace can bring the failure back.
+	sect_json 0 "${TRIAGE[@]}" --time 1 -o out
+	assert_right_findings
+	assert_json "[.findings[].crashes[].tried[].runs] | add == $runs"
+
+	# As a kill leaves it, between the finding's first file and its last.
+	rm out/results/*/finding.json
+	sect_json 0 "${TRIAGE[@]}" --time 1 -o out
+	assert_right_findings
+	assert_traces_replay
+}
