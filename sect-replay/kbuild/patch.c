@@ -7,6 +7,8 @@
 #include "util/proc.h"
 #include "util/term.h"
 
+#define HUNKS_FAILED 1 // the exit status of patch(1), when it could read the patch
+
 static void add_named(GHashTable *named, const struct source *source, const char *word)
 {
 	const char *slash = strchr(word, '/');
@@ -51,7 +53,8 @@ static struct sr_error *stage(struct source *source, const GPtrArray *paths, con
 	return NULL;
 }
 
-static struct sr_error *run_patch(const struct kernel_patch *patch, const char *dir)
+static struct sr_error *run_patch(const struct source *source, const struct kernel_patch *patch,
+				  const char *dir)
 {
 	const struct proc_opts opts = {
 		.argv = STRV("patch", "-p1", "--unified", "--force", "--no-backup-if-mismatch",
@@ -69,9 +72,16 @@ static struct sr_error *run_patch(const struct kernel_patch *patch, const char *
 
 	const char *said = g_strchomp(result.out->str);
 
-	if (result.status)
-		return sr_error_new(SR_ERR_INPUT, "the patch %s does not apply:\n%s%s", patch->name,
-				    said, diff_damage_hint(patch->text));
+	if (result.status) {
+		const char *damage = diff_damage_hint(patch->text);
+		// In a checkout it may apply at the next commit, so `git bisect run` must go on.
+		bool by_commit =
+			source->head && source->dir && result.status == HUNKS_FAILED && !*damage;
+
+		return sr_error_new(by_commit ? SR_ERR_INCONCLUSIVE : SR_ERR_INPUT,
+				    "the patch %s does not apply:\n%s%s", patch->name, said,
+				    damage);
+	}
 	if (strstr(said, " with fuzz "))
 		term_note("the patch %s applied only with fuzz:\n%s", patch->name, said);
 	return NULL;
@@ -103,7 +113,7 @@ static struct sr_error *apply_diff(struct source *source, const struct kernel_pa
 
 	SR_TRY(cache_temp_dir(&scratch));
 	SR_TRY(stage(source, paths, scratch->path));
-	SR_TRY(run_patch(patch, scratch->path));
+	SR_TRY(run_patch(source, patch, scratch->path));
 	return take_back(source, paths, scratch->path);
 }
 

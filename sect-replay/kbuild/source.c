@@ -97,15 +97,17 @@ bool source_version_is_supported(struct linux_version version)
 	return version.major > 6 || (version.major == 6 && version.minor >= 12);
 }
 
-static struct sr_error *check_makefile(const char *makefile, struct linux_version *ret)
+// What is wrong with a tree may be wrong at one commit only, and `git bisect run` must skip that.
+static struct sr_error *check_makefile(const char *makefile, bool is_linux,
+				       struct linux_version *ret)
 {
 	if (!makefile || !source_parse_version(makefile, ret))
 		return sr_error_new(
-			SR_ERR_INPUT,
+			makefile && is_linux ? SR_ERR_INCONCLUSIVE : SR_ERR_INPUT,
 			"not a Linux source tree: no Makefile at its top states a version");
 	if (!source_version_is_supported(*ret))
 		return sr_error_new(
-			SR_ERR_INPUT,
+			SR_ERR_INCONCLUSIVE,
 			"Linux %u.%u is too old: sect-replay needs sched_ext, which came with 6.12",
 			ret->major, ret->minor);
 	return NULL;
@@ -117,17 +119,20 @@ struct sr_error *source_version(struct source *source, struct linux_version *ret
 
 	if (g_hash_table_contains(source->files, "Makefile"))
 		SR_TRY(source_read_text(source, "Makefile", &makefile));
-	return check_makefile(makefile, ret);
+	return check_makefile(makefile, g_hash_table_contains(source->files, "Kconfig"), ret);
 }
 
 // Before the scan, which would take long over a wrong folder such as $HOME.
 static struct sr_error *check_folder(const char *dir)
 {
 	g_autofree char *path = g_build_filename(dir, "Makefile", NULL), *makefile = NULL;
+	g_autofree char *kconfig = g_build_filename(dir, "Kconfig", NULL);
 	struct linux_version version;
 
 	g_file_get_contents(path, &makefile, NULL, NULL);
-	return check_makefile(makefile, &version);
+	return check_makefile(makefile,
+			      git_is_repository(dir) && g_file_test(kconfig, G_FILE_TEST_EXISTS),
+			      &version);
 }
 
 static bool changed_just_now(const char *path)
@@ -256,6 +261,25 @@ static struct sr_error *extract(const char *tarball, const char *home)
 	return rename(top, dir) ? sr_error_errno("cannot create %s", dir) : NULL;
 }
 
+// The top Makefile comes early in a tarball. If it is not found, unpacking will say what is wrong.
+static struct sr_error *check_tarball(const char *tarball)
+{
+	const struct proc_opts tar = {
+		.argv = STRV("tar", "-xOf", tarball, "--occurrence", "--wildcards",
+			     "--no-wildcards-match-slash", "*/Makefile"),
+		.package = "tar",
+		.env = STRV("XZ_OPT=-T0", "TAR_OPTIONS"),
+		.tree = true,
+	};
+	g_auto(proc_result) result = { 0 };
+	struct linux_version version;
+
+	SR_TRY(proc_run(&tar, &result));
+	return source_parse_version(result.out->str, &version)
+		       ? check_makefile(result.out->str, true, &version)
+		       : NULL;
+}
+
 static struct sr_error *unpack(struct source *source, const char *tarball)
 {
 	g_autofree char *memo = tarball_memo(tarball);
@@ -267,6 +291,7 @@ static struct sr_error *unpack(struct source *source, const char *tarball)
 				    g_strerror(errno));
 	if (!memo)
 		return sr_error_new(SR_ERR_INPUT, "it is neither a folder nor a tarball");
+	SR_TRY(check_tarball(tarball));
 	SR_TRY(cache_temp_dir(&work));
 	SR_TRY(cache_require_space(work->path, UNPACKED_GIB));
 	SR_TRY(extract(tarball, work->path));
@@ -323,6 +348,8 @@ struct sr_error *source_open(const struct kernel_spec *spec, struct source **ret
 	else
 		err = open_folder(opened, spec->source);
 	err = err ?: source_version(opened, &version);
+	if (err && err->code == SR_ERR_INCONCLUSIVE && source_is_tarball(spec))
+		err->code = SR_ERR_INPUT; // it has no other commit
 	if (err && spec->source && err->code != SR_ERR_INTERRUPTED)
 		return sr_error_wrap(err, "kernel source %s", spec->source);
 	if (!err)

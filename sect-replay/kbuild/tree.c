@@ -72,12 +72,28 @@ static char *find_tree(const char *home, const char *key)
 	return trees->len >= MAX_TREES ? g_strdup(oldest) : NULL;
 }
 
+// make gets none of the user's environment, since a kernel's id does not cover it.
+static void note_ignored_variables(const struct toolchain *tools)
+{
+	static const char *const names[] = { "CC", "LD", "LLVM", "CROSS_COMPILE", "KCFLAGS" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		const char *value = g_getenv(names[i]);
+
+		if (value && *value)
+			term_note(
+				"%s=%s is ignored: the kernel is built with %s and our own flags; SECT_LLVM picks another LLVM",
+				names[i], value, tools->compiler);
+	}
+}
+
 struct sr_error *tree_open(struct linux_version version, const struct config *user,
 			   const struct toolchain *tools, struct tree **ret)
 {
 	g_autoptr(tree) opened = g_new0(struct tree, 1);
 	g_autofree char *key = make_key(version, user, tools), *home = NULL;
 
+	note_ignored_variables(tools);
 	SR_TRY(tree_home(&home));
 	SR_TRY(file_make_dir(home));
 	opened->tools = tools;

@@ -11,13 +11,8 @@
 #include <unistd.h>
 
 #include "util/interrupt.h"
-#include "util/term.h"
 
 #define TEMP_PREFIX "sect-tmp-held-"
-
-struct file_lock {
-	int fd;
-};
 
 static struct sr_error *input_errno(const char *verb, const char *path)
 {
@@ -239,31 +234,6 @@ void temp_dir_destroy(struct temp_dir *dir)
 		close(dir->lock_fd);
 	g_free(dir->path);
 	g_free(dir);
-}
-
-struct sr_error *file_lock_acquire(const char *path, const char *what, struct file_lock **ret)
-{
-	g_autoptr(file_lock) lock = g_new(struct file_lock, 1);
-
-	lock->fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-	if (lock->fd < 0)
-		return sr_error_errno("cannot create %s", path);
-	for (int how = LOCK_EX | LOCK_NB; flock(lock->fd, how); how = LOCK_EX) {
-		if (errno == EWOULDBLOCK)
-			term_note("waiting for %s, which another command holds", what);
-		else if (errno != EINTR)
-			return sr_error_errno("cannot lock %s", path);
-		SR_TRY(interrupt_check());
-	}
-	*ret = g_steal_pointer(&lock);
-	return NULL;
-}
-
-void file_lock_release(struct file_lock *lock)
-{
-	if (lock && lock->fd >= 0)
-		close(lock->fd);
-	g_free(lock);
 }
 
 char *file_cache_path(const char *name)

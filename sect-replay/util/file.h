@@ -44,7 +44,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(temp_dir, temp_dir_destroy)
 
 /** An exclusive lock between processes, which the holder's death releases. */
 typedef struct file_lock file_lock;
-/** Wait for the lock on @path, saying once that we wait for @what. Ctrl-C ends the wait. */
+/** Wait for the lock on @path, showing who holds @what and how far they are. Ctrl-C ends the wait.
+ */
 struct sr_error *file_lock_acquire(const char *path, const char *what, struct file_lock **ret);
 void file_lock_release(struct file_lock *lock);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_lock, file_lock_release)

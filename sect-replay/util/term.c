@@ -16,6 +16,7 @@
 	})
 
 static bool status_shown;
+static void (*copy_status)(const char *line);
 
 static bool reorders_text(gunichar c)
 {
@@ -81,12 +82,23 @@ void term_note(const char *fmt, ...)
 	fprintf(stderr, "sect-replay: %s\n", text);
 }
 
+void term_progress_copy(void (*copy)(const char *line))
+{
+	copy_status = copy;
+}
+
 void term_progress(const char *fmt, ...)
 {
-	static gint64 last_us;
+	static gint64 last_us, copied_us;
 	gint64 now_us = g_get_monotonic_time();
 	bool in_place = is_smart_terminal(STDERR_FILENO);
 
+	if (copy_status && now_us - copied_us >= G_USEC_PER_SEC) {
+		g_autofree char *line = FORMAT_ESCAPED(fmt);
+
+		copied_us = now_us;
+		copy_status(line);
+	}
 	if (!last_us && !in_place)
 		last_us = now_us;
 	if (now_us - last_us < (in_place ? G_USEC_PER_SEC / 10 : 10 * G_USEC_PER_SEC))

@@ -16,6 +16,8 @@ void term_print_bold(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
 void term_note(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
 /** Show a status line: in place on a terminal, else every ten seconds. Cheap to call often. */
 void term_progress(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
+/** Also give the status line to @copy, about once a second. NULL stops that. */
+void term_progress_copy(void (*copy)(const char *line));
 /** Take the status line off the terminal. Printing anything else does so too. */
 void term_progress_end(void);
 

@@ -123,7 +123,7 @@ start_held_build() {
 	[[ $output == *"cannot read absent.patch"* ]]
 	run -128 build --config a.patch
 	[[ $output == *"line 1 is not CONFIG_NAME=VALUE"* ]]
-	run -128 "$SECT" kernel build --source old
+	run -125 "$SECT" kernel build --source old
 	[[ $output == *"Linux 6.11 is too old"* ]]
 	run -128 "$SECT" kernel build --source "$LINUX/fs"
 	[[ $output == *"not a Linux source tree"* ]]
@@ -140,6 +140,39 @@ start_held_build() {
 	run -125 build
 	[[ $output == *"hook does not fit"*"mm/kasan/generic.c"* ]]
 	[ ! -e "$LINUX.log" ]
+}
+
+@test "git bisect run skips a commit that is too old, broken, or not for the patch" {
+	cd "$LINUX"
+	fake_git init -q
+	fake_git add -A
+	fake_git commit -qm base
+	sed -i 's/^PATCHLEVEL = 12/PATCHLEVEL = 11/' Makefile
+	run -125 build
+	[[ $output == *"Linux 6.11 is too old"* ]]
+	sed -i '/^PATCHLEVEL/d' Makefile
+	run -125 build
+	fake_git checkout -q Makefile
+	sed -i 's/return 1/return 5/' fs/a.c
+	run -125 build --patch ../a.patch
+	[[ $output == *"a.patch does not apply"* ]]
+	rm fs/a.c
+	run -125 build --patch ../a.patch
+	# What is wrong at every commit still ends the bisection.
+	echo 'no patch' >../garbage.patch
+	run -128 build --patch ../garbage.patch
+}
+
+@test "a tarball that is too old is refused before it is unpacked" {
+	fake_linux "$PWD/old" 11
+	tar -czf old.tar.gz old
+	run -128 "$SECT" kernel build --source old.tar.gz
+	[[ $output == *"Linux 6.11 is too old"* && $output != *unpacking* ]]
+}
+
+@test "a compiler that the environment names is not ignored in silence" {
+	CC=gcc run -0 build
+	[[ $output == *"CC=gcc is ignored: the kernel is built with "*clang* ]]
 }
 
 @test "a kernel that does not boot is inconclusive" {
@@ -173,7 +206,8 @@ start_held_build() {
 	[ "$(build)" = "$base" ]
 	build --patch a.patch >second.out 2>second.err 3>&- &
 	second=$!
-	wait_until grep -q 'waiting for the kernel cache' second.err
+	wait_until grep -q "waiting for the kernel cache, which 'sect-replay kernel' (process $builder " second.err
+	wait_until grep -q 'the other command is at: ' second.err
 	kill "$builder"
 	wait "$second"
 	[ "$(boot "$(cat second.out)")" = 12 ]
