@@ -38,7 +38,7 @@ struct call {
 
 enum shape {
 	SHAPE_PLAIN, // only the return value
-	SHAPE_IGNORED, // plumbing, whose number of calls depends on timing
+	SHAPE_IGNORED, // thread set-up, whose number of calls depends on timing
 	SHAPE_MACHINE, // gives figures of the whole machine
 	SHAPE_FIXED, // fills @bytes at argument @arg
 	SHAPE_RETURNED, // fills as many bytes as it returns, and @bytes more

@@ -4,10 +4,10 @@
 #define MAX_ACCESS_BYTES 4096 // of one access that are followed
 #define KERNEL_ADDRESSES 0xffff800000000000ULL
 
-enum doubt {
-	DOUBT_POINTER = 1 << 0,
-	DOUBT_UPDATED = 1 << 1,
-	DOUBT_UNCHANGED = 1 << 2,
+enum weakness {
+	WEAK_POINTER = 1 << 0,
+	WEAK_UPDATED = 1 << 1,
+	WEAK_UNCHANGED = 1 << 2,
 };
 
 struct tracker {
@@ -15,7 +15,7 @@ struct tracker {
 	GHashTable *sent; // by byte: the sender's latest write, until its memory is allocated anew
 	GHashTable *baseline; // by address: the latest read
 	GHashTable *updated; // addresses that receiving calls write
-	GArray *found; // struct conflict, whose flags are still an enum doubt
+	GArray *found; // struct conflict, whose flags are still an enum weakness
 };
 
 static void *key(uint64_t address)
@@ -48,9 +48,9 @@ static void note_read(struct tracker *tracker, const struct sect_event *event)
 
 	if (has_value && event->size == sizeof(uint64_t) &&
 	    (!event->value || event->value >= KERNEL_ADDRESSES))
-		channel.flags |= DOUBT_POINTER;
+		channel.flags |= WEAK_POINTER;
 	if (has_value && before && before->flags & SECT_HAS_VALUE && before->value == event->value)
-		channel.flags |= DOUBT_UNCHANGED;
+		channel.flags |= WEAK_UNCHANGED;
 	g_array_append_val(tracker->found, channel);
 }
 
@@ -85,7 +85,7 @@ static GArray *rank(struct tracker *tracker)
 
 	array_each(struct conflict, channel, tracker->found)
 		if (g_hash_table_contains(tracker->updated, key(events[channel->second].addr)))
-			channel->flags |= DOUBT_UPDATED;
+			channel->flags |= WEAK_UPDATED;
 	g_array_sort(tracker->found, compare_channels);
 	array_each(struct conflict, channel, tracker->found) {
 		uint64_t pair =

@@ -10,7 +10,7 @@
 
 extern const struct command cmd_bisect;
 
-typedef struct request {
+typedef struct bisect_request {
 	struct trace_opts opts;
 	char *good, *bad;
 	gboolean fix, keep;
@@ -21,7 +21,7 @@ typedef struct request {
 	struct verify_control *control;
 } request;
 
-static void request_clear(struct request *request)
+static void request_clear(struct bisect_request *request)
 {
 	trace_opts_clear(&request->opts);
 	g_free(request->good);
@@ -32,7 +32,7 @@ static void request_clear(struct request *request)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(request, request_clear)
 
-static struct sr_error *judge_kernel(struct request *request, struct kernel *kernel,
+static struct sr_error *judge_kernel(struct bisect_request *request, struct kernel *kernel,
 				     struct bisect_step *step)
 {
 	const struct verify_opts opts = { .max_runs = request->runs };
@@ -69,7 +69,7 @@ static struct sr_error *skip_or_fail(struct sr_error *err, bool skip_input,
 
 static struct sr_error *judge_commit(void *context, struct bisect_step *step)
 {
-	struct request *request = context;
+	struct bisect_request *request = context;
 	g_autoptr(kernel) built = NULL;
 	bool first = !request->control;
 
@@ -90,7 +90,7 @@ static struct sr_error *judge_commit(void *context, struct bisect_step *step)
 }
 
 // A verdict holds for as long as all that went into it is the same.
-static struct sr_error *journal_path(const struct request *request, const char *trace_path,
+static struct sr_error *journal_path(const struct bisect_request *request, const char *trace_path,
 				     char **ret)
 {
 	g_autoptr(json_t) recipe = kernel_spec_to_json(request->spec);
@@ -129,7 +129,7 @@ static void print_json(const struct bisect_result *result, const char *cited, bo
 	json_print(json);
 }
 
-static void print_result(const struct request *request, const struct bisect_result *result,
+static void print_result(const struct bisect_request *request, const struct bisect_result *result,
 			 bool json)
 {
 	const char *repository = request->spec->source;
@@ -153,7 +153,7 @@ static void print_result(const struct request *request, const struct bisect_resu
 	}
 }
 
-static struct sr_error *prepare(struct request *request, const char *trace_path)
+static struct sr_error *prepare(struct bisect_request *request, const char *trace_path)
 {
 	if (!request->opts.kernel.source || !request->good || !request->bad)
 		return sr_error_new(SR_ERR_INPUT, "bisect needs --source, --good and --bad");

@@ -140,7 +140,7 @@ static void print_findings(const struct crash_store *crash_store)
 {
 	if (!crash_store->items->len)
 		term_print_bold("no finding\n");
-	ptr_array_each(struct shelved, item, crash_store->items) {
+	ptr_array_each(struct stored_crash, item, crash_store->items) {
 		term_print_bold("%s\n", item->title);
 		if (item->finding && *item->finding->races)
 			term_print("  race:  %s\n", item->finding->races[0]);
@@ -156,19 +156,19 @@ static enum exit_status judge(const struct campaign *fuzzing, const struct fuzz_
 {
 	const struct stats *s = campaign_stats(fuzzing);
 	const struct crash_store *findings = campaign_crash_store(fuzzing);
-	const char *doubt = NULL;
+	const char *reason = NULL;
 
 	if (crash_store_traces(findings))
 		return EXIT_FAILED;
 	if (findings->items->len)
-		doubt = "a failure was seen, and has not repeated";
+		reason = "a failure was seen, and has not repeated";
 	else if (s->troubled_runs == stats_runs(s))
-		doubt = "no run ended properly";
+		reason = "no run ended properly";
 	else if ((opts->targets || opts->target_patch) && !s->target_runs)
-		doubt = "no run reached the target; check its name, and widen --calls";
-	if (doubt)
-		term_note("inconclusive: %s", doubt);
-	return doubt ? EXIT_INCONCLUSIVE : EXIT_CLEAN;
+		reason = "no run reached the target; check its name, and widen --calls";
+	if (reason)
+		term_note("inconclusive: %s", reason);
+	return reason ? EXIT_INCONCLUSIVE : EXIT_CLEAN;
 }
 
 static struct sr_error *run_fuzz(char **argv, enum exit_status *status)

@@ -46,7 +46,7 @@ static void print_outcome(const struct trace_outcome *outcome)
 	if (outcome->flags & TRACE_INCONCLUSIVE)
 		term_print("%-10sinconclusive: %s\n", "run:", outcome->detail ?: "");
 	else if (outcome->title && !(outcome->flags & TRACE_CANONICAL))
-		print_field("run:", "the failure did not repeat from the clean snapshot");
+		print_field("run:", "the failure did not repeat from the snapshot");
 }
 
 static void print_program(const struct trace_program *program)

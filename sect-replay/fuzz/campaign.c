@@ -180,7 +180,7 @@ struct sr_error *campaign_lower(const struct campaign *c, const struct syz_prog 
 	return NULL;
 }
 
-void campaign_use(struct campaign *c, const struct trial *trial)
+void campaign_use(struct campaign *c, const struct fuzz_trial *trial)
 {
 	session_set_program(c->session, trial->program);
 	c->session->scope.flags = SECT_SCOPE_FROM_THREAD;

@@ -8,7 +8,7 @@
 #include "util/file.h"
 
 /** A sequential program that reached new code. */
-struct entry {
+struct corpus_entry {
 	struct syz_prog *prog;
 	enum nearness nearness;
 	unsigned picks;
@@ -49,7 +49,7 @@ struct campaign {
 	struct crash_store *crash_store;
 	struct stats stats;
 
-	GPtrArray *entries; // struct entry
+	GPtrArray *entries; // struct corpus_entry
 	GQueue seeds; // struct seed, still to be run
 	GHashTable *seed_files; // those that have been read
 	char *corpus_dir;
@@ -61,14 +61,14 @@ struct campaign {
 };
 
 /** One run of one program. The first two members are borrowed. */
-typedef struct trial {
+typedef struct fuzz_trial {
 	const struct syz_prog *prog;
 	struct program *program;
 	GArray *rules; // or NULL
 	struct run *run; // NULL if it failed or was in trouble: it then teaches nothing
-} trial;
+} fuzz_trial;
 void trial_clear(void *trial);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(trial, trial_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(fuzz_trial, trial_clear)
 
 static inline bool campaign_has(const struct campaign *c, enum fuzz_part part)
 {
@@ -83,9 +83,9 @@ bool campaign_is_over(const struct campaign *c);
 struct sr_error *campaign_lower(const struct campaign *c, const struct syz_prog *prog,
 				struct program **ret);
 /** Give the session the trial's program, and the scope for it. */
-void campaign_use(struct campaign *c, const struct trial *trial);
+void campaign_use(struct campaign *c, const struct fuzz_trial *trial);
 /** Run at most as many trials as there are guests, count them in *@counter, and store failures. */
-struct sr_error *campaign_run(struct campaign *c, struct trial *trials, unsigned n,
+struct sr_error *campaign_run(struct campaign *c, struct fuzz_trial *trials, unsigned n,
 			      uint64_t *counter);
 /** Show the status, and now and then save the folder. */
 struct sr_error *campaign_tick(struct campaign *c);
@@ -99,7 +99,7 @@ struct syz_prog *corpus_next_seed(struct campaign *c, enum origin *origin);
 /** Keep @prog, which is taken. */
 struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, enum nearness nearness);
 /** A kept program; there must be one. */
-struct entry *corpus_pick(struct campaign *c);
+struct corpus_entry *corpus_pick(struct campaign *c);
 void corpus_seed_free(void *seed);
 void corpus_entry_free(void *entry);
 
@@ -111,5 +111,5 @@ struct sr_error *isolation_step(struct campaign *c);
 bool concurrent_take_pair(struct campaign *c, struct pair *ret);
 
 /** examine.c: turn the failed @run of @trial into a finding, unless it is known. */
-struct sr_error *examine_failure(struct campaign *c, const struct trial *trial,
+struct sr_error *examine_failure(struct campaign *c, const struct fuzz_trial *trial,
 				 const struct run *run);

@@ -65,10 +65,10 @@ static void share_object(struct generator *g, struct syz_prog *prog, unsigned gu
 	unsigned from = 0, to = 0;
 	double total = 0;
 
-	array_each(struct result, own, all) {
+	array_each(struct call_result, own, all) {
 		if (!call_uses(second, own->number))
 			continue;
-		array_each(struct result, host, hosts) {
+		array_each(struct call_result, host, hosts) {
 			if (are_related(own->type, host->type) &&
 			    pick_weighted(g->rng, call_uses(first, host->number) ? 3 : 1, &total)) {
 				from = own->number;

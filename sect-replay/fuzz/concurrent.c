@@ -14,7 +14,7 @@
 #define OWN_PERCENT 60 // while there are such pairs
 #define PAIRED_PERCENT 60 // of the rest
 
-struct plan {
+struct gap_plan {
 	struct gap gap;
 	unsigned depth; // from 1
 	struct sect_rule before[MAX_DEPTH - 1];
@@ -28,7 +28,7 @@ struct test {
 	const struct syz_prog *prog;
 	struct program *program;
 	const struct pair *hint; // or NULL
-	GArray *plans; // struct plan, the best last
+	GArray *plans; // struct gap_plan, the best last
 	bool conflicted, showed_new;
 };
 
@@ -59,7 +59,7 @@ static void teach(struct campaign *c, const struct features *features, enum advi
 		predict_learn(c->tallies[TALLY_LEARNT], features, advice, new, &c->stats.predictor);
 }
 
-static double priority(const struct test *t, const struct plan *plan)
+static double priority(const struct test *t, const struct gap_plan *plan)
 {
 	struct campaign *c = t->c;
 	struct features features = gap_features(&plan->gap, plan->depth, c->tallies[TALLY_LEARNT]);
@@ -77,19 +77,19 @@ static double priority(const struct test *t, const struct plan *plan)
 
 static int compare_plans(const void *a, const void *b)
 {
-	double first = ((const struct plan *)a)->priority,
-	       second = ((const struct plan *)b)->priority;
+	double first = ((const struct gap_plan *)a)->priority,
+	       second = ((const struct gap_plan *)b)->priority;
 
 	return (first > second) - (first < second);
 }
 
 static void add_plans(struct test *t, const struct run *run, const GArray *conflicts,
-		      const struct plan *parent)
+		      const struct gap_plan *parent)
 {
 	g_autoptr(GArray) gaps = gaps_find(run, conflicts, parent ? parent->gap.event : 0);
 
 	array_each(struct gap, gap, gaps) {
-		struct plan plan = parent ? *parent : (struct plan){ 0 };
+		struct gap_plan plan = parent ? *parent : (struct gap_plan){ 0 };
 
 		if (parent && gap->rule.key == parent->gap.rule.key)
 			continue;
@@ -118,7 +118,7 @@ static void retire_unsuspected(struct campaign *c, const struct run *run, const 
 }
 
 // Returns whether the run showed anything new. @plan is NULL for the first run.
-static bool digest(struct test *t, const struct run *run, const struct plan *plan)
+static bool digest(struct test *t, const struct run *run, const struct gap_plan *plan)
 {
 	struct campaign *c = t->c;
 	g_autoptr(GArray) conflicts = feedback_conflicts(run);
@@ -142,12 +142,12 @@ static bool digest(struct test *t, const struct run *run, const struct plan *pla
 }
 
 // The model is asked at the last moment, since each run may have used up a gap's novelty.
-static bool next_plan(struct test *t, struct plan *ret)
+static bool next_plan(struct test *t, struct gap_plan *ret)
 {
 	struct tally *learnt = t->c->tallies[TALLY_LEARNT];
 
 	while (t->plans->len) {
-		*ret = g_array_index(t->plans, struct plan, t->plans->len - 1);
+		*ret = g_array_index(t->plans, struct gap_plan, t->plans->len - 1);
 		g_array_set_size(t->plans, t->plans->len - 1);
 		ret->features = gap_features(&ret->gap, ret->depth, learnt);
 		ret->advice = advise(t->c, &ret->features);
@@ -163,24 +163,24 @@ static bool next_plan(struct test *t, struct plan *ret)
 static struct sr_error *run_plans(struct test *t, unsigned *runs, bool *failed)
 {
 	struct campaign *c = t->c;
-	g_autoptr(GArray) trials = g_array_new(false, false, sizeof(struct trial));
-	g_autofree struct plan *plans = g_new(struct plan, c->session->runner->slots);
+	g_autoptr(GArray) trials = g_array_new(false, false, sizeof(struct fuzz_trial));
+	g_autofree struct gap_plan *plans = g_new(struct gap_plan, c->session->runner->slots);
 	uint64_t failures = c->stats.failures;
 
 	g_array_set_clear_func(trials, trial_clear);
 	while (trials->len < c->session->runner->slots && next_plan(t, &plans[trials->len])) {
-		const struct plan *plan = &plans[trials->len];
-		struct trial trial = { t->prog, t->program, rules_new() };
+		const struct gap_plan *plan = &plans[trials->len];
+		struct fuzz_trial trial = { t->prog, t->program, rules_new() };
 
 		g_array_append_vals(trial.rules, plan->before, plan->depth - 1);
 		g_array_append_val(trial.rules, plan->gap.rule);
 		g_array_append_val(trials, trial);
 	}
 	*runs = trials->len;
-	SR_TRY(campaign_run(c, (struct trial *)(void *)trials->data, trials->len,
+	SR_TRY(campaign_run(c, (struct fuzz_trial *)(void *)trials->data, trials->len,
 			    &c->stats.concurrent_runs));
 	for (unsigned i = 0; i < trials->len; i++) {
-		const struct run *run = g_array_index(trials, struct trial, i).run;
+		const struct run *run = g_array_index(trials, struct fuzz_trial, i).run;
 
 		if (run)
 			teach(c, &plans[i].features, plans[i].advice, digest(t, run, &plans[i]));
@@ -213,7 +213,7 @@ static struct features program_features(struct campaign *c, const struct syz_pro
 
 static bool has_suspect(const struct test *t)
 {
-	array_each(struct plan, plan, t->plans)
+	array_each(struct gap_plan, plan, t->plans)
 		if (plan->depth == 1 &&
 		    gap_is_fresh_suspect(&plan->gap, t->c->tallies[TALLY_LEARNT]))
 			return true;
@@ -229,7 +229,7 @@ static bool deserves_more(const struct test *t, unsigned runs)
 static struct sr_error *explore(struct test *t)
 {
 	struct campaign *c = t->c;
-	g_auto(trial) first = { t->prog, t->program };
+	g_auto(fuzz_trial) first = { t->prog, t->program };
 	bool failed = false;
 
 	c->stats.concurrent_programs++;
@@ -247,7 +247,7 @@ static struct sr_error *test_program(struct campaign *c, struct syz_prog *made,
 				     const struct pair *hint, bool *apart)
 {
 	g_autoptr(syz_prog) prog = made;
-	g_autoptr(GArray) plans = g_array_new(false, false, sizeof(struct plan));
+	g_autoptr(GArray) plans = g_array_new(false, false, sizeof(struct gap_plan));
 	g_autofree char *text = syz_prog_print(prog);
 
 	// As when a call races with its own copy, whichever leads.

@@ -23,7 +23,7 @@ void corpus_seed_free(void *data)
 
 void corpus_entry_free(void *data)
 {
-	struct entry *entry = data;
+	struct corpus_entry *entry = data;
 
 	syz_prog_free(entry->prog);
 	g_free(entry);
@@ -130,7 +130,7 @@ static struct sr_error *write_program(struct campaign *c, const char *dir, const
 
 struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, enum nearness nearness)
 {
-	struct entry *entry = g_new0(struct entry, 1);
+	struct corpus_entry *entry = g_new0(struct corpus_entry, 1);
 	g_autofree char *text = syz_prog_print(prog);
 
 	entry->prog = prog;
@@ -140,13 +140,13 @@ struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, enum nea
 	return c->opts->share ? write_program(c, c->opts->share, text) : NULL;
 }
 
-struct entry *corpus_pick(struct campaign *c)
+struct corpus_entry *corpus_pick(struct campaign *c)
 {
-	struct entry *chosen = NULL;
+	struct corpus_entry *chosen = NULL;
 	double total = 0;
 
 	// Newer programs have had fewer turns, and catch up.
-	ptr_array_each(struct entry, entry, c->entries)
+	ptr_array_each(struct corpus_entry, entry, c->entries)
 		if (pick_weighted(c->rng, nearness_weight(entry->nearness) / (4 + entry->picks),
 				  &total))
 			chosen = entry;

@@ -6,9 +6,9 @@
 #define RECORD "seen.json"
 #define UNEXAMINED "the campaign ended before it was tried again"
 
-static void shelved_free(void *data)
+static void stored_crash_free(void *data)
 {
-	struct shelved *item = data;
+	struct stored_crash *item = data;
 
 	g_free(item->dir);
 	g_free(item->title);
@@ -33,7 +33,7 @@ static void load_item(struct crash_store *crash_store, const char *name)
 	if (!title)
 		return;
 
-	struct shelved *item = g_new0(struct shelved, 1);
+	struct stored_crash *item = g_new0(struct stored_crash, 1);
 
 	item->dir = g_path_get_dirname(path);
 	item->title = g_strdup(title);
@@ -52,8 +52,8 @@ static void load_item(struct crash_store *crash_store, const char *name)
 
 static int compare_runs(const void *a, const void *b)
 {
-	uint64_t first = (*(struct shelved *const *)a)->run,
-		 second = (*(struct shelved *const *)b)->run;
+	uint64_t first = (*(struct stored_crash *const *)a)->run,
+		 second = (*(struct stored_crash *const *)b)->run;
 
 	return (first > second) - (first < second);
 }
@@ -62,10 +62,10 @@ static int compare_runs(const void *a, const void *b)
 static void hide_repeats(struct crash_store *crash_store)
 {
 	for (unsigned i = crash_store->items->len; i--;) {
-		const struct shelved *item = crash_store->items->pdata[i];
+		const struct stored_crash *item = crash_store->items->pdata[i];
 		bool known = false;
 
-		ptr_array_each(struct shelved, other, crash_store->items)
+		ptr_array_each(struct stored_crash, other, crash_store->items)
 			known |= other != item && streq(other->title, item->title);
 		if (known && !item->has_trace)
 			g_ptr_array_remove_index(crash_store->items, i);
@@ -77,8 +77,8 @@ struct sr_error *crash_store_open(const char *dir, struct crash_store **ret)
 	g_autoptr(crash_store) new = g_new(struct crash_store, 1);
 	GError *gerr = NULL;
 
-	*new = (struct crash_store){ g_strdup(dir), g_ptr_array_new_with_free_func(shelved_free),
-				     1 };
+	*new = (struct crash_store){ g_strdup(dir),
+				     g_ptr_array_new_with_free_func(stored_crash_free), 1 };
 	SR_TRY(file_make_dir(dir));
 
 	g_autoptr(GDir) listing = g_dir_open(dir, 0, &gerr);
@@ -104,14 +104,14 @@ void crash_store_close(struct crash_store *crash_store)
 	g_free(crash_store);
 }
 
-static json_t *record_json(const struct shelved *item)
+static json_t *record_json(const struct stored_crash *item)
 {
 	return json_pack("{sososI}", "title", json_text(item->title), "reason",
 			 json_text(item->has_trace ? NULL : item->reason ?: UNEXAMINED), "run",
 			 (json_int_t)item->run);
 }
 
-static struct sr_error *save_record(const struct shelved *item)
+static struct sr_error *save_record(const struct stored_crash *item)
 {
 	g_autofree char *path = g_build_filename(item->dir, RECORD, NULL);
 	g_autoptr(json_t) json = record_json(item);
@@ -120,9 +120,9 @@ static struct sr_error *save_record(const struct shelved *item)
 }
 
 struct sr_error *crash_store_add(struct crash_store *crash_store, const char *title, uint64_t run,
-				 struct shelved **ret)
+				 struct stored_crash **ret)
 {
-	struct shelved *item = g_new0(struct shelved, 1);
+	struct stored_crash *item = g_new0(struct stored_crash, 1);
 
 	item->dir = g_strdup_printf("%s/%03u", crash_store->dir, crash_store->next_number++);
 	item->title = g_strdup(title);
@@ -133,36 +133,37 @@ struct sr_error *crash_store_add(struct crash_store *crash_store, const char *ti
 	return save_record(item);
 }
 
-struct sr_error *crash_store_write(const struct shelved *item, const char *name, const char *text)
+struct sr_error *crash_store_write(const struct stored_crash *item, const char *name,
+				   const char *text)
 {
 	g_autofree char *path = g_build_filename(item->dir, name, NULL);
 
 	return file_write(path, text, strlen(text));
 }
 
-static bool are_same(const struct shelved *a, const struct shelved *b)
+static bool are_same(const struct stored_crash *a, const struct stored_crash *b)
 {
 	if (a->finding && b->finding)
 		return finding_same(a->finding, b->finding);
 	return streq(a->title, b->title);
 }
 
-static unsigned worth(const struct shelved *item)
+static unsigned worth(const struct stored_crash *item)
 {
 	return item->has_trace + !!item->finding + (item->finding && *item->finding->races);
 }
 
-static struct sr_error *discard(struct crash_store *crash_store, struct shelved *item)
+static struct sr_error *discard(struct crash_store *crash_store, struct stored_crash *item)
 {
 	SR_TRY(file_remove_tree(item->dir));
 	g_ptr_array_remove(crash_store->items, item);
 	return NULL;
 }
 
-struct sr_error *crash_store_settle(struct crash_store *crash_store, struct shelved *item)
+struct sr_error *crash_store_settle(struct crash_store *crash_store, struct stored_crash *item)
 {
 	SR_TRY(save_record(item));
-	ptr_array_each(struct shelved, other, crash_store->items) {
+	ptr_array_each(struct stored_crash, other, crash_store->items) {
 		if (other == item || !are_same(item, other))
 			continue;
 		if (worth(item) <= worth(other))
@@ -178,7 +179,7 @@ unsigned crash_store_traces(const struct crash_store *crash_store)
 {
 	unsigned count = 0;
 
-	ptr_array_each(struct shelved, item, crash_store->items)
+	ptr_array_each(struct stored_crash, item, crash_store->items)
 		count += item->has_trace;
 	return count;
 }
@@ -187,7 +188,7 @@ json_t *crash_store_json(const struct crash_store *crash_store)
 {
 	json_t *list = json_array();
 
-	ptr_array_each(struct shelved, item, crash_store->items) {
+	ptr_array_each(struct stored_crash, item, crash_store->items) {
 		g_autofree char *trace = g_build_filename(item->dir, FINDING_TRACE, NULL);
 		json_t *json = record_json(item);
 

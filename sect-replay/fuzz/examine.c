@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// From a failed run to a finding: repeat it from a clean guest, drop the calls that it does not
+// From a failed run to a finding: repeat it from the snapshot, drop the calls that it does not
 // need, then minimise and explain it.
 #include "fuzz/campaign.h"
 #include "fuzz/rng.h"
@@ -57,8 +57,8 @@ static struct sr_error *shrink(struct campaign *c, struct syz_prog **prog,
 	return use(c, *prog, scope);
 }
 
-static struct sr_error *explain(struct campaign *c, const struct trial *trial,
-				const struct run *run, struct shelved *item)
+static struct sr_error *explain(struct campaign *c, const struct fuzz_trial *trial,
+				const struct run *run, struct stored_crash *item)
 {
 	g_autoptr(GArray) schedule = run_schedule(run);
 	const struct search_opts opts = { .seed = c->opts->seed,
@@ -80,7 +80,7 @@ static struct sr_error *explain(struct campaign *c, const struct trial *trial,
 	if (result->verdict != VERDICT_FAILURE || !result->run->fresh)
 		return sr_error_new(
 			SR_ERR_INCONCLUSIVE,
-			"it did not repeat from a clean guest in %u run%s; earlier programs "
+			"it did not repeat from the snapshot in %u run%s; earlier programs "
 			"may have prepared it",
 			result->runs, plural(result->runs));
 	SR_TRY(shrink(c, &prog, result));
@@ -95,13 +95,13 @@ static struct sr_error *explain(struct campaign *c, const struct trial *trial,
 	return NULL;
 }
 
-struct sr_error *examine_failure(struct campaign *c, const struct trial *trial,
+struct sr_error *examine_failure(struct campaign *c, const struct fuzz_trial *trial,
 				 const struct run *run)
 {
 	struct tally *learnt = c->tallies[TALLY_LEARNT];
 	uint64_t title = KEY('f', key_of_text(run->title));
 	uint64_t calls = KEY(title, racing_calls(trial->prog));
-	struct shelved *item;
+	struct stored_crash *item;
 
 	if (tally_get(learnt, title) >= MAX_EXAMS_PER_TITLE ||
 	    tally_get(learnt, calls) >= MAX_EXAMS_PER_CALLS)

@@ -145,7 +145,7 @@ const struct syz_signature *generate_choice(struct generator *g, const struct sy
 		return pick(g->rng, g->enabled);
 
 	const struct syz_type *type =
-		g_array_index(results, struct result, below(g->rng, results->len)).type;
+		g_array_index(results, struct call_result, below(g->rng, results->len)).type;
 
 	// Many calls take any descriptor. Those made for this very kind go deeper.
 	ptr_array_each(struct syz_signature, signature, g->enabled) {
@@ -159,7 +159,7 @@ const struct syz_signature *generate_choice(struct generator *g, const struct sy
 }
 
 // Where values are being made: for the call that will be at index *@at.
-struct site {
+struct value_site {
 	struct generator *g;
 	struct syz_prog *prog;
 	unsigned *at;
@@ -191,7 +191,7 @@ static uint64_t pick_number(GRand *rng, const struct syz_type *type)
 	return flags;
 }
 
-static bool is_closed(const struct site *s, unsigned result)
+static bool is_closed(const struct value_site *s, unsigned result)
 {
 	for (unsigned i = 0; i < *s->at; i++)
 		if (streq(syz_prog_call(s->prog, i)->name, "close") &&
@@ -200,25 +200,25 @@ static bool is_closed(const struct site *s, unsigned result)
 	return false;
 }
 
-static unsigned pick_result(struct site *s, const struct syz_type *wanted)
+static unsigned pick_result(struct value_site *s, const struct syz_type *wanted)
 {
 	g_autoptr(GArray) results = results_before(s->g->table, s->prog, *s->at);
 	unsigned chosen = 0;
 	double total = 0;
 
-	array_each(struct result, result, results)
+	array_each(struct call_result, result, results)
 		if (syz_resource_is(result->type, wanted) && !is_closed(s, result->number) &&
 		    pick_weighted(s->g->rng, 1, &total))
 			chosen = result->number;
 	return chosen;
 }
 
-static struct syz_call *add_call(struct site *s, const struct syz_signature *signature);
+static struct syz_call *add_call(struct value_site *s, const struct syz_signature *signature);
 
-static unsigned make_resource(struct site *s, const struct syz_type *wanted)
+static unsigned make_resource(struct value_site *s, const struct syz_type *wanted)
 {
 	const struct syz_signature *maker = pick_maker(s->g, s->g->enabled, wanted);
-	struct site deeper = *s;
+	struct value_site deeper = *s;
 
 	if (!maker && !has_specials(wanted))
 		maker = pick_maker(s->g, syz_table_signatures(s->g->table), wanted);
@@ -231,7 +231,7 @@ static unsigned make_resource(struct site *s, const struct syz_type *wanted)
 	return syz_resource_is(maker->result, wanted) ? call->defines : pick_result(s, wanted);
 }
 
-static struct syz_value *new_resource(struct site *s, const struct syz_type *type)
+static struct syz_value *new_resource(struct value_site *s, const struct syz_type *type)
 {
 	GRand *rng = s->g->rng;
 	unsigned result = pick_result(s, type);
@@ -249,7 +249,7 @@ static struct syz_value *new_resource(struct site *s, const struct syz_type *typ
 	return use;
 }
 
-static struct syz_value *new_int(struct site *s, const struct syz_type *type, bool output)
+static struct syz_value *new_int(struct value_site *s, const struct syz_type *type, bool output)
 {
 	struct syz_value *value;
 
@@ -314,7 +314,7 @@ static struct syz_value *new_bytes(GRand *rng, const struct syz_type *type, bool
 	return value;
 }
 
-static struct syz_value *new_value(struct site *s, const struct syz_type *type, bool output)
+static struct syz_value *new_value(struct value_site *s, const struct syz_type *type, bool output)
 {
 	GRand *rng = s->g->rng;
 	struct syz_value *value;
@@ -362,7 +362,7 @@ static struct syz_value *new_value(struct site *s, const struct syz_type *type, 
 	}
 }
 
-static struct syz_call *add_call(struct site *s, const struct syz_signature *signature)
+static struct syz_call *add_call(struct value_site *s, const struct syz_signature *signature)
 {
 	struct syz_call *call = syz_call_new(signature->name);
 
@@ -377,13 +377,13 @@ static struct syz_call *add_call(struct site *s, const struct syz_signature *sig
 struct syz_call *generate_call(struct generator *g, struct syz_prog *prog, unsigned *at,
 			       const struct syz_signature *signature)
 {
-	return add_call(&(struct site){ g, prog, at }, signature);
+	return add_call(&(struct value_site){ g, prog, at }, signature);
 }
 
 struct syz_value *generate_value(struct generator *g, struct syz_prog *prog, unsigned *at,
 				 const struct syz_type *type)
 {
-	return new_value(&(struct site){ g, prog, at }, type, false);
+	return new_value(&(struct value_site){ g, prog, at }, type, false);
 }
 
 struct syz_prog *generate_program(struct generator *g)

@@ -5,13 +5,13 @@
 #include "trace/capture.h"
 #include "isolate/isolate.h"
 
-static struct sr_error *shelve(struct campaign *c, const struct isolation *leak,
-			       const struct syz_prog *sender, const struct syz_prog *receiver)
+static struct sr_error *store_leak(struct campaign *c, const struct isolation *leak,
+				   const struct syz_prog *sender, const struct syz_prog *receiver)
 {
 	g_autofree char *sender_text = syz_prog_print(sender),
 			*receiver_text = syz_prog_print(receiver);
 	g_autoptr(trace) captured = NULL;
-	struct shelved *item;
+	struct stored_crash *item;
 
 	SR_TRY(trace_capture(c->session, leak->run, NULL, "isolate", c->opts->seed, &captured));
 	SR_TRY(crash_store_add(c->crash_store, leak->title, stats_runs(&c->stats), &item));
@@ -25,7 +25,7 @@ static struct sr_error *shelve(struct campaign *c, const struct isolation *leak,
 	return crash_store_settle(c->crash_store, item);
 }
 
-static struct call_ref last_call(const struct entry *entry)
+static struct call_ref last_call(const struct corpus_entry *entry)
 {
 	return (struct call_ref){ entry->prog, entry->prog->calls->len - 1 };
 }
@@ -56,6 +56,6 @@ struct sr_error *isolation_step(struct campaign *c)
 	c->stats.troubled_runs += result->verdict == VERDICT_INCONCLUSIVE;
 	c->stats.failures += result->verdict == VERDICT_FAILURE;
 	if (result->verdict == VERDICT_FAILURE)
-		SR_TRY(shelve(c, result, sender, receiver));
+		SR_TRY(store_leak(c, result, sender, receiver));
 	return campaign_tick(c);
 }

@@ -18,7 +18,7 @@
 #define WHOLE_OBJECT UINT64_MAX // the offset at which a free meets any use
 
 // A place that touches one location.
-struct site {
+struct pair_site {
 	uint32_t pc, place;
 	bool writes;
 	bool bare; // it has been seen with no lock held
@@ -29,14 +29,14 @@ struct site {
 };
 
 struct cluster {
-	const struct site *writer, *other;
+	const struct pair_site *writer, *other;
 	unsigned tries;
 };
 
 struct pairs {
 	GRand *rng;
 	bool globals_only;
-	GHashTable *locations; // a key -> a GPtrArray that owns its struct site
+	GHashTable *locations; // a key -> a GPtrArray that owns its struct pair_site
 	GHashTable *by_places; // a key -> its struct cluster
 	GPtrArray *clusters; // in order of discovery
 	struct tally *seen; // by pc: the calls that ran it
@@ -87,7 +87,8 @@ static void *cluster_key(uint32_t place, uint32_t other)
 	return GSIZE_TO_POINTER(KEY(MIN(place, other), MAX(place, other)));
 }
 
-static void add_cluster(struct pairs *pairs, const struct site *writer, const struct site *other)
+static void add_cluster(struct pairs *pairs, const struct pair_site *writer,
+			const struct pair_site *other)
 {
 	void *key = cluster_key(writer->place, other->place);
 
@@ -102,7 +103,8 @@ static void add_cluster(struct pairs *pairs, const struct site *writer, const st
 	g_hash_table_insert(pairs->by_places, key, cluster);
 }
 
-static struct site *find_site(struct pairs *pairs, uint64_t location, uint32_t place, bool writes)
+static struct pair_site *find_site(struct pairs *pairs, uint64_t location, uint32_t place,
+				   bool writes)
 {
 	GPtrArray *sites = g_hash_table_lookup(pairs->locations, GSIZE_TO_POINTER(location));
 
@@ -110,17 +112,17 @@ static struct site *find_site(struct pairs *pairs, uint64_t location, uint32_t p
 		sites = g_ptr_array_new_with_free_func(g_free);
 		g_hash_table_insert(pairs->locations, GSIZE_TO_POINTER(location), sites);
 	}
-	ptr_array_each(struct site, site, sites)
+	ptr_array_each(struct pair_site, site, sites)
 		if (site->place == place && site->writes == writes)
 			return site;
 	if (sites->len >= MAX_SITES_PER_LOCATION * (writes ? 2 : 1))
 		return NULL;
 
-	struct site *new = g_new0(struct site, 1);
+	struct pair_site *new = g_new0(struct pair_site, 1);
 
-	*new = (struct site){ .place = place, .writes = writes };
+	*new = (struct pair_site){ .place = place, .writes = writes };
 	g_ptr_array_add(sites, new);
-	ptr_array_each(struct site, site, sites) {
+	ptr_array_each(struct pair_site, site, sites) {
 		add_cluster(pairs, site, new);
 		add_cluster(pairs, new, site);
 	}
@@ -136,7 +138,7 @@ struct access {
 
 static void touch(struct pairs *pairs, uint64_t location, bool writes, const struct access *access)
 {
-	struct site *site = find_site(pairs, location, access->place, writes);
+	struct pair_site *site = find_site(pairs, location, access->place, writes);
 	struct call_ref call = access->call;
 
 	if (!site)
@@ -226,7 +228,7 @@ void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct ru
 // The first try is with two calls that did touch one object, if there are such. Returns whether so.
 static bool choose_examples(const struct cluster *cluster, unsigned roll, struct pair *ret)
 {
-	const struct site *writer = cluster->writer, *other = cluster->other;
+	const struct pair_site *writer = cluster->writer, *other = cluster->other;
 	unsigned writers = MIN(writer->seen, EXAMPLES), others = MIN(other->seen, EXAMPLES);
 
 	for (unsigned i = 0; i <= writers * others; i++) {
@@ -252,7 +254,7 @@ static uint64_t names_key(const struct pair *pair)
 static double cost(const struct pairs *pairs, const struct cluster *cluster,
 		   const struct pair *pair)
 {
-	const struct site *writer = cluster->writer, *other = cluster->other;
+	const struct pair_site *writer = cluster->writer, *other = cluster->other;
 	double commonness =
 		sqrt(tally_get(pairs->seen, writer->pc) + tally_get(pairs->seen, other->pc));
 	// Two calls share many clusters, and one test tries them all, so other calls go first.

@@ -3,7 +3,7 @@
 
 static void add_result(GArray *results, unsigned number, const struct syz_type *type)
 {
-	struct result result = { number, type };
+	struct call_result result = { number, type };
 
 	if (number && type && type->resource)
 		g_array_append_val(results, result);
@@ -19,7 +19,7 @@ static void add_read_back(GArray *results, const struct syz_node *node)
 
 GArray *results_before(const struct syz_table *table, const struct syz_prog *prog, unsigned end)
 {
-	GArray *results = g_array_new(false, false, sizeof(struct result));
+	GArray *results = g_array_new(false, false, sizeof(struct call_result));
 
 	for (unsigned i = 0; i < end; i++) {
 		const struct syz_call *call = syz_prog_call(prog, i);

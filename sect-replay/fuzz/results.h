@@ -4,12 +4,13 @@
 
 #include "syz/bind.h"
 
-struct result {
+struct call_result {
 	unsigned number;
 	const struct syz_type *type; // a resource
 };
 
-/** A GArray of struct result: those of known type that the first @end calls of @prog define. */
+/** A GArray of struct call_result: those of known type that the first @end calls of @prog define.
+ */
 GArray *results_before(const struct syz_table *table, const struct syz_prog *prog, unsigned end);
 /** Whether @call uses the result @number. */
 bool call_uses(const struct syz_call *call, unsigned number);

@@ -9,7 +9,7 @@
 
 #define MAX_MUTATIONS 3
 
-struct candidate {
+struct mutant {
 	struct syz_prog *prog;
 	struct program *program;
 	enum origin origin;
@@ -19,18 +19,18 @@ struct candidate {
 
 static void candidate_clear(void *data)
 {
-	struct candidate *candidate = data;
+	struct mutant *candidate = data;
 
 	syz_prog_free(candidate->prog);
 	program_unref(candidate->program);
 }
 
-static void choose(struct campaign *c, struct candidate *ret)
+static void choose(struct campaign *c, struct mutant *ret)
 {
 	const struct tally *learnt =
 		campaign_has(c, FUZZ_DIRECTION) ? c->tallies[TALLY_LEARNT] : NULL;
 
-	*ret = (struct candidate){ 0 };
+	*ret = (struct mutant){ 0 };
 	ret->prog = corpus_next_seed(c, &ret->origin);
 	if (ret->prog)
 		return;
@@ -41,7 +41,7 @@ static void choose(struct campaign *c, struct candidate *ret)
 		return;
 	}
 
-	const struct entry *parent = corpus_pick(c);
+	const struct corpus_entry *parent = corpus_pick(c);
 
 	ret->prog = syz_prog_copy(parent->prog);
 	ret->parent_nearness = parent->nearness;
@@ -75,8 +75,7 @@ static void trim(struct syz_prog *prog, const struct run *run, const unsigned *n
 	}
 }
 
-static struct sr_error *learn(struct campaign *c, struct candidate *candidate,
-			      const struct run *run)
+static struct sr_error *learn(struct campaign *c, struct mutant *candidate, const struct run *run)
 {
 	g_autofree unsigned *news = g_new0(unsigned, run->n_calls + 1);
 	bool shows_new = feedback_edges(c->tallies[TALLY_KEPT_EDGES], run, news);
@@ -110,18 +109,18 @@ static struct sr_error *learn(struct campaign *c, struct candidate *candidate,
 
 struct sr_error *sequential_step(struct campaign *c)
 {
-	g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
-	g_autoptr(GArray) trials = g_array_new(false, false, sizeof(struct trial));
+	g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct mutant));
+	g_autoptr(GArray) trials = g_array_new(false, false, sizeof(struct fuzz_trial));
 
 	g_array_set_clear_func(candidates, candidate_clear);
 	g_array_set_clear_func(trials, trial_clear);
 	for (unsigned slot = 0; slot < c->session->runner->slots; slot++) {
-		struct candidate candidate;
+		struct mutant candidate;
 
 		choose(c, &candidate);
 
 		g_autoptr(sr_error) refusal = campaign_lower(c, candidate.prog, &candidate.program);
-		struct trial trial = { candidate.prog, candidate.program };
+		struct fuzz_trial trial = { candidate.prog, candidate.program };
 
 		// As when its data outgrows the data area.
 		if (refusal) {
@@ -131,13 +130,13 @@ struct sr_error *sequential_step(struct campaign *c)
 		g_array_append_val(candidates, candidate);
 		g_array_append_val(trials, trial);
 	}
-	SR_TRY(campaign_run(c, (struct trial *)(void *)trials->data, trials->len,
+	SR_TRY(campaign_run(c, (struct fuzz_trial *)(void *)trials->data, trials->len,
 			    &c->stats.sequential_runs));
 	for (unsigned i = 0; i < trials->len; i++) {
-		const struct run *run = g_array_index(trials, struct trial, i).run;
+		const struct run *run = g_array_index(trials, struct fuzz_trial, i).run;
 
 		if (run)
-			SR_TRY(learn(c, &g_array_index(candidates, struct candidate, i), run));
+			SR_TRY(learn(c, &g_array_index(candidates, struct mutant, i), run));
 	}
 	return NULL;
 }

@@ -8,13 +8,13 @@
 
 void trial_clear(void *data)
 {
-	struct trial *trial = data;
+	struct fuzz_trial *trial = data;
 
 	g_clear_pointer(&trial->rules, g_array_unref);
 	g_clear_pointer(&trial->run, run_unref);
 }
 
-static struct sr_error *submit(struct campaign *c, unsigned slot, const struct trial *trial)
+static struct sr_error *submit(struct campaign *c, unsigned slot, const struct fuzz_trial *trial)
 {
 	bool fresh = ++c->runs_in_slot[slot] % RUNS_PER_GUEST == 0;
 
@@ -25,7 +25,7 @@ static struct sr_error *submit(struct campaign *c, unsigned slot, const struct t
 	return c->session->runner->submit(c->session->runner, slot, &job);
 }
 
-static struct sr_error *judge(struct campaign *c, struct trial *trial)
+static struct sr_error *judge(struct campaign *c, struct fuzz_trial *trial)
 {
 	g_autoptr(run) made = g_steal_pointer(&trial->run);
 	g_autofree char *trouble = run_trouble(made);
@@ -42,7 +42,7 @@ static struct sr_error *judge(struct campaign *c, struct trial *trial)
 	return NULL;
 }
 
-struct sr_error *campaign_run(struct campaign *c, struct trial *trials, unsigned n,
+struct sr_error *campaign_run(struct campaign *c, struct fuzz_trial *trials, unsigned n,
 			      uint64_t *counter)
 {
 	struct runner *runner = c->session->runner;

@@ -12,12 +12,12 @@
 struct hit_scan {
 	struct trap trap;
 	uint64_t from, to;
-	GArray *hits; // struct hit, in order
+	GArray *hits; // struct trap_hit, in order
 };
 
 static void hit_clear(void *hit)
 {
-	g_free(((struct hit *)hit)->moment);
+	g_free(((struct trap_hit *)hit)->moment);
 }
 
 void hit_scan_free(void *hit_scan)
@@ -35,7 +35,7 @@ static struct hit_scan *hit_scan_of(struct timeline *tl, const struct trap *trap
 	struct hit_scan *hit_scan = g_new0(struct hit_scan, 1);
 
 	hit_scan->trap = *trap;
-	hit_scan->hits = g_array_new(FALSE, FALSE, sizeof(struct hit));
+	hit_scan->hits = g_array_new(FALSE, FALSE, sizeof(struct trap_hit));
 	g_array_set_clear_func(hit_scan->hits, hit_clear);
 	g_ptr_array_add(tl->hit_scans, hit_scan);
 	return hit_scan;
@@ -59,8 +59,8 @@ static struct sr_error *note_hit(struct timeline *tl, const GArray *traps, const
 	SR_TRY(timeline_capture(tl, &moment));
 	// A stop names one trap. Another on the same instruction or bytes may be asked about alone.
 	array_each(struct trap, trap, traps) {
-		struct hit hit = { moment.cpu.icount - after,
-				   { stop->reason, moment.thread, *trap } };
+		struct trap_hit hit = { moment.cpu.icount - after,
+					{ stop->reason, moment.thread, *trap } };
 		bool fires = stop->reason == STOP_FREE
 				     ? trap_sees_free(trap, &tl->run->events[moment.n_events - 1])
 			     : after ? trap_equal(trap, &stop->trap)
@@ -110,13 +110,13 @@ static struct sr_error *scan(struct timeline *tl, const GArray *traps, uint64_t 
 }
 
 // Of two hits at one instruction, the watchpoint's is met first on the way back.
-static bool is_later(const struct hit *a, const struct hit *b)
+static bool is_later(const struct trap_hit *a, const struct trap_hit *b)
 {
 	return !b || a->icount > b->icount || (a->icount == b->icount && !a->moment);
 }
 
 struct sr_error *hit_scan_last_hit(struct timeline *tl, const GArray *traps, uint64_t floor,
-				   uint64_t before, const struct hit **ret)
+				   uint64_t before, const struct trap_hit **ret)
 {
 	uint64_t needed = floor;
 
@@ -140,7 +140,7 @@ struct sr_error *hit_scan_last_hit(struct timeline *tl, const GArray *traps, uin
 		array_each(struct trap, trap, traps) {
 			const GArray *hits = hit_scan_of(tl, trap)->hits;
 
-			array_each(struct hit, hit, hits)
+			array_each(struct trap_hit, hit, hits)
 				if (hit->icount >= from && hit->icount < before &&
 				    is_later(hit, *ret))
 					*ret = hit;

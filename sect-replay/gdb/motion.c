@@ -88,7 +88,7 @@ static struct sr_error *move_forwards(struct timeline *tl, const struct motion *
 		*ret = (struct stop){ STOP_FAILURE };
 	if (motion->alone && tl->cursor.thread != motion->thread &&
 	    (ret->reason == STOP_TRAP || ret->reason == STOP_FREE || ret->reason == STOP_FAILURE)) {
-		tl->deferred = (struct hit){ .stop = *ret };
+		tl->deferred = (struct trap_hit){ .stop = *ret };
 		tl->has_deferred = true;
 		tl->deferred_reverse = false;
 		*ret = (struct stop){ STOP_ARRIVED };

@@ -115,7 +115,7 @@ static struct sr_error *last_visit(struct timeline *tl, uint64_t pc, uint64_t sp
 {
 	g_autoptr(GArray) traps = g_array_new(FALSE, FALSE, sizeof(struct trap));
 	const struct trap trap = { TRAP_BREAK, pc, 1 };
-	const struct hit *hit;
+	const struct trap_hit *hit;
 
 	g_array_append_val(traps, trap);
 	for (uint64_t before = moment->cpu.icount;; before = hit->icount) {
@@ -221,7 +221,7 @@ static const struct footprint *breakpoint_on_trail(const struct timeline *tl, co
 	return NULL;
 }
 
-struct sr_error *rewind_to_hit(struct timeline *tl, const struct hit *hit, struct stop *ret)
+struct sr_error *rewind_to_hit(struct timeline *tl, const struct trap_hit *hit, struct stop *ret)
 {
 	*ret = hit->stop;
 	if (hit->moment) {
@@ -235,7 +235,7 @@ struct sr_error *rewind_to_hit(struct timeline *tl, const struct hit *hit, struc
 // The last hit between @target and the cursor. Breakpoints count only if that way was @disturbed.
 static struct sr_error *hit_on_way(struct timeline *tl, const GArray *traps,
 				   const struct moment *target, bool disturbed,
-				   const struct hit **ret)
+				   const struct trap_hit **ret)
 {
 	g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(struct trap));
 
@@ -252,7 +252,7 @@ static struct sr_error *hit_on_way(struct timeline *tl, const GArray *traps,
 static struct sr_error *reverse_step(struct timeline *tl, const struct motion *motion,
 				     struct stop *ret)
 {
-	const struct hit *hit;
+	const struct trap_hit *hit;
 	struct moment target;
 	bool disturbed = false, done;
 
@@ -281,7 +281,7 @@ static struct sr_error *reverse_continue(struct timeline *tl, const GArray *trap
 	const struct footprint *print = breakpoint_on_trail(tl, traps);
 	bool past_failure = tl->failure && tl->cursor.cpu.icount > tl->failure->cpu.icount;
 	struct moment target = { 0 };
-	const struct hit *hit;
+	const struct trap_hit *hit;
 
 	*ret = (struct stop){ STOP_BEGINNING };
 	if (print) {

@@ -24,7 +24,7 @@ struct moment {
 };
 
 /** A trap that fires between the counts @icount and @icount + 1. */
-struct hit {
+struct trap_hit {
 	uint64_t icount;
 	struct stop stop;
 	struct moment *moment; // the state at @icount; NULL for a watchpoint, which stops too late
@@ -60,7 +60,7 @@ struct timeline {
 
 	// The stop that another thread came to during a step that was alone.
 	bool has_deferred, deferred_reverse;
-	struct hit deferred;
+	struct trap_hit deferred;
 };
 
 static inline uint64_t moment_pc(const struct moment *moment)
@@ -144,7 +144,7 @@ bool trap_sees_free(const struct trap *trap, const struct sect_event *event);
 /** The latest hit of @traps from the count @floor up to @before, or NULL. It lasts until the next.
  */
 struct sr_error *hit_scan_last_hit(struct timeline *tl, const GArray *traps, uint64_t floor,
-				   uint64_t before, const struct hit **ret);
+				   uint64_t before, const struct trap_hit **ret);
 void hit_scan_free(void *hit_scan);
 
 // rewind.c
@@ -152,5 +152,5 @@ void hit_scan_free(void *hit_scan);
 /** Move the cursor backwards. */
 struct sr_error *rewind_move(struct timeline *tl, const struct motion *motion, struct stop *ret);
 /** Put the cursor at @hit. */
-struct sr_error *rewind_to_hit(struct timeline *tl, const struct hit *hit, struct stop *ret);
+struct sr_error *rewind_to_hit(struct timeline *tl, const struct trap_hit *hit, struct stop *ret);
 GArray *trail_new(void);

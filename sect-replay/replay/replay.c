@@ -60,7 +60,7 @@ static struct sr_error *explain_inexact(const struct session *session, const str
 			      !streq(identity->machine, recorded->machine)))
 		*ret = g_strdup("the trace was recorded by another build of sect-replay");
 	else if (!(trace->outcome.flags & TRACE_CANONICAL))
-		*ret = g_strdup("the recorded run did not start from the clean snapshot");
+		*ret = g_strdup("the recorded run did not start from the snapshot");
 	return NULL;
 }
 
@@ -75,8 +75,8 @@ static void keep_rules(struct replay *replay, const struct trace *trace)
 	}
 }
 
-static char *doubt(const struct replay *replay, const struct session *session,
-		   const struct trace *trace)
+static char *why_inconclusive(const struct replay *replay, const struct session *session,
+				 const struct trace *trace)
 {
 	const struct run *run = replay->run;
 	char *trouble = run_trouble(run);
@@ -110,7 +110,7 @@ static struct sr_error *judge(struct replay *replay, const struct session *sessi
 		return NULL;
 	}
 	replay->title = g_strdup(run->title);
-	replay->reason = doubt(replay, session, trace);
+	replay->reason = why_inconclusive(replay, session, trace);
 	replay->verdict = replay->reason ? VERDICT_INCONCLUSIVE : VERDICT_CLEAN;
 	return NULL;
 }

@@ -7,7 +7,7 @@
 #define RE_KCSAN_ACCESS \
 	"(read-write|read|write|assert no \\w+)(?: \\([a-z, ]+\\))? to (0x[0-9a-f]+) of (\\d+) bytes"
 
-struct builder {
+struct stack_builder {
 	struct report *report;
 	const char *heading; // of the stack that the next frame begins or joins
 	bool open; // the last stack takes more frames
@@ -61,7 +61,7 @@ static enum stack_role role_of(const struct report *report, const char *heading)
 	return STACK_OTHER;
 }
 
-static void open_stack(struct builder *builder)
+static void open_stack(struct stack_builder *builder)
 {
 	struct report_stack stack = {
 		.role = role_of(builder->report, builder->heading),
@@ -77,7 +77,7 @@ static void open_stack(struct builder *builder)
 	builder->open = true;
 }
 
-static void add_line(struct builder *builder, const char *line)
+static void add_line(struct stack_builder *builder, const char *line)
 {
 	GArray *stacks = builder->report->stacks;
 	struct report_frame frame;
@@ -144,7 +144,7 @@ static char *read_comm(const char *line)
 void stacks_parse(struct report *report)
 {
 	g_auto(GStrv) lines = g_strsplit(report->text, "\n", -1);
-	struct builder builder = { .report = report, .heading = "", .rip = frames_new() };
+	struct stack_builder builder = { .report = report, .heading = "", .rip = frames_new() };
 
 	report->stacks = g_array_new(false, true, sizeof(struct report_stack));
 	g_array_set_clear_func(report->stacks, stack_clear);

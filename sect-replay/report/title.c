@@ -31,14 +31,14 @@ static bool starts_stack(const char *line)
 }
 
 /** The state of following a rule's steps. */
-struct walk {
+struct title_walk {
 	const struct title_rule *rule;
 	char **line; // the next one to read
 	GPtrArray *candidates;
 	bool mixed; // a fault injection's stack was printed into this one
 };
 
-static void walk_add(struct walk *walk, const char *symbol)
+static void walk_add(struct title_walk *walk, const char *symbol)
 {
 	const char *skip = walk->rule->skip;
 
@@ -52,7 +52,7 @@ static void walk_add(struct walk *walk, const char *symbol)
 }
 
 /** The next line, or NULL where the step must end. */
-static const char *walk_next(struct walk *walk)
+static const char *walk_next(struct title_walk *walk)
 {
 	if (!*walk->line)
 		return NULL;
@@ -67,7 +67,7 @@ static const char *walk_next(struct walk *walk)
 }
 
 /** Go past the next line that matches @pattern. Its last group, if @names, is a candidate. */
-static void walk_to(struct walk *walk, const char *pattern, bool names)
+static void walk_to(struct title_walk *walk, const char *pattern, bool names)
 {
 	for (const char *line; (line = walk_next(walk));) {
 		g_auto(GStrv) groups = pattern_groups(pattern, line);
@@ -80,7 +80,7 @@ static void walk_to(struct walk *walk, const char *pattern, bool names)
 	}
 }
 
-static void walk_stack(struct walk *walk)
+static void walk_stack(struct title_walk *walk)
 {
 	for (const char *line; (line = walk_next(walk)) && !starts_stack(line);) {
 		g_auto(GStrv) groups =
@@ -94,7 +94,7 @@ static void walk_stack(struct walk *walk)
 	}
 }
 
-static void walk_step(struct walk *walk, char step)
+static void walk_step(struct title_walk *walk, char step)
 {
 	// RIP may name nothing, when the kernel jumped to a bad address.
 	static const char rip[] =
@@ -135,7 +135,7 @@ static void find_culprit(const struct title_rule *rule, const char *steps, char 
 			 struct culprit *ret)
 {
 	g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(g_free);
-	struct walk walk = { .rule = rule, .line = lines, .candidates = candidates };
+	struct title_walk walk = { .rule = rule, .line = lines, .candidates = candidates };
 	const char *printed = NULL;
 
 	for (; *steps && *steps != '|'; steps++)

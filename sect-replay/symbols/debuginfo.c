@@ -9,7 +9,7 @@ struct line_row {
 };
 
 // Code that belongs to the unit of index @owner, or to the function whose DIE is at @owner.
-struct span {
+struct owned_range {
 	struct address_range range;
 	uint64_t owner;
 };
@@ -27,15 +27,15 @@ static void add_spans(GArray *spans, Dwarf_Die die, uint64_t owner)
 	g_autoptr(GArray) ranges = ranges_of(die);
 
 	array_each(struct address_range, range, ranges) {
-		struct span span = { *range, owner };
+		struct owned_range span = { *range, owner };
 
 		g_array_append_val(spans, span);
 	}
 }
 
-static const struct span *span_at(GArray *spans, uint64_t address)
+static const struct owned_range *span_at(GArray *spans, uint64_t address)
 {
-	const struct span *span = address_floor(spans, address);
+	const struct owned_range *span = address_floor(spans, address);
 
 	return span && range_holds(&span->range, address) ? span : NULL;
 }
@@ -69,7 +69,7 @@ struct debuginfo *debuginfo_create(struct dwarf *dwarf, struct image *image)
 	info->dwarf = dwarf;
 	info->image = image;
 	info->units = new_array(sizeof(struct unit), unit_clear);
-	info->spans = new_array(sizeof(struct span), NULL);
+	info->spans = new_array(sizeof(struct owned_range), NULL);
 	info->functions = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, function_free);
 	info->paths = g_string_chunk_new(4096);
 	// Only the first DIE of each unit is read here.
@@ -160,7 +160,7 @@ static void load_code(struct debuginfo *info, struct unit *unit)
 
 	unit->files = g_ptr_array_new();
 	unit->rows = new_array(sizeof(struct line_row), NULL);
-	unit->functions = new_array(sizeof(struct span), NULL);
+	unit->functions = new_array(sizeof(struct owned_range), NULL);
 	if (!die)
 		return;
 	read_files(info, unit, die);
@@ -198,7 +198,7 @@ static void read_bodies(struct debuginfo *info, GArray *bodies, Dwarf_Die die, i
 
 struct function *debuginfo_function_at(struct debuginfo *info, uint64_t address)
 {
-	const struct span *span = span_at(info->spans, address);
+	const struct owned_range *span = span_at(info->spans, address);
 
 	if (!span)
 		return NULL;

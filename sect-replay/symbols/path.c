@@ -23,7 +23,7 @@ struct way {
 	bool in_array, exact, is_volatile;
 };
 
-struct walk {
+struct path_walk {
 	struct types *types;
 	const struct path_query *query;
 	const GArray *candidates;
@@ -44,7 +44,7 @@ static bool is_flexible(struct types *types, const struct type *type)
 		if (!members->len)
 			return false;
 		type = type_get(types,
-				g_array_index(members, struct member, members->len - 1).type);
+				g_array_index(members, struct type_member, members->len - 1).type);
 	}
 	return type->kind == TYPE_ARRAY && !type->size;
 }
@@ -54,7 +54,7 @@ static bool holds(const struct type *type, uint64_t offset, uint32_t size)
 	return offset < type->size && size <= type->size - offset;
 }
 
-static void finish_way(struct walk *walk, struct way way)
+static void finish_way(struct path_walk *walk, struct way way)
 {
 	if ((walk->outer->indexed && !way.in_array) || (!walk->query->size && !way.exact))
 		return;
@@ -62,9 +62,9 @@ static void finish_way(struct walk *walk, struct way way)
 	g_array_append_val(walk->ways, way);
 }
 
-static void descend(struct walk *walk, struct way way);
+static void descend(struct path_walk *walk, struct way way);
 
-static void enter_member(struct walk *walk, struct way way, const struct member *member)
+static void enter_member(struct path_walk *walk, struct way way, const struct type_member *member)
 {
 	const struct type *type = type_get(walk->types, member->type);
 	bool is_base = !way.members[0] && !walk->outer->global && !member->offset && type->name &&
@@ -86,9 +86,9 @@ static void enter_member(struct walk *walk, struct way way, const struct member 
 }
 
 // The word that holds a bit field is loaded whole, but never together with another kind of member.
-static bool is_among_bitfields(const struct walk *walk, const struct way *way)
+static bool is_among_bitfields(const struct path_walk *walk, const struct way *way)
 {
-	array_each(struct member, member, type_members(walk->types, way->type)) {
+	array_each(struct type_member, member, type_members(walk->types, way->type)) {
 		if (!member->bitfield_bytes && member->offset > way->offset &&
 		    member->offset - way->offset < walk->query->size)
 			return false;
@@ -96,12 +96,12 @@ static bool is_among_bitfields(const struct walk *walk, const struct way *way)
 	return walk->query->size && walk->query->size <= sizeof(uint64_t);
 }
 
-static bool enter_record(struct walk *walk, const struct way *way)
+static bool enter_record(struct path_walk *walk, const struct way *way)
 {
 	uint32_t size = walk->query->size;
 	bool entered = false;
 
-	array_each(struct member, member, type_members(walk->types, way->type)) {
+	array_each(struct type_member, member, type_members(walk->types, way->type)) {
 		const struct type *type = type_get(walk->types, member->type);
 		uint64_t offset = way->offset - member->offset;
 		bool fits;
@@ -121,7 +121,7 @@ static bool enter_record(struct walk *walk, const struct way *way)
 	return entered;
 }
 
-static bool enter_array(struct walk *walk, struct way way)
+static bool enter_array(struct path_walk *walk, struct way way)
 {
 	const struct type *element = type_get(walk->types, way.type->target);
 
@@ -141,7 +141,7 @@ static bool enter_array(struct walk *walk, struct way way)
 }
 
 // On entry, @way.exact says whether @way has a name of its own at which it may stop.
-static void descend(struct walk *walk, struct way way)
+static void descend(struct path_walk *walk, struct way way)
 {
 	const struct path_query *query = walk->query;
 	const struct type *type = way.type;
@@ -172,7 +172,7 @@ static void descend(struct walk *walk, struct way way)
 }
 
 // Claims of types no larger than where a way ends lie beyond it, and cannot speak against it.
-static bool agrees_with_candidates(const struct walk *walk, const struct way *way)
+static bool agrees_with_candidates(const struct path_walk *walk, const struct way *way)
 {
 	for (unsigned i = 0; i < walk->candidates->len; i++) {
 		const struct type *type =
@@ -235,7 +235,7 @@ static char *join_ways(const struct way *ways, unsigned count)
 							  : NULL;
 }
 
-static bool choose_way(struct walk *walk, struct path *ret)
+static bool choose_way(struct path_walk *walk, struct path *ret)
 {
 	for (unsigned i = walk->ways->len; i--;) {
 		if (!agrees_with_candidates(walk, &g_array_index(walk->ways, struct way, i)))
@@ -314,7 +314,7 @@ bool path_find(struct types *types, const struct path_query *query, struct path 
 		return false;
 
 	g_autoptr(GArray) ways = g_array_new(false, false, sizeof(struct way));
-	struct walk walk = { types, query, candidates, (void *)candidates->data, ways };
+	struct path_walk walk = { types, query, candidates, (void *)candidates->data, ways };
 
 	g_array_set_clear_func(ways, way_clear);
 	descend(&walk, (struct way){ .root = walk.outer->global ?: walk.outer->type->name,

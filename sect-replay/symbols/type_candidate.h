@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The evidence on what an address points into. Each claim_*() adds what it finds to @candidates.
+// The evidence on what an address points into. Each function adds what it finds to @candidates.
 #pragma once
 
 #include "symbols/internal.h"

@@ -106,9 +106,9 @@ const struct type *type_get(struct types *types, uint64_t die)
 	return type;
 }
 
-static struct member read_member(Dwarf_Die die)
+static struct type_member read_member(Dwarf_Die die)
 {
-	struct member member = {
+	struct type_member member = {
 		.name = die_name(die),
 		.offset = die_number(die, DW_AT_data_member_location, 0),
 		.type = die_reference(die, DW_AT_type),
@@ -134,23 +134,23 @@ const GArray *type_members(struct types *types, const struct type *record)
 
 	g_auto(Dwarf_Die) entry = die_at(types->dwarf, record->die);
 
-	type->members = g_array_new(false, false, sizeof(struct member));
+	type->members = g_array_new(false, false, sizeof(struct type_member));
 	die_each_child(types->dwarf, die, entry) {
 		if (die_tag(die) != DW_TAG_member)
 			continue;
 
-		struct member member = read_member(die);
+		struct type_member member = read_member(die);
 
 		g_array_append_val(type->members, member);
 	}
 	return type->members;
 }
 
-static const struct member *find_member(struct types *types, const struct type *record,
-					const char *name, uint64_t *offset, unsigned depth)
+static const struct type_member *find_member(struct types *types, const struct type *record,
+					     const char *name, uint64_t *offset, unsigned depth)
 {
-	array_each(struct member, member, type_members(types, record)) {
-		const struct member *found = streq(member->name, name) ? member : NULL;
+	array_each(struct type_member, member, type_members(types, record)) {
+		const struct type_member *found = streq(member->name, name) ? member : NULL;
 
 		if (!member->name && depth)
 			found = find_member(types, type_get(types, member->type), name, offset,
@@ -166,7 +166,8 @@ static const struct member *find_member(struct types *types, const struct type *
 const struct type *type_find_member(struct types *types, const struct type *record,
 				    const char *name, uint64_t *offset)
 {
-	const struct member *member = find_member(types, record, name, offset, MAX_ANONYMOUS_DEPTH);
+	const struct type_member *member =
+		find_member(types, record, name, offset, MAX_ANONYMOUS_DEPTH);
 
 	return member && !member->bitfield_bytes ? type_get(types, member->type) : NULL;
 }

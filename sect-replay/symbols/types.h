@@ -21,7 +21,7 @@ struct type {
 	GArray *members; // use type_members()
 };
 
-struct member {
+struct type_member {
 	const char *name; // NULL for an anonymous struct or union
 	uint64_t offset, type;
 	uint64_t bitfield_bytes; // how many bytes a bit field touches; 0 for other members
@@ -33,7 +33,7 @@ void types_destroy(struct types *types);
 
 /** The type whose DIE is at @die. Never NULL: 0 is void. */
 const struct type *type_get(struct types *types, uint64_t die);
-/** The struct member of a record, in order. */
+/** The struct type_member of a record, in order. */
 const GArray *type_members(struct types *types, const struct type *record);
 /** The type of member @name, whose offset is added to *@offset. NULL for a bit field too. */
 const struct type *type_find_member(struct types *types, const struct type *record,

@@ -21,7 +21,8 @@ struct syz_table {
 typedef struct loader {
 	struct syz_table *table;
 	GArray *tokens, *starts, *expanded;
-	GHashTable *lets, *unread; // a name -> the struct span after it; of resources in @unread
+	GHashTable *lets,
+		*unread; // a name -> the struct token_span after it; of resources in @unread
 	GHashTable *resources;
 } loader;
 
@@ -74,16 +75,18 @@ static struct sr_error *scan_path(struct loader *l, const char *path)
 	return NULL;
 }
 
-static struct span statement(const struct loader *l, unsigned index)
+static struct token_span statement(const struct loader *l, unsigned index)
 {
 	const struct token *tokens = &g_array_index(l->tokens, struct token, 0);
 	const unsigned *start = &g_array_index(l->starts, unsigned, index);
 
-	return (struct span){ tokens + start[0],
-			      tokens + (index + 1 < l->starts->len ? start[1] : l->tokens->len) };
+	return (struct token_span){
+		tokens + start[0], tokens + (index + 1 < l->starts->len ? start[1] : l->tokens->len)
+	};
 }
 
-static struct sr_error *begin_parsing(struct loader *l, struct span span, struct type_parser *ret)
+static struct sr_error *begin_parsing(struct loader *l, struct token_span span,
+				      struct type_parser *ret)
 {
 	// The token before the span is kept, for errors about an empty one.
 	g_array_append_vals(g_array_set_size(l->expanded, 0), span.at - 1, 1);
@@ -102,7 +105,7 @@ static struct sr_error *end_parsing(const struct type_parser *p)
 	return p->span.at < p->span.end ? span_expected(&p->span, "the next statement") : NULL;
 }
 
-static struct sr_error *define(GHashTable *names, struct span span)
+static struct sr_error *define(GHashTable *names, struct token_span span)
 {
 	const char *name = span_take_name(&span);
 
@@ -115,14 +118,14 @@ static struct sr_error *define(GHashTable *names, struct span span)
 // Does nothing if @name is no resource, or has been read.
 static struct sr_error *read_resource(struct loader *l, const char *name, unsigned depth)
 {
-	const struct span *definition = g_hash_table_lookup(l->unread, name);
+	const struct token_span *definition = g_hash_table_lookup(l->unread, name);
 	struct type_parser parser;
 	const struct syz_type *type;
 
 	if (!definition || depth == SYZ_MAX_DEPTH)
 		return NULL;
 
-	struct span span = *definition;
+	struct token_span span = *definition;
 
 	g_hash_table_remove(l->unread, name);
 	SR_TRY(span_expect(&span, "="));
@@ -142,10 +145,10 @@ static const char *group_of(struct loader *l, const char *file)
 	return g_string_chunk_insert_const(l->table->words, name);
 }
 
-static struct sr_error *read_call(struct loader *l, struct span span)
+static struct sr_error *read_call(struct loader *l, struct token_span span)
 {
 	struct syz_signature signature = { .group = group_of(l, span.at[-1].file) };
-	struct span names = span;
+	struct token_span names = span;
 	struct type_parser parser;
 
 	while (span_take_name(&span))
@@ -155,7 +158,7 @@ static struct sr_error *read_call(struct loader *l, struct span span)
 	SR_TRY(begin_parsing(l, span, &parser));
 	SR_TRY(type_parse_args(&parser, &signature.args));
 	if (span_take(&parser.span, "->")) {
-		struct span result = parser.span;
+		struct token_span result = parser.span;
 
 		SR_TRY(type_parse(&parser, &signature.result));
 		if (!signature.result->resource)
@@ -175,7 +178,7 @@ static struct sr_error *read_call(struct loader *l, struct span span)
 static struct sr_error *read_statements(struct loader *l)
 {
 	for (unsigned i = 0; i < l->starts->len; i++) {
-		struct span span = statement(l, i);
+		struct token_span span = statement(l, i);
 
 		if (span_take(&span, "let"))
 			SR_TRY(define(l->lets, span));
@@ -185,13 +188,13 @@ static struct sr_error *read_statements(struct loader *l)
 			return span_expected(&span, "let, resource or call");
 	}
 	for (unsigned i = 0; i < l->starts->len; i++) {
-		struct span span = statement(l, i);
+		struct token_span span = statement(l, i);
 
 		if (span_take(&span, "resource"))
 			SR_TRY(read_resource(l, span.at->text, 0));
 	}
 	for (unsigned i = 0; i < l->starts->len; i++) {
-		struct span span = statement(l, i);
+		struct token_span span = statement(l, i);
 
 		if (span_take(&span, "call"))
 			SR_TRY(read_call(l, span));
@@ -201,7 +204,7 @@ static struct sr_error *read_statements(struct loader *l)
 
 static struct sr_error *read_any(struct loader *l)
 {
-	struct span span = *(struct span *)g_hash_table_lookup(
+	struct token_span span = *(struct token_span *)g_hash_table_lookup(
 		l->lets, g_string_chunk_insert_const(l->table->words, "ANY"));
 	struct type_parser parser;
 

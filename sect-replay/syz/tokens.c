@@ -58,7 +58,7 @@ struct sr_error *tokens_scan(GStringChunk *words, const char *file, const char *
 	return NULL;
 }
 
-struct sr_error *span_expected(const struct span *span, const char *what)
+struct sr_error *span_expected(const struct token_span *span, const char *what)
 {
 	bool ended = span->at == span->end;
 	const struct token *token = span->at - ended;
@@ -67,12 +67,12 @@ struct sr_error *span_expected(const struct span *span, const char *what)
 			    what, ended ? "after" : "in place of", token->text);
 }
 
-struct sr_error *span_expect(struct span *span, const char *text)
+struct sr_error *span_expect(struct token_span *span, const char *text)
 {
 	return span_take(span, text) ? NULL : span_expected(span, text);
 }
 
-const char *span_take_name(struct span *span)
+const char *span_take_name(struct token_span *span)
 {
 	return span->at < span->end && is_name_start(*span->at->text) ? span->at++->text : NULL;
 }
@@ -85,12 +85,12 @@ struct expander {
 
 struct binding {
 	const char *name;
-	struct span argument;
+	struct token_span argument;
 };
 
-static struct span take_argument(struct span *use)
+static struct token_span take_argument(struct token_span *use)
 {
-	struct span argument = { .at = use->at };
+	struct token_span argument = { .at = use->at };
 
 	for (int depth = 0; use->at < use->end; use->at++) {
 		char c = *use->at->text;
@@ -104,7 +104,7 @@ static struct span take_argument(struct span *use)
 }
 
 // Walk "<A, B>" in the definition and "<x, y>" in the use, in step.
-static struct sr_error *bind_parameters(struct span *definition, struct span *use,
+static struct sr_error *bind_parameters(struct token_span *definition, struct token_span *use,
 					struct binding *bindings)
 {
 	if (!span_take(definition, "<"))
@@ -123,9 +123,10 @@ static struct sr_error *bind_parameters(struct span *definition, struct span *us
 	return span_expect(use, ">");
 }
 
-static struct sr_error *expand(struct expander *e, struct span span);
+static struct sr_error *expand(struct expander *e, struct token_span span);
 
-static struct sr_error *expand_use(struct expander *e, struct span definition, struct span *use)
+static struct sr_error *expand_use(struct expander *e, struct token_span definition,
+				   struct token_span *use)
 {
 	struct binding bindings[MAX_PARAMETERS + 1] = { 0 };
 
@@ -142,8 +143,8 @@ static struct sr_error *expand_use(struct expander *e, struct span definition, s
 		while (binding->name && binding->name != token->text)
 			binding++;
 
-		struct span with =
-			binding->name ? binding->argument : (struct span){ token, token + 1 };
+		struct token_span with =
+			binding->name ? binding->argument : (struct token_span){ token, token + 1 };
 
 		g_array_append_vals(body, with.at, with.end - with.at);
 		if (e->steps + body->len > MAX_EXPANSION_STEPS)
@@ -153,15 +154,15 @@ static struct sr_error *expand_use(struct expander *e, struct span definition, s
 	const struct token *first = (const struct token *)(void *)body->data;
 
 	e->steps += body->len;
-	return body->len ? expand(e, (struct span){ first, first + body->len }) : NULL;
+	return body->len ? expand(e, (struct token_span){ first, first + body->len }) : NULL;
 }
 
-static struct sr_error *expand(struct expander *e, struct span span)
+static struct sr_error *expand(struct expander *e, struct token_span span)
 {
 	e->depth++;
 	while (span.at < span.end) {
 		const struct token *token = span.at++;
-		const struct span *definition = g_hash_table_lookup(e->lets, token->text);
+		const struct token_span *definition = g_hash_table_lookup(e->lets, token->text);
 		bool label = span.at < span.end && *span.at->text == ':';
 
 		if (e->depth > MAX_EXPANSION_DEPTH || ++e->steps > MAX_EXPANSION_STEPS)
@@ -176,7 +177,7 @@ static struct sr_error *expand(struct expander *e, struct span span)
 	return NULL;
 }
 
-struct sr_error *tokens_expand(GHashTable *lets, struct span span, GArray *out)
+struct sr_error *tokens_expand(GHashTable *lets, struct token_span span, GArray *out)
 {
 	struct expander expander = { .lets = lets, .out = out };
 

@@ -12,18 +12,18 @@ struct token {
 };
 
 /** The tokens from @at up to @end. */
-struct span {
+struct token_span {
 	const struct token *at, *end;
 };
 
 /** Append the tokens of @text to @tokens, and the index of each statement's first to @starts. */
 struct sr_error *tokens_scan(GStringChunk *words, const char *file, const char *text,
 			     GArray *tokens, GArray *starts);
-/** Append @span to @out, expanded. @lets maps a name to the struct span that follows it. */
-struct sr_error *tokens_expand(GHashTable *lets, struct span span, GArray *out);
+/** Append @span to @out, expanded. @lets maps a name to the struct token_span that follows it. */
+struct sr_error *tokens_expand(GHashTable *lets, struct token_span span, GArray *out);
 
 /** Step over the next token if it is @text. */
-static inline bool span_take(struct span *span, const char *text)
+static inline bool span_take(struct token_span *span, const char *text)
 {
 	if (span->at == span->end || strcmp(span->at->text, text))
 		return false;
@@ -32,7 +32,7 @@ static inline bool span_take(struct span *span, const char *text)
 }
 
 /** An error at the next token, or after the last. Some token must precede an empty span. */
-struct sr_error *span_expected(const struct span *span, const char *what);
-struct sr_error *span_expect(struct span *span, const char *text);
+struct sr_error *span_expected(const struct token_span *span, const char *what);
+struct sr_error *span_expect(struct token_span *span, const char *text);
 /** Step over a name, and return it. NULL if the next token is no name. */
-const char *span_take_name(struct span *span);
+const char *span_take_name(struct token_span *span);

@@ -62,7 +62,7 @@ static struct sr_error *parse_number(struct type_parser *p, uint64_t *ret)
 static struct sr_error *parse_bounded(struct type_parser *p, uint64_t max, const char *close,
 				      uint64_t *ret)
 {
-	struct span before = p->span;
+	struct token_span before = p->span;
 
 	SR_TRY(parse_number(p, ret));
 	if (*ret > max)
@@ -182,7 +182,7 @@ static struct sr_error *parse_fields(struct type_parser *p, const char *close,
 {
 	type->fields = g_array_new(false, false, sizeof(struct syz_field));
 	while (!take(p, close)) {
-		struct span ahead = p->span;
+		struct token_span ahead = p->span;
 		struct syz_field field = { .name = span_take_name(&ahead) };
 
 		if (field.name && span_take(&ahead, ":"))

@@ -6,7 +6,7 @@
 #include "syz/type.h"
 
 struct type_parser {
-	struct span span;
+	struct token_span span;
 	GHashTable *resources; // a token's text -> its struct syz_type
 	GPtrArray *types; // takes each type that is made, to be freed with type_free()
 	unsigned depth;

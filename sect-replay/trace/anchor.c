@@ -25,11 +25,11 @@ struct anchor_index {
 	const char **labels; // of each thread
 	GHashTable *threads; // by label
 	struct stretch *stretches; // the calls, and then the threads
-	GHashTable *sites; // struct site
+	GHashTable *sites; // struct anchor_site
 };
 
 // All events with one pc and stack have these names.
-struct site {
+struct anchor_site {
 	uint64_t key;
 	struct trace_anchor names;
 };
@@ -177,10 +177,10 @@ static void name_site(struct anchor_index *index, const struct sect_event *event
 static struct trace_anchor name_event(struct anchor_index *index, const struct sect_event *event)
 {
 	uint64_t key = (uint64_t)event->pc << 32 | event->stack;
-	struct site *site = g_hash_table_lookup(index->sites, &key);
+	struct anchor_site *site = g_hash_table_lookup(index->sites, &key);
 
 	if (!site) {
-		site = g_new0(struct site, 1);
+		site = g_new0(struct anchor_site, 1);
 		site->key = key;
 		name_site(index, event, &site->names);
 		g_hash_table_add(index->sites, site);

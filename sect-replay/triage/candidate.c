@@ -27,7 +27,7 @@ static void candidate_free(void *data)
 }
 
 /** Takes @prog. @how follows the suspect's label. */
-static void add(struct maker *maker, const struct suspect *suspect, struct syz_prog *prog,
+static void add(struct maker *maker, const struct ranked_program *suspect, struct syz_prog *prog,
 		const char *how, unsigned place)
 {
 	if (prog && (prog->calls->len > SYZ_MAX_CALLS ||
@@ -84,7 +84,7 @@ static bool is_needed(const struct syz_prog *prog, unsigned index)
 }
 
 /** Whether the report points at @call, by its stacks or by what it was seen to run. */
-static bool is_implicated(const struct maker *maker, const struct suspect *suspect,
+static bool is_implicated(const struct maker *maker, const struct ranked_program *suspect,
 			  const struct syz_call *call)
 {
 	const struct sighting *sighting = g_hash_table_lookup(maker->sightings, suspect);
@@ -107,7 +107,8 @@ static struct syz_prog *make_async(const struct syz_prog *from)
 }
 
 /** Each implicated call races with itself. If none is known, the last calls do. */
-static struct syz_prog *make_doubled(const struct maker *maker, const struct suspect *suspect)
+static struct syz_prog *make_doubled(const struct maker *maker,
+				     const struct ranked_program *suspect)
 {
 	struct syz_prog *prog = syz_prog_copy(suspect->prog);
 	bool any = false;
@@ -129,7 +130,8 @@ static struct syz_prog *make_doubled(const struct maker *maker, const struct sus
 }
 
 /** Programs that run the same rare functions are in the same subsystem, and may share objects. */
-static double affinity(const struct maker *maker, const struct suspect *a, const struct suspect *b)
+static double affinity(const struct maker *maker, const struct ranked_program *a,
+		       const struct ranked_program *b)
 {
 	const struct sighting *first = g_hash_table_lookup(maker->sightings, a);
 	const struct sighting *second = g_hash_table_lookup(maker->sightings, b);
@@ -150,7 +152,7 @@ static double affinity(const struct maker *maker, const struct suspect *a, const
 }
 
 struct partner {
-	const struct suspect *suspect;
+	const struct ranked_program *suspect;
 	double merit;
 };
 
@@ -161,8 +163,8 @@ static int compare_partners(const void *a, const void *b)
 	return (x < y) - (x > y);
 }
 
-static void add_pair(struct maker *maker, const struct suspect *a, const struct suspect *b,
-		     unsigned place)
+static void add_pair(struct maker *maker, const struct ranked_program *a,
+		     const struct ranked_program *b, unsigned place)
 {
 	g_autofree char *how = g_strconcat(" beside ", a == b ? "itself" : b->label, NULL);
 	g_autofree char *mirror = g_strconcat(b->label, " beside ", a->label, NULL);
@@ -174,12 +176,12 @@ static void add_pair(struct maker *maker, const struct suspect *a, const struct 
 	add(maker, a, syz_prog_join(a->prog, b->prog), how, place);
 }
 
-static void add_pairs(struct maker *maker, const struct suspect *suspect, unsigned place)
+static void add_pairs(struct maker *maker, const struct ranked_program *suspect, unsigned place)
 {
 	g_autoptr(GArray) partners = g_array_new(false, false, sizeof(struct partner));
 	unsigned rank = 0;
 
-	ptr_array_each(const struct suspect, other, maker->ranking->suspects) {
+	ptr_array_each(const struct ranked_program, other, maker->ranking->suspects) {
 		if (other == suspect || !other->prog || other->given)
 			continue;
 
@@ -222,7 +224,7 @@ GPtrArray *candidates_make(const struct ranking *ranking, GHashTable *sightings)
 	unsigned rank = 0;
 
 	g_hash_table_foreach(sightings, count_popularity, popularity);
-	ptr_array_each(const struct suspect, suspect, ranking->suspects) {
+	ptr_array_each(const struct ranked_program, suspect, ranking->suspects) {
 		unsigned place = rank * PLACES_PER_SUSPECT;
 
 		add(&maker, suspect, suspect->prog ? syz_prog_copy(suspect->prog) : NULL, "",

@@ -10,7 +10,7 @@
 /** A digest covers a file's size and this much of its start. */
 #define DIGEST_BYTES (1 << 20)
 
-struct finder {
+struct crash_finder {
 	GPtrArray *crashes;
 	GHashTable *seen; // the device and inode of each folder and file, which links may repeat
 };
@@ -89,7 +89,7 @@ struct sr_error *folder_list(const char *path, char ***ret)
 }
 
 /** Whether this is the first visit to @path, by whatever name. */
-static bool first_visit(struct finder *finder, const char *path)
+static bool first_visit(struct crash_finder *finder, const char *path)
 {
 	struct stat st;
 
@@ -144,7 +144,7 @@ static void join_anonymous(GPtrArray *crashes, const char *name)
  * Files with one stem are one crash. So are one program and one report, as syzbot offers them.
  * A crash whose files do not name it is called @name, unless that is NULL.
  */
-static void add_loose_files(struct finder *finder, const GPtrArray *paths, const char *name)
+static void add_loose_files(struct crash_finder *finder, const GPtrArray *paths, const char *name)
 {
 	g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	GPtrArray *crashes = g_ptr_array_new_with_free_func(crash_free);
@@ -192,7 +192,7 @@ static bool is_crash_folder(const char *path, char **names)
 	return !nests && g_str_has_suffix(parent, "/crashes");
 }
 
-static void add_crash_folder(struct finder *finder, const char *path, char **names)
+static void add_crash_folder(struct crash_finder *finder, const char *path, char **names)
 {
 	struct crash *crash = crash_new(path);
 
@@ -210,7 +210,7 @@ static void add_crash_folder(struct finder *finder, const char *path, char **nam
 	g_ptr_array_add(finder->crashes, crash);
 }
 
-static void add_folder(struct finder *finder, const char *path, unsigned depth)
+static void add_folder(struct crash_finder *finder, const char *path, unsigned depth)
 {
 	g_autofree char *inner = g_build_filename(path, "crashes", NULL);
 	g_autoptr(GPtrArray) loose = g_ptr_array_new_with_free_func(g_free);
@@ -259,7 +259,7 @@ struct sr_error *crashes_find(char *const *paths, const char *skip, GPtrArray **
 	g_autoptr(GPtrArray) crashes = g_ptr_array_new_with_free_func(crash_free);
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) loose = g_ptr_array_new();
-	struct finder finder = { crashes, seen };
+	struct crash_finder finder = { crashes, seen };
 
 	if (skip)
 		first_visit(&finder, skip);

@@ -22,7 +22,7 @@
 
 static void suspect_free(void *data)
 {
-	struct suspect *suspect = data;
+	struct ranked_program *suspect = data;
 
 	g_free(suspect->label);
 	g_clear_pointer(&suspect->prog, syz_prog_free);
@@ -41,9 +41,9 @@ void ranking_free(struct ranking *ranking)
 	g_free(ranking);
 }
 
-static struct suspect *add_suspect(struct ranking *ranking, const char *path, double score)
+static struct ranked_program *add_suspect(struct ranking *ranking, const char *path, double score)
 {
-	struct suspect *suspect = g_new0(struct suspect, 1);
+	struct ranked_program *suspect = g_new0(struct ranked_program, 1);
 
 	suspect->label = g_path_get_basename(path);
 	suspect->score = score;
@@ -55,7 +55,8 @@ static struct suspect *add_suspect(struct ranking *ranking, const char *path, do
 
 static int compare_scores(const void *a, const void *b)
 {
-	double x = (*(struct suspect *const *)a)->score, y = (*(struct suspect *const *)b)->score;
+	double x = (*(struct ranked_program *const *)a)->score,
+	       y = (*(struct ranked_program *const *)b)->score;
 
 	return (x < y) - (x > y);
 }
@@ -162,7 +163,7 @@ static struct sr_error *read_log(struct ranking *ranking, const char *path)
 		bool late = own && entry->line > own->first_line;
 		double score =
 			score_entry(entry, own ?: ranking->report, late ? entries->len : age++);
-		struct suspect *suspect = add_suspect(ranking, path, score);
+		struct ranked_program *suspect = add_suspect(ranking, path, score);
 		g_autofree char *name = suspect->label;
 
 		suspect->label = g_strdup_printf("%s:%u", name, entry->line);
@@ -239,7 +240,7 @@ static void prune_suspects(struct ranking *ranking)
 
 	ranking_sort(ranking);
 	for (unsigned i = 0; i < suspects->len && i < RANKING_MAX_SUSPECTS;) {
-		const struct suspect *suspect = suspects->pdata[i];
+		const struct ranked_program *suspect = suspects->pdata[i];
 
 		if (suspect->prog && !g_hash_table_add(texts, syz_prog_print(suspect->prog)))
 			g_ptr_array_remove_index(suspects, i);
@@ -287,7 +288,7 @@ struct sr_error *ranking_read(const struct crash *crash, struct ranking **ret)
 void ranking_drop_refused(struct ranking *ranking, const struct syz_table *table, GPtrArray *names)
 {
 	for (unsigned i = ranking->suspects->len; i--;) {
-		struct suspect *suspect = ranking->suspects->pdata[i];
+		struct ranked_program *suspect = ranking->suspects->pdata[i];
 		unsigned n = suspect->prog ? syz_drop_refused(table, suspect->prog, names) : 0;
 
 		if (!n)

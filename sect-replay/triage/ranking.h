@@ -14,7 +14,7 @@
 /** Of all the programs in the logs, the likeliest so many are kept. */
 #define RANKING_MAX_SUSPECTS 60
 
-struct suspect {
+struct ranked_program {
 	char *label; // such as "repro.prog", or "log0:117"
 	struct syz_prog *prog; // NULL for a program that is only known as a file
 	char *path; // of a reproducer
@@ -25,7 +25,7 @@ struct suspect {
 typedef struct ranking {
 	char *title; // or NULL
 	struct report *report; // or NULL
-	GPtrArray *suspects; // struct suspect, likeliest first
+	GPtrArray *suspects; // struct ranked_program, likeliest first
 	GPtrArray *problems; // char *: files that could not be read, and why
 } ranking;
 void ranking_free(struct ranking *ranking);

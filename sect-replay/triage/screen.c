@@ -111,7 +111,7 @@ struct sr_error *screen_suspects(struct session *session, const struct syz_table
 	g_autoptr(GHashTable) weights = weigh_functions(ranking);
 	const struct screen screen = { session->symtab, weights };
 
-	ptr_array_each(struct suspect, suspect, ranking->suspects) {
+	ptr_array_each(struct ranked_program, suspect, ranking->suspects) {
 		g_autoptr(program) lowered = NULL;
 		g_autoptr(run) once = NULL;
 

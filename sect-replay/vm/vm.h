@@ -37,7 +37,8 @@ struct vm_opts {
 
 typedef struct vm vm;
 
-/** A window, without its QEMU yet, so that a job can be in it when the guest first runs. */
+/** The shared memory, without its QEMU yet, so that a job can be in it when the guest first runs.
+ */
 struct sr_error *vm_create(struct vm **ret);
 /** Kills and reaps QEMU. */
 void vm_destroy(struct vm *vm);

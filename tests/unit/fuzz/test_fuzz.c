@@ -299,14 +299,14 @@ static void the_predictor_learns_and_knows_its_recall(void **state)
 
 static void a_target_is_a_place_or_a_patch(void **state)
 {
-	g_autoptr(direction) aimed = NULL;
+	g_autoptr(direction) directed = NULL;
 	const char *patch = "examples/timerfd-cancel/undo.patch";
 
-	assert_fails(direction_create(NULL, (char *[]){ "fs/pipe.c", NULL }, NULL, &aimed),
+	assert_fails(direction_create(NULL, (char *[]){ "fs/pipe.c", NULL }, NULL, &directed),
 		     "FILE:LINE");
-	assert_fails(direction_create(NULL, NULL, "LICENSE", &aimed), "no hunk");
-	assert_ok(direction_create(NULL, (char *[]){ "f", "fs/pipe.c:7", NULL }, patch, &aimed));
-	assert_int_equal(direction_nearness(aimed, 1), NEARNESS_NONE);
+	assert_fails(direction_create(NULL, NULL, "LICENSE", &directed), "no hunk");
+	assert_ok(direction_create(NULL, (char *[]){ "f", "fs/pipe.c:7", NULL }, patch, &directed));
+	assert_int_equal(direction_nearness(directed, 1), NEARNESS_NONE);
 }
 
 static void collect(void *texts, const char *name, GBytes *text)
@@ -335,7 +335,7 @@ static void what_is_saved_comes_back(void **state)
 	g_autoptr(tally) saved = tally_new(), loaded = tally_new();
 	g_autoptr(crash_store) before = NULL, after = NULL;
 	g_autoptr(temp_dir) dir = NULL;
-	struct shelved *item;
+	struct stored_crash *item;
 
 	assert_ok(temp_dir_create(NULL, &dir));
 

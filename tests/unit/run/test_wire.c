@@ -152,13 +152,13 @@ static void a_guest_cannot_reach_the_terminal(void **state)
 
 int main(void)
 {
-#define WITH_WINDOW(test) cmocka_unit_test_setup_teardown(test, open_shm, close_shm)
+#define WITH_SHM(test) cmocka_unit_test_setup_teardown(test, open_shm, close_shm)
 	const struct CMUnitTest tests[] = {
-		WITH_WINDOW(an_index_out_of_range_garbles_the_run),
-		WITH_WINDOW(a_report_outlives_a_garbled_log),
-		WITH_WINDOW(what_a_program_logs_is_no_report),
-		WITH_WINDOW(only_a_proper_end_is_without_trouble),
-		WITH_WINDOW(a_guest_is_not_sent_what_it_has),
+		WITH_SHM(an_index_out_of_range_garbles_the_run),
+		WITH_SHM(a_report_outlives_a_garbled_log),
+		WITH_SHM(what_a_program_logs_is_no_report),
+		WITH_SHM(only_a_proper_end_is_without_trouble),
+		WITH_SHM(a_guest_is_not_sent_what_it_has),
 		cmocka_unit_test(a_guest_cannot_reach_the_terminal),
 	};
 

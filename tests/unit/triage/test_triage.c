@@ -154,7 +154,7 @@ static void assert_ranks(void **state, const char *log, const char *expected)
 	g_autoptr(ranking) found = read_log(state, log);
 	g_autoptr(GString) seen = g_string_new(NULL);
 
-	ptr_array_each(const struct suspect, suspect, found->suspects)
+	ptr_array_each(const struct ranked_program, suspect, found->suspects)
 		g_string_append_printf(seen, "%s ", syz_prog_call(suspect->prog, 0)->name);
 	assert_string_equal(seen->str, expected);
 }
@@ -183,7 +183,7 @@ static void assert_suspects_first(const char *path, const char *label)
 
 	assert_ok(crashes_find((char *[]){ (char *)path, NULL }, NULL, &crashes));
 	assert_ok(ranking_read(crashes->pdata[0], &found));
-	assert_string_equal(((struct suspect *)found->suspects->pdata[0])->label, label);
+	assert_string_equal(((struct ranked_program *)found->suspects->pdata[0])->label, label);
 }
 
 static void test_logs_that_other_tools_have_touched(void **state)
