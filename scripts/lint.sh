@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Run every linter, or those named: format, layers, licence, shell, python, tidy.
+# Run every linter, or those named: format, layers, circles, licence, shell, python, tidy.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
@@ -20,6 +20,14 @@ lint_format() {
 
 lint_layers() {
 	files '*.[ch]' | xargs -0 awk -f scripts/layers.awk
+}
+
+# No file calls, however indirectly, a file that calls it. This reads the objects, so it builds them.
+lint_circles() {
+	local objects
+	mapfile -t objects < <(printf '%s\n' sect-replay/*/*.c trace-format/*.c |
+		sed 's|\(.*\)\.c$|build/host/\1.o|')
+	make --no-print-directory -s -j "$(nproc)" "${objects[@]}" && scripts/circles.sh "${objects[@]}"
 }
 
 lint_licence() {

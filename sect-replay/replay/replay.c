@@ -76,7 +76,7 @@ static void keep_rules(struct replay *replay, const struct trace *trace)
 }
 
 static char *why_inconclusive(const struct replay *replay, const struct session *session,
-				 const struct trace *trace)
+			      const struct trace *trace)
 {
 	const struct run *run = replay->run;
 	char *trouble = run_trouble(run);

@@ -243,40 +243,18 @@ json_t *summary_json(const struct summary *summary)
 			 "unfinished", unfinished, "errors", errors);
 }
 
-static struct sr_error *write_text(const struct summary *summary, const char *name,
-				   const char *text)
+struct sr_error *summary_load(const char *out_dir, struct summary **ret)
 {
-	g_autofree char *path = g_build_filename(summary->out_dir, name, NULL);
-
-	return file_write(path, text, strlen(text));
-}
-
-struct sr_error *summary_write(const char *out_dir, struct summary **ret)
-{
-	g_autofree char *lock_path = g_build_filename(out_dir, ".lock", NULL);
-	g_autofree char *json_path = g_build_filename(out_dir, "summary.json", NULL);
 	g_autoptr(summary) made = g_new0(struct summary, 1);
-	g_autoptr(file_lock) lock = NULL;
 	g_auto(GStrv) ids = NULL;
 
 	made->out_dir = g_canonicalize_filename(out_dir, NULL);
 	made->members = g_ptr_array_new_with_free_func(member_free);
 	made->groups = g_ptr_array_new_with_free_func(group_free);
-	// Shards may share the folder. The last one to get here sees all their results.
-	SR_TRY(file_lock_acquire(lock_path, "another summary", &lock));
 	SR_TRY(results_list(out_dir, &ids));
 	for (char **id = ids; *id; id++)
 		g_ptr_array_add(made->members, member_load(out_dir, *id));
 	group_members(made);
-
-	g_autoptr(json_t) json = summary_json(made);
-	g_autofree char *table = summary_table(made);
-	g_autofree char *escaped = term_escape(table);
-	g_autofree char *page = summary_html(made);
-
-	SR_TRY(json_save(json_path, json));
-	SR_TRY(write_text(made, "summary.txt", escaped));
-	SR_TRY(write_text(made, "index.html", page));
 	*ret = g_steal_pointer(&made);
 	return NULL;
 }

@@ -36,6 +36,8 @@ typedef struct summary {
 void summary_free(struct summary *summary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(summary, summary_free)
 
+/** Read and group all the results in @out_dir. */
+struct sr_error *summary_load(const char *out_dir, struct summary **ret);
 /** Summarise all the results in @out_dir, and write summary.txt, summary.json and index.html. */
 struct sr_error *summary_write(const char *out_dir, struct summary **ret);
 unsigned summary_count(const struct summary *summary, enum result_state state);
