@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The likeliest candidate may be the wrong one, and the right one may need thousands of runs. So
-// the hunt goes in rounds: each round takes in more candidates, and gives those already in four
+// the search goes in rounds: each round takes in more candidates, and gives those already in four
 // times the runs. The same seed repeats a search's start, which wastes a quarter at most.
 #include "triage/reproduce.h"
 
@@ -12,7 +12,8 @@
 #include "triage/screen.h"
 #include "util/interrupt.h"
 
-/** Aimed by their reports, the examples that need one preemption show within this many runs. */
+/** With their reports as targets, the examples that need one preemption show within this many runs.
+ */
 #define FIRST_EFFORT 48
 #define EFFORT_GROWTH 4
 #define MAX_ROUNDS 12
@@ -28,17 +29,6 @@ struct state {
 	struct hit *best;
 	bool searched; // however small the budget, one search is made
 };
-
-void hit_free(struct hit *hit)
-{
-	if (!hit)
-		return;
-	g_free(hit->label);
-	g_clear_pointer(&hit->prog, syz_prog_free);
-	program_unref(hit->program);
-	search_result_free(hit->found);
-	g_free(hit);
-}
 
 /** Whether @function holds the access of event @index, inlined or not, or calls what does. */
 static bool is_made_in(struct symtab *st, const struct run *run, uint32_t index,

@@ -37,6 +37,6 @@ struct reproduction {
  */
 struct sr_error *reproduce_crash(const struct reproduction *reproduction, struct hit **ret);
 
-/** What all the searches for a crash have in common. The caller frees the aims. */
+/** What all the searches for a crash have in common. The caller frees the targets. */
 struct search_opts reproduce_search_opts(const struct reproduction *reproduction,
 					 const struct report *target_at);

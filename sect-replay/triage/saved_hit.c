@@ -8,6 +8,17 @@
 
 #define GIVEN "reproducer"
 
+void hit_free(struct hit *hit)
+{
+	if (!hit)
+		return;
+	g_free(hit->label);
+	g_clear_pointer(&hit->prog, syz_prog_free);
+	program_unref(hit->program);
+	search_result_free(hit->found);
+	g_free(hit);
+}
+
 struct sr_error *saved_hit_announce(const struct reproduction *reproduction, const struct hit *hit)
 {
 	g_autofree char *path = g_build_filename(reproduction->dir, FINDING_TRACE, NULL);

@@ -6,6 +6,6 @@
 
 /**
  * Replace the program of @hit, and its failure, with smaller ones of the same title. It takes at
- * most the hunt's budget. @hit stays whole after an error.
+ * most the budget for reproducing. @hit stays whole after an error.
  */
 struct sr_error *shrink_program(const struct reproduction *reproduction, struct hit *hit);
