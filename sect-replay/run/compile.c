@@ -176,7 +176,31 @@ static struct sr_error *build_cached(const struct job *job, GBytes **ret)
 	return NULL;
 }
 
-struct sr_error *compile_program(const char *path, const char *text, GBytes **ret)
+static struct sr_error *list_headers(const struct job *job, GPtrArray **ret)
+{
+	g_auto(proc_result) result = { 0 };
+
+	SR_TRY(run_compiler(job,
+			    STRV("cc", COMMON_FLAGS, "-iquote", job->headers, "-E", "-H", "-o",
+				 "/dev/null", "-x", "c", job->file),
+			    &result));
+
+	g_auto(GStrv) lines = g_strsplit(result.err->str, "\n", -1);
+
+	// Each is printed after a dot for each level of nesting.
+	*ret = g_ptr_array_new_with_free_func(g_free);
+	for (char **line = lines; *line; line++) {
+		const char *name = *line + strspn(*line, ".");
+
+		if (name > *line && g_str_has_prefix(name, " /"))
+			g_ptr_array_add(*ret, g_strdup(name + 1));
+	}
+	return NULL;
+}
+
+// Gives the binary, or with no @binary the headers.
+static struct sr_error *run_job(const char *path, const char *text, GBytes **binary,
+				GPtrArray **used)
 {
 	g_autoptr(temp_dir) dir = NULL;
 
@@ -190,5 +214,18 @@ struct sr_error *compile_program(const char *path, const char *text, GBytes **re
 	g_autofree char *file = g_strconcat(g_ascii_isalnum(*name) ? "" : "./", name, NULL);
 
 	SR_TRY(file_write(copy, text, strlen(text)));
-	return build_cached(&(struct job){ text, dir->path, file, headers }, ret);
+
+	const struct job job = { text, dir->path, file, headers };
+
+	return binary ? build_cached(&job, binary) : list_headers(&job, used);
+}
+
+struct sr_error *compile_program(const char *path, const char *text, GBytes **ret)
+{
+	return run_job(path, text, ret, NULL);
+}
+
+struct sr_error *compile_list_headers(const char *path, const char *text, GPtrArray **ret)
+{
+	return run_job(path, text, NULL, ret);
 }

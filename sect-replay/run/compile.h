@@ -9,3 +9,5 @@
  * for the source's own headers. The same source and toolchain give the same bytes, from a cache.
  */
 struct sr_error *compile_program(const char *path, const char *text, GBytes **ret);
+/** The paths of all the headers that compile_program() reads for the same arguments. */
+struct sr_error *compile_list_headers(const char *path, const char *text, GPtrArray **ret);
