@@ -4,7 +4,8 @@
 // The launcher performs the whole experiment within one run, and aborts if the receiver can tell
 // that the sender ran. Its trace is therefore an ordinary one, which any command can replay.
 //
-// Its arguments are the number of the sender's arguments, those, and then the receiver's. Its first
+// Its arguments are the number of the sender's arguments, those, and then the receiver's. The
+// number may be followed by a colon and the containers' CLONE_NEW* flags, in hex. Its first
 // child process is the init of the sender's container, and each later one that of a receiver's.
 // Whatever descends from an init is the program. The containers outlive the launcher.
 #ifndef SECT_ABI_ISOLATE_H
@@ -26,9 +27,11 @@
 //   differs   CALL  FD  NAME  ALONE  BESIDE   CALL is a system call's number; each may be -1.
 //                                             A text is the first line that differs, if any.
 //   trouble   TEXT                            Why no difference would prove nothing.
+//   output    TEXT                            One of the last lines of a sender that failed.
 //   compared  COUNT  MASKED                   Results, and those that vary in part or whole.
 #define SECT_ISOLATE_DIFFERS "differs"
 #define SECT_ISOLATE_TROUBLE "trouble"
+#define SECT_ISOLATE_OUTPUT "output"
 #define SECT_ISOLATE_COMPARED "compared"
 
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
@@ -23,11 +24,18 @@
 #include "abi/isolate.h"
 #include "abi/shm.h"
 
-#define NAMESPACES                                                                                 \
+#define DEFAULT_NAMESPACES                                                                         \
 	(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | \
 	 CLONE_NEWCGROUP)
 #define IDS 65536
 #define FIELD_BYTES 200
+
+static unsigned long namespaces = DEFAULT_NAMESPACES;
+
+void container_set_namespaces(unsigned long flags)
+{
+	namespaces = flags;
+}
 
 void trouble(const char *fmt, ...)
 {
@@ -104,6 +112,21 @@ static void bring_up_loopback(void)
 	close(sock);
 }
 
+// With no user namespace, a runtime takes most capabilities from a container's root. These are the
+// ones that Docker leaves.
+static void limit_capabilities(void)
+{
+	const unsigned long kept =
+		1ul << CAP_AUDIT_WRITE | 1ul << CAP_CHOWN | 1ul << CAP_DAC_OVERRIDE |
+		1ul << CAP_FOWNER | 1ul << CAP_FSETID | 1ul << CAP_KILL | 1ul << CAP_MKNOD |
+		1ul << CAP_NET_BIND_SERVICE | 1ul << CAP_NET_RAW | 1ul << CAP_SETFCAP |
+		1ul << CAP_SETGID | 1ul << CAP_SETPCAP | 1ul << CAP_SETUID | 1ul << CAP_SYS_CHROOT;
+
+	for (int cap = 0; prctl(PR_CAPBSET_READ, cap) >= 0; cap++)
+		if (!(kept >> cap & 1) && prctl(PR_CAPBSET_DROP, cap))
+			give_up("dropping a capability");
+}
+
 static void furnish(const struct container *container)
 {
 	if (setgroups(0, NULL) || setgid(0) || setuid(0))
@@ -114,15 +137,22 @@ static void furnish(const struct container *container)
 	    mount(container->folder, "/sect", NULL, MS_BIND, NULL))
 		give_up("mounting /sect");
 	mount_new("proc", "/proc");
-	mount_new("sysfs", "/sys");
+	if (namespaces & CLONE_NEWNET)
+		mount_new("sysfs", "/sys");
 	mount_new("tmpfs", "/tmp");
 	if (access("/dev/shm", F_OK) == 0)
 		mount_new("tmpfs", "/dev/shm");
-	if (access("/dev/mqueue", F_OK) == 0)
+	if (namespaces & CLONE_NEWIPC && access("/dev/mqueue", F_OK) == 0)
 		mount_new("mqueue", "/dev/mqueue");
 	if (chdir("/tmp"))
 		give_up("/tmp");
-	bring_up_loopback();
+	if (namespaces & CLONE_NEWNET)
+		bring_up_loopback();
+	// clone() has no room for this flag. The namespace is for the init's children.
+	if (namespaces & CLONE_NEWTIME && unshare(CLONE_NEWTIME))
+		give_up("creating a time namespace");
+	if (!(namespaces & CLONE_NEWUSER))
+		limit_capabilities();
 }
 
 static void __attribute__((noreturn)) execute(const struct container *container)
@@ -137,7 +167,7 @@ static void __attribute__((noreturn)) execute(const struct container *container)
 	if (null < 0 || ptrace(PTRACE_TRACEME, 0, NULL, NULL))
 		give_up("tracing a program");
 	for (int fd = 0; fd < 3; fd++)
-		dup2(null, fd);
+		dup2(fd && container->output ? container->output : null, fd);
 	syscall(SYS_close_range, 3, ~0u, 0);
 	execv(argv[0], argv);
 	_exit(errno);
@@ -167,7 +197,8 @@ int container_start(const struct container *container)
 		give_up("socketpair");
 
 	// clone() makes the namespaces without a point in the log, which unshare() would not.
-	pid_t init = syscall(SYS_clone, NAMESPACES | SIGCHLD, NULL, NULL, NULL, 0);
+	pid_t init =
+		syscall(SYS_clone, (namespaces & ~CLONE_NEWTIME) | SIGCHLD, NULL, NULL, NULL, 0);
 
 	if (init < 0)
 		give_up("creating namespaces");
@@ -180,8 +211,10 @@ int container_start(const struct container *container)
 			pause();
 	}
 	close(ends[1]);
-	map_ids(init, "uid_map", container->root);
-	map_ids(init, "gid_map", container->root);
+	if (namespaces & CLONE_NEWUSER) {
+		map_ids(init, "uid_map", container->root);
+		map_ids(init, "gid_map", container->root);
+	}
 	channel_tell(ends[0]);
 	return ends[0];
 }

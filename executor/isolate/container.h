@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A container as a runtime makes one: every namespace new, and a root that is not the guest's.
+// A container as a runtime makes one: new namespaces, and a root that has less power than the
+// guest's.
 #pragma once
 
 #include <sys/types.h>
@@ -12,7 +13,11 @@ struct container {
 	/** The container's init. @program is traced, and stopped before its first instruction. */
 	void (*supervise)(pid_t program, int channel, void *context);
 	void *context;
+	int output; // for the program's stdout and stderr, or 0 to drop them
 };
+
+/** The CLONE_NEW* flags of every container from now on. They include PID and mount. */
+void container_set_namespaces(unsigned long flags);
 
 /**
  * Returns our end of the init's channel. The container lasts until the run is over: tearing down a

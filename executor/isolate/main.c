@@ -93,6 +93,8 @@ int main(int argc, char **argv)
 
 	if (n_sender < 0 || n_sender > argc - 2)
 		return 2;
+	if (strchr(argv[1], ':'))
+		container_set_namespaces(strtoul(strchr(argv[1], ':') + 1, NULL, 16));
 	// Distributions open these to every user, and so to containers.
 	chmod("/dev/net/tun", 0666);
 	chmod("/dev/fuse", 0666);

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,8 +17,9 @@
 #define SENDER_ROOT 100000
 #define POLL_MS 100 // longer than a syzkaller program waits for one call
 #define STILL_POLLS 3
+#define OUTPUT_BYTES 1024
 
-static int to_init;
+static int to_init, output;
 
 static bool task_is_busy(const char *path)
 {
@@ -47,8 +49,24 @@ static bool container_is_busy(void)
 	return busy;
 }
 
+static void print_output(void)
+{
+	char text[OUTPUT_BYTES + 1] = "";
+	off_t size = lseek(output, 0, SEEK_END);
+
+	if (pread(output, text, OUTPUT_BYTES, size > OUTPUT_BYTES ? size - OUTPUT_BYTES : 0) < 0)
+		return;
+	for (const char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
+		fputs(SECT_ISOLATE_OUTPUT, stdout);
+		print_field(line);
+		putchar('\n');
+	}
+}
+
 static void check_end(int status)
 {
+	if (status)
+		print_output();
 	if (WIFSIGNALED(status))
 		trouble("the sender was killed by signal %d", WTERMSIG(status));
 	else if (WEXITSTATUS(status))
@@ -84,9 +102,11 @@ static void supervise(pid_t program, int channel, void *context)
 		sleep_ms(POLL_MS);
 		still = serve(program, WNOHANG) || container_is_busy() ? 0 : still + 1;
 	}
-	if (still < STILL_POLLS)
+	if (still < STILL_POLLS) {
+		print_output();
 		trouble("the sender neither exited nor blocked within %d ms",
 			SECT_ISOLATE_SENDER_MS);
+	}
 	channel_tell(channel);
 	while (serve(program, 0))
 		;
@@ -94,8 +114,11 @@ static void supervise(pid_t program, int channel, void *context)
 
 void sender_load(char **args, int n_args)
 {
-	to_init = container_start(
-		&(struct container){ SECT_ISOLATE_SENDER, SENDER_ROOT, args, n_args, supervise });
+	output = memfd_create("output", 0);
+	if (output < 0)
+		give_up("memfd_create");
+	to_init = container_start(&(struct container){ SECT_ISOLATE_SENDER, SENDER_ROOT, args,
+						       n_args, supervise, .output = output });
 	channel_await(to_init);
 }
 

@@ -56,6 +56,7 @@ static void print_json(struct symtab *st, const struct isolation *result, const 
 			  "compared", result->compared, "masked", result->masked, "differences",
 			  differences, "channels", channels, "trace", json_text(trace));
 
+	json_object_set_new(out, "sender_output", json_text(result->sender_output));
 	json_print(out);
 }
 
@@ -101,6 +102,10 @@ static void print_leak(struct symtab *st, const struct isolation *result)
 static void print_text(const struct session *session, const struct isolation *result,
 		       const char *trace)
 {
+	g_auto(GStrv) lines = g_strsplit(result->sender_output ?: "", "\n", -1);
+
+	for (char **line = lines; *line; line++)
+		term_print("%s  %s\n", line == lines ? "The sender's output ends:\n" : "", *line);
 	if (result->verdict == VERDICT_FAILURE)
 		print_leak(session->symtab, result);
 	else if (result->verdict == VERDICT_CLEAN)
@@ -144,11 +149,14 @@ static struct sr_error *run_isolate(char **argv, enum exit_status *status)
 	g_auto(kernel_opts) kernel_options = { 0 };
 	g_auto(args) arguments = { 0 };
 	g_auto(program_opts) program_options = { 0 };
-	g_autofree char *output = NULL;
+	g_autofree char *output = NULL, *namespaces = NULL;
 	const GOptionEntry options[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
 		  "Save the trace here (default: isolate.sect, if there is a leak or a crash)",
 		  "TRACE" },
+		{ "namespaces", 0, 0, G_OPTION_ARG_FILENAME, &namespaces,
+		  "Each container's own, as in /proc/self/ns (default: cgroup,ipc,mnt,net,pid,user,uts)",
+		  "LIST" },
 		G_OPTION_ENTRY_NULL,
 	};
 	const struct args_spec spec = { &cmd_isolate,
@@ -164,6 +172,8 @@ static struct sr_error *run_isolate(char **argv, enum exit_status *status)
 	SR_TRY(args_parse(&spec, argv, &arguments));
 	SR_TRY(args_check_output(&spec, arguments.words, &output));
 	SR_TRY(load_pair(arguments.words, &program_options, &both));
+	if (namespaces)
+		SR_TRY(sr_error_wrap(isolate_set_namespaces(both, namespaces), "--namespaces"));
 	SR_TRY(kernel_opts_resolve(&kernel_options, NULL, &guest));
 	SR_TRY(session_create(guest, both, &(struct session_opts){ .jobs = 1 }, &work));
 	SR_TRY(isolate_check(work, false, &result));

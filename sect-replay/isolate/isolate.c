@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "isolate/isolate.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "abi/isolate.h"
@@ -98,6 +99,51 @@ struct sr_error *isolate_program(const struct program *sender, const struct prog
 	return NULL;
 }
 
+static unsigned namespace_flag(const char *name)
+{
+	static const struct {
+		const char *name;
+		unsigned flag;
+	} namespaces[] = {
+		{ "cgroup", CLONE_NEWCGROUP }, { "ipc", CLONE_NEWIPC },
+		{ "mnt", CLONE_NEWNS },        { "net", CLONE_NEWNET },
+		{ "pid", CLONE_NEWPID },       { "pid_for_children", CLONE_NEWPID },
+		{ "time", CLONE_NEWTIME },     { "time_for_children", CLONE_NEWTIME },
+		{ "user", CLONE_NEWUSER },     { "uts", CLONE_NEWUTS },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(namespaces); i++)
+		if (streq(name, namespaces[i].name))
+			return namespaces[i].flag;
+	return 0;
+}
+
+struct sr_error *isolate_set_namespaces(struct program *program, const char *list)
+{
+	g_auto(GStrv) names = g_strsplit(list, ",", -1);
+	unsigned flags = 0;
+
+	for (char **name = names; *name; name++) {
+		unsigned flag = namespace_flag(g_strstrip(*name));
+
+		if (!flag)
+			return sr_error_new(
+				SR_ERR_INPUT,
+				"'%s' is none of cgroup, ipc, mnt, net, pid, time, user and uts",
+				*name);
+		flags |= flag;
+	}
+	if (!(flags & CLONE_NEWNS) || !(flags & CLONE_NEWPID))
+		return sr_error_new(
+			SR_ERR_INPUT,
+			"the list needs mnt and pid, since each container has its own files and its own init");
+
+	g_autofree char *count = program->args[0];
+
+	program->args[0] = g_strdup_printf("%s:%x", count, flags);
+	return NULL;
+}
+
 static void difference_clear(void *data)
 {
 	struct difference *difference = data;
@@ -113,6 +159,7 @@ void isolation_free(struct isolation *isolation)
 		return;
 	g_free(isolation->title);
 	g_free(isolation->reason);
+	g_free(isolation->sender_output);
 	g_array_unref(isolation->differences);
 	g_clear_pointer(&isolation->channels, g_array_unref);
 	run_unref(isolation->run);
@@ -157,6 +204,11 @@ static bool read_report(struct isolation *isolation, const char *output)
 			add_difference(isolation, fields);
 		} else if (n == 2 && streq(fields[0], SECT_ISOLATE_TROUBLE) && !isolation->reason) {
 			isolation->reason = g_strdup(fields[1]);
+		} else if (n == 2 && streq(fields[0], SECT_ISOLATE_OUTPUT)) {
+			g_autofree char *before = isolation->sender_output;
+
+			isolation->sender_output =
+				g_strconcat(before ?: "", before ? "\n" : "", fields[1], NULL);
 		} else if (n == 3 && streq(fields[0], SECT_ISOLATE_COMPARED)) {
 			isolation->compared = MAX(number(fields[1]), 0);
 			isolation->masked = MAX(number(fields[2]), 0);

@@ -16,6 +16,7 @@ typedef struct isolation {
 	enum verdict verdict; // a failure is a difference; a crash is inconclusive
 	char *title; // of the difference, or of the crash; else NULL
 	char *reason; // why it is inconclusive
+	char *sender_output; // its last lines if it failed, else NULL
 	GArray *differences; // struct difference, in the order of the receiver's calls
 	// struct conflict: a write of the sender's, and the read that saw it within the receiver's
 	// first differing call. The likeliest to have carried the difference comes first.
@@ -30,6 +31,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(isolation, isolation_free)
 /** The program that performs the experiment. It aborts if it finds a difference. */
 struct sr_error *isolate_program(const struct program *sender, const struct program *receiver,
 				 struct program **ret);
+
+/** Give the containers of that @program the namespaces in @list: names as in /proc/self/ns, with
+ * commas. */
+struct sr_error *isolate_set_namespaces(struct program *program, const char *list);
 
 /**
  * Run the session's program, which isolate_program() made, and set the session's scope. With

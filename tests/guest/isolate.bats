@@ -30,6 +30,23 @@ RECEIVER=$EXAMPLES/ns-ptype/receiver.c
 	assert_json '.reason == "the sender exited with status 3"'
 }
 
+@test "a sender's own words are shown, and Docker's namespaces let it be any user" {
+	run -125 "$SECT" isolate "$PROGRAMS/need-ids.c" "$RECEIVER" --kernel "$(base_kernel)"
+	assert_has "$output" "setuid: Invalid argument"
+	sect_json 0 isolate "$PROGRAMS/need-ids.c" "$RECEIVER" --kernel "$(base_kernel)" \
+		--namespaces cgroup,ipc,mnt,net,pid,uts
+	assert_json '.sender_output == null and .compared > 0'
+}
+
+@test "containers that share a namespace see each other in it" {
+	sect_json 1 isolate "$SENDER" "$RECEIVER" --kernel "$(base_kernel)" --namespaces mnt,pid,time
+	assert_json '.differences[0].what == "read of /proc/net/ptype"'
+	sect_json 128 isolate "$SENDER" "$RECEIVER" --namespaces mnt,pid,network
+	assert_has "$output" "'network' is none of"
+	sect_json 128 isolate "$SENDER" "$RECEIVER" --namespaces net
+	assert_has "$output" "needs mnt and pid"
+}
+
 @test "a sender that exits keeps its sockets, and a receiver need not print" {
 	sect_json 1 isolate "$PROGRAMS/hold-tcp.c" "$PROGRAMS/read-sockstat.c" --kernel "$(base_kernel)"
 	assert_json '.differences | length == 1 and (.[0].with_sender | test("alloc 3"))'
