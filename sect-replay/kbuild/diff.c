@@ -13,7 +13,8 @@
 
 static bool matches(const char *pattern, GBytes *text)
 {
-	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+	g_autoptr(GRegex) regex =
+		g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
 
 	return g_regex_match_full(regex, g_bytes_get_data(text, NULL) ?: "", g_bytes_get_size(text),
 				  0, 0, NULL, NULL);
@@ -24,6 +25,8 @@ const char *diff_damage_hint(GBytes *text)
 	static const char *const signs[][2] = {
 		{ "^> ?@@ -",
 		  "\nhint: it is quoted with \"> \"; save the original mail, not a reply" },
+		{ "\r@@ -", "\nhint: its lines end in CR alone; convert them to LF" },
+		{ "^\\+\\+\\+ .* $", "\nhint: spaces have been added at the ends of its lines" },
 		{ "(?i)<(html|br|pre)\\b", "\nhint: it is HTML; save the raw patch" },
 		{ "=3D|=20$", "\nhint: it is quoted-printable; save the mail with its header" },
 		{ "^[-+ ]?\xc2\xa0", "\nhint: its indentation has become no-break spaces" },

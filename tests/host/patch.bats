@@ -86,6 +86,12 @@ mail() {
 	sed 's/return 1/return\n1/' a.patch >wrapped
 	run -128 build wrapped
 	[[ $output == *"have been wrapped"* ]]
+	tr '\n' '\r' <a.patch >cr
+	run -128 build cr
+	[[ $output == *"end in CR alone"* ]]
+	sed 's/$/  /' a.patch >padded
+	run -128 build padded
+	[[ $output == *"spaces have been added"* ]]
 	sed 's/^/<pre>/' a.patch >page
 	run -128 build page
 	[[ $output == *"it is HTML"* ]]
