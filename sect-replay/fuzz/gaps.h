@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Where to park a thread so that another runs between two of its conflicting accesses.
+// A gap is a place to park a thread so that another runs between two of its conflicting accesses.
 #pragma once
 
 #include "analysis/conflict.h"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Small changes to programs. Each argument of each call, and each call that can be inserted, is a
-// slot; a slot whose changes have paid is chosen more often (the idea of Snowplow).
+// Small changes to programs. A slot is something that can be changed: an argument of a call, or a
+// call that can be inserted. Slots whose earlier changes reached new code are chosen more often
+// (the idea of Snowplow).
 #pragma once
 
 #include "fuzz/generate.h"

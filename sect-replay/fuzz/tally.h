@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Numbers by 64-bit key, each 0 at first. All that a campaign has learnt is kept in these.
+// A persistent map from 64-bit keys to numbers, which start at 0. Everything that a campaign has
+// learnt is kept in these.
 #pragma once
 
 #include "util/base.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Running and stepping forwards. Everything that the timeline does comes down to these.
+// Runs and steps the live replayer forwards. Every motion of the timeline, even a backward one, is
+// made of these.
 #include "step/landmark.h"
 #include "gdb/timeline_private.h"
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A thread that is parked while its object is freed fails at whichever use of it comes next. The
-// first use is the one that says where the object was got, so that is the schedule to keep.
+// If a thread is parked while its object is freed, it crashes at its next use of the object,
+// wherever it was parked. Of those schedules we keep the one that crashes at the first use, because
+// that shows where the thread obtained the object.
 #pragma once
 
 #include "run/run.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What a replay's run did, against what its trace says.
+// Compares the switches that a replay made with those in its trace, and finds the first difference.
 #include "replay/resolve.h"
 
 #include "util/term.h"

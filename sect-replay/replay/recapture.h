@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A new trace of an old one's failure.
+// Makes a new trace of the failure that an older trace holds.
 #pragma once
 
 #include "trace/capture.h"

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Until a switch is made, a run is the same with its rule as without. So a probe with the rules
-// before it passes its place, and the probe's log has the key. A key names the same place under
-// any schedule, so one probe serves for as long as it has a sure match for each next anchor.
+// Turns a trace's anchors into rules for another kernel build, one switch at a time. A run is the
+// same with or without a rule until that rule's switch is made. So a probe run with only the
+// earlier rules passes the place of the next switch, and its log gives that place's key. A key
+// names the same place under any schedule, so one probe run is reused for as long as it has a sure
+// match for the next anchor.
 #include "replay/resolve.h"
 
 #include "util/interrupt.h"

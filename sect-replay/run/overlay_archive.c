@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Archives and compressed images. libarchive stays in here.
+// Reads the overlay's archives and compressed disk images, through libarchive.
 #include <archive.h>
 #include <archive_entry.h>
 #include <sys/stat.h>

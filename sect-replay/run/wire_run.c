@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// Copies a finished run out of the guest's shared memory, and checks that it is well formed.
 #include <syslog.h>
 
 #include "abi/point.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The commands that list.
+// The commands that list threads, switches, calls and accesses.
 #include "analysis/describe.h"
 #include "step/landmark.h"
 #include "step/commands.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The commands that move.
+// The commands that change the current event.
 #include "analysis/describe.h"
 #include "step/landmark.h"
 #include "step/commands.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// libdwarf in small words. Damaged or missing information reads as absent.
+// Thin wrappers around libdwarf's DIEs. Damaged or missing information reads as absent.
 #pragma once
 
 #include "symbols/address.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// `triage --merge`: copies the results of several output folders into one.
 #include "finding/finding.h"
 #include "trace-format/trace.h"
 #include "triage/triage.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// All the steps for one crash.
+// Triages one crash, from ranking its programs to saving its finding.
 #include "trace/capture.h"
 #include "finding/finding.h"
 #include "run/syz_program.h"

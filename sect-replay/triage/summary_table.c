@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// The summary as plain text, for the terminal and for summary.txt.
 #include "triage/summary.h"
 #include "util/term.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What we add to jansson.
+// Helpers on top of jansson.
 #pragma once
 
 #include <jansson.h>
