@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "executor/executor.h"
+#include "executor/work_disk.h"
 
 struct sect_shm *shm;
 int hook_fd;
@@ -71,6 +72,8 @@ static enum sect_end run(const struct sect_job *job, bool resume)
 
 	char **argv = resume ? NULL : payload_unpack(job);
 
+	if (argv)
+		work_disk_mount();
 	scheduler_configure(job);
 	ioctl(hook_fd, SECT_IOC_BEGIN);
 	if (argv)

@@ -5,11 +5,15 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "executor/executor.h"
+#include "executor/work_disk.h"
 
 #define WORK_FOLDER "/sect/work"
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -82,6 +86,16 @@ static void link_devices(const char *kind)
 		closedir(numbers);
 }
 
+static void bring_loopback_up(void)
+{
+	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	int sock = socket(AF_NETLINK, SOCK_DGRAM, 0);
+
+	if (ioctl(sock, SIOCSIFFLAGS, &request))
+		fail("cannot bring lo up");
+	close(sock);
+}
+
 void system_set_up(void)
 {
 	umask(0);
@@ -98,6 +112,7 @@ void system_set_up(void)
 	}
 	link_devices("char");
 	link_devices("block");
+	bring_loopback_up();
 	for (size_t i = 0; i < COUNT(settings); i++) {
 		int fd = open(settings[i].path, O_WRONLY);
 
@@ -115,6 +130,9 @@ void system_renew_folder(void)
 	static unsigned int retired;
 	char aside[64];
 
+	work_disk_unmount();
+	// This forgets the formats that were registered. A reproducer exits if its own are there.
+	umount2("/proc/sys/fs/binfmt_misc", MNT_DETACH);
 	// What a program left behind may be mounted, immutable or endless: move it out of the way.
 	if (rmdir(WORK_FOLDER)) {
 		snprintf(aside, sizeof(aside), "/sect/old.%u", retired++);

@@ -9,7 +9,7 @@ declare -A groups=(
 		flex bison bc perl python3 cpio libelf-dev libssl-dev git patch xz-utils zstd gdb"
 	[build]="make gcc libc6-dev clang-19 llvm-19 pkgconf libglib2.0-dev libjansson-dev libelf-dev
 		libdwarf-dev libcapstone-dev libzstd-dev zlib1g-dev libreadline-dev libarchive-dev
-		libgmime-3.0-dev libiberty-dev libbpf-dev bpftool"
+		libgmime-3.0-dev libiberty-dev libbpf-dev bpftool e2fsprogs"
 	[test]="libcmocka-dev libclang-rt-19-dev bats jq expect procps chromium man-db
 		dpkg-dev parallel"
 	[lint]="clang-format-19 clang-tidy-19 shellcheck flake8 mypy"

@@ -45,6 +45,7 @@ const struct named_feature *feature_of_system_call(const char *name);
 const struct named_feature *feature_of_path(const char *path);
 const struct named_feature *feature_of_file_system(const char *type);
 const struct named_feature *feature_of_key_type(const char *type);
+const struct named_feature *feature_of_set_up_step(const char *name);
 
 struct family_feature {
 	const char *name, *option;

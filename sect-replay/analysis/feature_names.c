@@ -131,6 +131,8 @@ static const struct named_feature file_systems[] = {
 	{ "f2fs", "F2FS_FS" },
 	{ "fusectl", "FUSE_FS", NEED_OUTSIDE_SET_UP },
 	{ "fuse*", "FUSE_FS" },
+	{ "functionfs", "USB_FUNCTIONFS" },
+	{ "gadgetfs", "USB_GADGETFS", NEED_OUTSIDE_SET_UP },
 	{ "gfs2*", "GFS2_FS" },
 	{ "hfs", "HFS_FS" },
 	{ "hfsplus", "HFSPLUS_FS" },
@@ -223,6 +225,13 @@ static const struct named_feature system_calls[] = {
 	{ "userfaultfd", "USERFAULTFD" },
 };
 
+// What generated reproducers call the steps of their set-up, when one has failed.
+static const struct named_feature set_up_steps[] = {
+	{ "802154*", "IEEE802154_HWSIM" }, { "USB*", "USB_RAW_GADGET" },
+	{ "binfmt_misc", "BINFMT_MISC" },  { "fault*", "FAULT_INJECTION_DEBUG_FS" },
+	{ "leak*", "DEBUG_KMEMLEAK" },     { "swap", "SWAP" },
+};
+
 #define FIND(table, name) find(table, G_N_ELEMENTS(table), name)
 
 static const struct named_feature *find(const struct named_feature *rows, size_t n,
@@ -259,4 +268,9 @@ const struct named_feature *feature_of_key_type(const char *type)
 const struct named_feature *feature_of_system_call(const char *name)
 {
 	return FIND(system_calls, name);
+}
+
+const struct named_feature *feature_of_set_up_step(const char *name)
+{
+	return FIND(set_up_steps, name);
 }

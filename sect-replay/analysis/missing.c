@@ -10,6 +10,7 @@
 #define FIRST_INTERNAL_ERRNO 512
 // Printing a message and exiting takes a few calls.
 #define CALLS_BEFORE_GIVING_UP 8
+#define ADD_OPTION "; add CONFIG_%s=y and its dependencies with --config, or let record --fit do it"
 
 struct judge {
 	const struct run *run;
@@ -56,6 +57,22 @@ static struct missing_feature *missing_feature_of(const struct judge *judge,
 	return NULL;
 }
 
+// What a program does between a failure and giving up on it: it tidies up, and says why.
+static bool is_farewell(const struct sect_call *call)
+{
+	static const uint16_t numbers[] = { SYS_write,     SYS_writev,        SYS_close,
+					    SYS_ioctl,     SYS_fstat,         SYS_newfstatat,
+					    SYS_lseek,     SYS_dup,           SYS_fcntl,
+					    SYS_brk,       SYS_mmap,          SYS_munmap,
+					    SYS_getrandom, SYS_futex,         SYS_getpid,
+					    SYS_gettid,    SYS_rt_sigprocmask };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+		if (call->nr == numbers[i])
+			return true;
+	return false;
+}
+
 // The lack, if any, behind the last failure of the thread that makes @call.
 static struct missing_feature *last_failure(const struct judge *judge, const struct sect_call *call,
 					    unsigned within)
@@ -65,6 +82,8 @@ static struct missing_feature *last_failure(const struct judge *judge, const str
 			continue;
 		if (call_errno(at) && call_errno(at) != ENOTTY) // stdio's isatty()
 			return missing_feature_of(judge, at);
+		if (!is_farewell(at))
+			break;
 		within--;
 	}
 	return NULL;
@@ -150,8 +169,7 @@ static char *missing_feature_sentence(const struct judge *judge,
 			"a device",
 			missing_feature->option);
 	else if (missing_feature->option)
-		g_string_append_printf(text, "; add CONFIG_%s=y and its dependencies with --config",
-				       missing_feature->option);
+		g_string_append_printf(text, ADD_OPTION, missing_feature->option);
 	else if (missing_feature->remedy)
 		g_string_append_printf(text, "; %s", missing_feature->remedy);
 	return g_string_free(text, false);
@@ -180,6 +198,30 @@ static void collect(const struct judge *judge, bool matters, GHashTable *seen, G
 	}
 }
 
+// A generated reproducer says itself which step of its set-up made it give up.
+static void collect_failed_set_up(const struct judge *judge, GArray *found)
+{
+	g_autoptr(GRegex) said = g_regex_new("^reproducer setup failed: ([^:\n]{1,40}): (.{1,200})",
+					     G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	if (!judge->run->output || !g_regex_match(said, judge->run->output, 0, &match))
+		return;
+
+	g_autofree char *step = g_match_info_fetch(match, 1), *why = g_match_info_fetch(match, 2);
+	const struct named_feature *row = feature_of_set_up_step(step);
+	struct missing missing = { .matters = true };
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "the reproducer gave up in its set-up of %s: %s", step, why);
+	if (row && !config_has(judge->config, row->option)) {
+		g_string_append_printf(text, ADD_OPTION, row->option);
+		missing.option = g_strconcat("CONFIG_", row->option, NULL);
+	}
+	missing.text = g_string_free(text, false);
+	g_array_append_val(found, missing);
+}
+
 static void missing_clear(void *data)
 {
 	struct missing *missing = data;
@@ -204,6 +246,7 @@ GArray *missing_find(const struct run *run, const char *config)
 		find_reliance(&judge, call);
 		excuse_path_search(&judge, call);
 	}
+	collect_failed_set_up(&judge, found);
 	collect(&judge, true, seen, found);
 	collect(&judge, false, seen, found);
 	return found;

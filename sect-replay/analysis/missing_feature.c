@@ -2,16 +2,20 @@
 #include "analysis/missing_feature.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <linux/netlink.h>
 
 #include "analysis/missing.h"
+
+#define DATA_AREA_BYTES (16 << 20)
 
 struct scan {
 	const struct run *run;
 	const char *config;
 	GArray *missing_features;
 	GHashTable *sockets; // by process and descriptor: the socket() call, or NULL once closed
+	uint64_t data_area; // of a program that syzkaller wrote, once it is mapped; or 0
 };
 
 bool config_has(const char *config, const char *option)
@@ -184,6 +188,35 @@ static bool diagnose_numbers(const struct scan *scan, const struct sect_call *ca
 	return known;
 }
 
+static void track_data_area(struct scan *scan, const struct sect_call *call)
+{
+	uint64_t at = call->args[0];
+
+	if (call->nr == SYS_mmap && call->args[1] == DATA_AREA_BYTES && call->args[3] & MAP_FIXED &&
+	    (at == 0x20000000 || at == 0x200000000000 || at == 0x400000000000))
+		scan->data_area = at;
+}
+
+// In a program that syzkaller wrote, the calls under test point into the data area, and set-up
+// never does. But its helpers open devices by names that they build on the stack.
+static void tell_from_set_up(const struct scan *scan, const struct sect_call *call,
+			     struct missing_feature *missing_feature)
+{
+	bool under_test = false;
+
+	if (!scan->data_area ||
+	    (missing_feature->need != NEED_OUTSIDE_SET_UP && !missing_feature->in_reply))
+		return;
+	for (unsigned i = 0; i < 3; i++)
+		under_test |= call->args[i] - scan->data_area < DATA_AREA_BYTES;
+	if (call->nr == SYS_setsockopt || call->nr == SYS_getsockopt)
+		under_test = call->args[3] - scan->data_area < DATA_AREA_BYTES;
+	if (under_test)
+		missing_feature->need = NEED_ALWAYS;
+	else if (!g_str_has_prefix(call->text, "/dev/") || strstr(call->text, "binderfs"))
+		missing_feature->need = NEED_IF_RELIED_ON;
+}
+
 static void diagnose(struct scan *scan, const struct sect_call *call)
 {
 	struct missing_feature missing_feature = { .call = call - scan->run->calls,
@@ -200,6 +233,7 @@ static void diagnose(struct scan *scan, const struct sect_call *call)
 		if (!missing_feature.what)
 			diagnose_socket(scan, call, &missing_feature);
 	}
+	tell_from_set_up(scan, call, &missing_feature);
 	if (missing_feature.what && missing_feature.need != NEED_NEVER)
 		g_array_append_val(scan->missing_features, missing_feature);
 	else
@@ -223,6 +257,7 @@ GArray *missing_features_find(const struct run *run, const char *config)
 			continue;
 		diagnose(&scan, &run->calls[i]);
 		track_sockets(&scan, &run->calls[i]);
+		track_data_area(&scan, &run->calls[i]);
 	}
 	return scan.missing_features;
 }

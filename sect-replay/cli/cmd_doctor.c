@@ -6,6 +6,7 @@
 #include "kbuild/manage.h"
 #include "kbuild/source.h"
 #include "kbuild/toolchain.h"
+#include "run/syzkaller.h"
 #include "run/compile.h"
 #include "run/guests.h"
 #include "util/interrupt.h"
@@ -199,6 +200,21 @@ static void check_guest(struct checkup *checkup)
 		       NULL);
 }
 
+static void check_syzkaller(struct checkup *checkup)
+{
+	g_autofree char *tool = NULL;
+	g_autoptr(sr_error) err = syzkaller_find(&tool);
+
+	if (err)
+		report_error(checkup, "syzkaller", HEALTH_WARNING, err, NULL);
+	else
+		report(checkup, "syzkaller", tool ? HEALTH_OK : HEALTH_WARNING,
+		       tool
+			       ?: "with its syz-prog2c in PATH or " SYZKALLER_VARIABLE
+				  ", every .syz program runs whole; most now lack descriptions",
+		       NULL);
+}
+
 static void check_cache(struct checkup *checkup)
 {
 	g_autofree char *dir = file_cache_path("");
@@ -254,6 +270,7 @@ static struct sr_error *run_doctor(char **argv, enum exit_status *status)
 	check_source(&checkup);
 	for (size_t i = 0; i < G_N_ELEMENTS(probes); i++)
 		run_probe(&checkup, &probes[i]);
+	check_syzkaller(&checkup);
 	check_cache(&checkup);
 	check_guest(&checkup);
 	SR_TRY(interrupt_check());

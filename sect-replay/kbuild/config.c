@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "kbuild/config.h"
 
+#include "kbuild/cmdline.h"
+
 #define PREFIX "CONFIG_"
 #define NOT_SET " is not set"
 
@@ -135,12 +137,20 @@ char **config_changes(const struct config *user, const struct config *required,
 	GPtrArray *lines = g_ptr_array_new();
 	int overruled = 0;
 	unsigned built_in = 0;
+	g_autoptr(GString) dropped = g_string_new(NULL);
 
+	g_free(cmdline_of_config(user, dropped));
+	if (dropped->len)
+		g_ptr_array_insert(
+			lines, overruled++,
+			g_strdup_printf(PREFIX "CMDLINE: kept, but for what conflicts with ours:%s",
+					dropped->str));
 	ptr_array_each(char, name, user->names) {
 		const char *wanted = config_get(user, name), *got = config_get(final, name);
 		bool ours = g_hash_table_contains(required->values, name);
 
-		if (streq(wanted, got) || (!ours && is_derived(name)))
+		if (streq(wanted, got) || (!ours && is_derived(name)) || streq(name, "CMDLINE") ||
+		    streq(name, "CMDLINE_BOOL"))
 			continue;
 		if (streq(wanted, "m") && streq(got, "y")) {
 			built_in++;

@@ -3,6 +3,7 @@
 
 #include "run/binary.h"
 #include "run/compile.h"
+#include "run/generated.h"
 #include "run/overlay.h"
 #include "run/syz_program.h"
 #include "util/file.h"
@@ -105,6 +106,7 @@ static struct sr_error *compile_source(const char *path, struct program *program
 	SR_TRY(text_open_bytes(path, program->source, 0, &reader));
 	SR_TRY(text_read_all(reader, MAX_SOURCE_BYTES, &text));
 	SR_TRY(sr_error_wrap(compile_program(path, text, &program->binary), "%s", path));
+	generated_equip(program, text);
 
 	// gdb shows the source and a finding offers it as repro.c, so keep what was compiled.
 	size_t len = strlen(text);

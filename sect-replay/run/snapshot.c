@@ -9,6 +9,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "kbuild/cmdline.h"
 #include "kbuild/seal.h"
 #include "report/report.h"
 #include "run/wire.h"
@@ -258,22 +259,40 @@ static struct sr_error *create(const struct kernel *kernel, const char *cmdline,
 	return NULL;
 }
 
+// What the kernel's config asks for, and then what the user does.
+static char *added_cmdline(const struct snapshot_spec *spec)
+{
+	GBytes *text = spec->kernel->spec->config;
+	g_autoptr(config) user = config_new();
+
+	// The build has read this text already.
+	if (text)
+		sr_error_free(
+			config_merge(user, g_bytes_get_data(text, NULL), g_bytes_get_size(text)));
+
+	g_autofree char *words = cmdline_of_config(user, NULL);
+
+	return g_strconcat(words, spec->cmdline, NULL);
+}
+
 struct sr_error *snapshot_get(const struct snapshot_spec *spec, struct snapshot **ret)
 {
 	unsigned memory_mib = spec->memory_mib ?: VM_DEFAULT_MEMORY_MIB;
 	unsigned slowdown = spec->native_clock ? 1 : SLOWDOWN;
+	g_autofree char *added = added_cmdline(spec);
 	const struct vm_identity *identity;
 
 	if (memory_mib < VM_MIN_MEMORY_MIB || memory_mib > VM_MAX_MEMORY_MIB)
 		return sr_error_new(SR_ERR_INPUT, "the guest's memory must be %d to %d MiB, not %u",
 				    VM_MIN_MEMORY_MIB, VM_MAX_MEMORY_MIB, memory_mib);
-	if (spec->cmdline && strlen(spec->cmdline) > MAX_CMDLINE_BYTES)
-		return sr_error_new(SR_ERR_INPUT, "the kernel's command line is over %d bytes",
-				    MAX_CMDLINE_BYTES);
+	if (strlen(added) > MAX_CMDLINE_BYTES)
+		return sr_error_new(
+			SR_ERR_INPUT,
+			"the kernel's command line, with its config's, is over %d bytes",
+			MAX_CMDLINE_BYTES);
 	SR_TRY(vm_identity(&identity));
 
-	g_autofree char *cmdline =
-		g_strdup_printf(CMDLINE, slowdown, slowdown * 1000000, spec->cmdline ?: "");
+	g_autofree char *cmdline = g_strdup_printf(CMDLINE, slowdown, slowdown * 1000000, added);
 	g_autofree char *recipe =
 		g_strdup_printf("%d\n%s\n%s\n%s\n%u\n%s", LAYOUT, identity->executor,
 				identity->qemu, identity->machine, memory_mib, cmdline);

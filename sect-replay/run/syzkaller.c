@@ -2,6 +2,7 @@
 #include "run/syzkaller.h"
 
 #include "run/compile.h"
+#include "run/generated.h"
 #include "syz/options.h"
 #include "util/file.h"
 #include "util/proc.h"
@@ -156,6 +157,7 @@ static struct sr_error *convert_one(const struct syz_prog *prog, const char *dir
 
 	SR_TRY(write_c(prog, dir, &text));
 	program->source = g_bytes_new_take(text, strlen(text));
+	generated_equip(program, text);
 	return compile_text(dir, text, &program->binary);
 }
 
@@ -183,6 +185,7 @@ static struct sr_error *convert_each(const struct syz_prog *prog, const char *di
 		own->options.procs = 1;
 		SR_TRY(write_c(own, dir, &text));
 		SR_TRY(compile_text(dir, text, &binary));
+		generated_equip(program, text);
 		program_add_file(program, path, GUEST_FILE, 0755, binary);
 		g_string_append_printf(launcher,
 				       "\tif (!fork())\n\t\treturn execl(\"%s\", \"%s\", NULL);\n",

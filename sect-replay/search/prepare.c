@@ -5,6 +5,7 @@
 
 #include "abi/point.h"
 #include "analysis/missing.h"
+#include "util/term.h"
 
 #define POLICY_EXT 7 // SCHED_EXT
 
@@ -135,6 +136,8 @@ struct sr_error *prepare_search(struct session *session, const struct search_opt
 	// A loop's set-up, and all that a budget cuts off, is only in the probe run.
 	obstacles->missing =
 		inconclusive_missing(session, *baseline) ?: inconclusive_missing(session, probe);
+	if (obstacles->missing && !opts->quiet && !(*baseline)->title)
+		term_note("%s; searching all the same", obstacles->missing);
 	obstacles->unsearched = why_unsearched(session, probe, *baseline);
 	return NULL;
 }

@@ -18,6 +18,7 @@
 	  .result = (result_),                          \
 	  .flags = SECT_CALL_DONE | SECT_CALL_UNTRACED, \
 	  __VA_ARGS__ }
+#define DATA_AREA SET_UP(mmap, 0x20000000, .args = { 0x20000000, 16 << 20, 7, 0x32 })
 
 // A parent, and the child that it forked.
 static struct sect_thread threads[] = { { .parent = SECT_NO_THREAD }, { .process = 1 } };
@@ -82,6 +83,14 @@ static const struct story {
 	{ NULL,
 	  { SET_UP(openat, -ENOENT, .text = "/etc/input"), SET_UP(bind, -EINVAL),
 	    SET_UP(exit_group, 0, .args = { 2 }) } },
+	{ NULL,
+	  { SET_UP(openat, -ENOENT, .text = "/proc/sys/kernel/novel"), SET_UP(wait4, 7),
+	    SET_UP(exit_group, 0, .args = { 1 }) } },
+
+	// In what syzkaller wrote, the data area tells the calls under test from the set-up.
+	{ NULL, { DATA_AREA, CALL(mount, -ENODEV, .args = { 0x4a0000 }, .text = "gadgetfs") } },
+	{ "CONFIG_USB_GADGETFS",
+	  { DATA_AREA, SET_UP(mount, -ENODEV, .args = { 0, 0x20000040 }, .text = "gadgetfs") } },
 };
 
 static struct run run_of(const struct sect_call *calls, size_t n)
@@ -122,6 +131,17 @@ static void test_each_lack_is_listed_once(void **state)
 	assert_int_equal(list[0].call, 1);
 	assert_string_equal(list[0].option, "CONFIG_KVM");
 	assert_false(list[1].matters);
+}
+
+static void test_set_up_that_names_its_failure(void **state)
+{
+	struct run told = run_of(NULL, 0);
+
+	told.output = "reproducer setup failed: 802154 injection: netlink_query_family_id failed\n";
+
+	g_autofree char *reason = missing_reason(&told, CONFIG);
+
+	assert_contains(reason, "netlink_query_family_id failed; add CONFIG_IEEE802154_HWSIM=y");
 }
 
 static void test_a_refusal_in_a_netlink_reply(void **state)
@@ -195,6 +215,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_stories),
 		cmocka_unit_test(test_each_lack_is_listed_once),
+		cmocka_unit_test(test_set_up_that_names_its_failure),
 		cmocka_unit_test(test_a_refusal_in_a_netlink_reply),
 		cmocka_unit_test(test_calls_that_are_refused_in_every_run),
 		cmocka_unit_test(test_errno_names),

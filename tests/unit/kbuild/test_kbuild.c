@@ -2,7 +2,7 @@
 // The pure parts of building a kernel: configs, the hook's insertions, recipes and manifests.
 #include "unit.h"
 
-#include "kbuild/config.h"
+#include "kbuild/cmdline.h"
 #include "kbuild/insertion.h"
 #include "kbuild/kernel.h"
 #include "kbuild/source.h"
@@ -41,6 +41,19 @@ static void changes_name_ours_first(void **state)
 	assert_contains(changes[0], "CONFIG_KCOV: y became n (sect-replay");
 	assert_contains(changes[1], "set to m");
 	assert_contains(changes[2], "CONFIG_GONE: y became n");
+}
+
+static void a_command_line_is_kept_but_for_conflicts(void **state)
+{
+	g_autoptr(config) user = parse("CONFIG_CMDLINE_BOOL=y\nCONFIG_CMDLINE=\"root=/dev/sda "
+				       "dummy_hcd.num=32  a=\\\"b root=c\\\" panic_on_warn=0\"\n");
+	g_autoptr(config) required = parse("# CONFIG_CMDLINE_BOOL is not set\n");
+	g_auto(GStrv) changes = config_changes(user, required, required);
+	g_autofree char *kept = cmdline_of_config(user, NULL);
+
+	assert_string_equal(kept, "dummy_hcd.num=32 a=\"b root=c\" ");
+	assert_int_equal(g_strv_length(changes), 1);
+	assert_contains(changes[0], "ours: root=/dev/sda panic_on_warn=0");
 }
 
 // @expected is NULL if the row must find no place.
@@ -128,6 +141,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(later_settings_win_and_move_last),
 		cmocka_unit_test(changes_name_ours_first),
+		cmocka_unit_test(a_command_line_is_kept_but_for_conflicts),
 		cmocka_unit_test(insertions_find_their_place),
 		cmocka_unit_test(the_include_adds_no_line),
 		cmocka_unit_test(a_recipe_survives_json_and_decides_the_id),

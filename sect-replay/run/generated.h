@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What a C reproducer that syzkaller wrote takes for granted of its machine.
+#pragma once
+
+#include "run/program.h"
+
+/** If syzkaller wrote @source, give @program what it needs. Calling it again adds nothing. */
+void generated_equip(struct program *program, const char *source);
