@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/blocked.h"
 
+#include "analysis/history.h"
+
 static const struct sect_event *holding(const struct locksets *locks, const struct run *run,
 					const struct sect_event *event, uint64_t lock)
 {
 	if (event->addr == lock && (event->kind == SECT_ACQUIRED || event->kind == SECT_UNLOCK))
 		return event->kind == SECT_ACQUIRED ? event : NULL;
-	for (const struct held_lock *held = locksets_at(locks, event - run->events); held;
-	     held = held->next) {
-		if (held->acquired->addr == lock)
-			return held->acquired;
-	}
-	return NULL;
+
+	const struct held_lock *held = locks_find(locksets_at(locks, event - run->events), lock);
+
+	return held ? held->acquired : NULL;
 }
 
 // A thread that wakes in a call without points logs nothing, but a switch shows that it ran.
@@ -23,18 +23,6 @@ static bool runs_again(const struct run *run, const struct sect_event *block)
 			return true;
 	}
 	return false;
-}
-
-static const struct sect_event *request_of(const struct run *run, const struct sect_event *block)
-{
-	for (size_t i = block - run->events; block->addr && i--;) {
-		const struct sect_event *event = &run->events[i];
-
-		if (event->thread == block->thread && event->kind == SECT_LOCK &&
-		    event->addr == block->addr)
-			return event;
-	}
-	return block;
 }
 
 GArray *blocked_find(const struct run *run, const struct locksets *locks)
@@ -53,7 +41,7 @@ GArray *blocked_find(const struct run *run, const struct locksets *locks)
 		    runs_again(run, event))
 			continue;
 
-		struct blocked blocked = { request_of(run, event) };
+		struct blocked blocked = { history_request(run, event) };
 
 		for (size_t t = 0; event->addr && t < run->n_threads && !blocked.holder; t++)
 			blocked.holder = last[t] ? holding(locks, run, last[t], event->addr) : NULL;

@@ -297,6 +297,9 @@ char *describe_lock(struct symtab *st, const struct run *run, const struct sect_
 	bool is_shared = mode == SECT_LOCK_RWLOCK_READ || mode == SECT_LOCK_RWSEM_READ;
 	const char *suffix = is_shared ? " (read)" : "";
 
+	// A semaphore begins with the spinlock that guards its count.
+	if (mode == SECT_LOCK_SEMAPHORE && object && g_str_has_suffix(object, ".lock"))
+		*strrchr(object, '.') = '\0';
 	// A bare "struct mutex" does not tell one lock from another.
 	if (object && (strchr(object, '.') || !strchr(object, ' ')) && !streq(object, "rwlock_t"))
 		return g_strconcat(object, suffix, NULL);

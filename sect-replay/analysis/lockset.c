@@ -76,6 +76,13 @@ bool lock_is_shared(const struct sect_event *event)
 	return event->size == SECT_LOCK_RWLOCK_READ || event->size == SECT_LOCK_RWSEM_READ;
 }
 
+const struct held_lock *locks_find(const struct held_lock *list, uint64_t address)
+{
+	while (list && list->acquired->addr != address)
+		list = list->next;
+	return list;
+}
+
 const struct held_lock *locks_in_common(const struct held_lock *a, const struct held_lock *b)
 {
 	for (int i = 0; a && i < MAX_HELD; a = a->next, i++) {

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The accesses at the edges of each preemption's window (blame/edge.h), and their partners, are
 // the races. Where no preemption has an edge, the failure needs only an order, and the switches
-// that threads made by themselves are moved earlier in the same way.
+// that threads made by themselves are moved earlier in the same way. The chain is then followed to
+// the other calls that it needs (blame/chain.h), and its cause is put first (blame/rank.h).
 #include "blame/blame.h"
 
 #include "analysis/conflict.h"
-#include "analysis/marking.h"
 #include "analysis/subject.h"
-#include "blame/pair.h"
+#include "blame/chain.h"
+#include "blame/rank.h"
 #include "analysis/data_race.h"
 #include "blame/edge.h"
 #include "util/term.h"
@@ -15,76 +16,12 @@
 #define MAX_OWN_SWITCHES 10
 // How many steps beyond an edge an earlier check is looked for.
 #define MAX_EARLIER_CHECKS 2
-// Error codes and small negative numbers lie above the highest.
-#define LOWEST_KERNEL_ADDRESS 0xffff800000000000ULL
-#define HIGHEST_KERNEL_ADDRESS 0xffffffffff000000ULL
-
-enum weight {
-	WEIGHT_EDGE = 1 << 0,
-	WEIGHT_BARE_WRITE = 1 << 1, // made with no lock at all
-	WEIGHT_UNMARKED = 1 << 2,
-	WEIGHT_UNLOCKED = 1 << 3, // no common lock
-	WEIGHT_UNINTENDED = 1 << 4, // neither a look-up in a container, nor the set-up of an object
-	WEIGHT_CONFIRMED = 1 << 5,
-};
 
 static const char *function_of(struct symtab *st, const struct run *run, uint32_t index)
 {
 	const struct source_frame *frame = subject_frame(st, run, &run->events[index]);
 
 	return frame ? frame->function : "?";
-}
-
-static bool is_unmarked(const struct blame *blame, uint32_t index)
-{
-	return blame->run->events[index].kind == SECT_FREE ||
-	       access_marking(blame->session->symtab, blame->run, index) == MARKING_PLAIN;
-}
-
-static bool is_bare_write(const struct blame *blame, uint32_t index)
-{
-	return blame->run->events[index].kind == SECT_WRITE && !locksets_at(blame->locks, index);
-}
-
-static bool is_confirmed(const struct blame *blame, const struct race *race,
-			 const struct run *outcome)
-{
-	g_autofree char *trouble = run_trouble(outcome);
-
-	return !outcome->title && !trouble &&
-	       race_order(blame->run, race->first, race->second, outcome) == RACE_ORDER_FLIPPED &&
-	       !changes_nothing(blame->run, race, outcome);
-}
-
-// A container is made to be read while it changes. The bug is in what is done with the result.
-static bool is_look_up(const struct blame *blame, uint32_t index)
-{
-	const struct sect_event *event = &blame->run->events[index];
-
-	return event->kind == SECT_READ && event->flags & SECT_IN_RCU &&
-	       event_is_in_container(blame->session->symtab, blame->run, event);
-}
-
-// Each edge is needed for the failure. But a pair that a lock or two marked accesses provide for
-// was foreseen by whoever wrote it, as is a use before a free, and the bug is more likely in a pair
-// that was not.
-static struct suspect weigh(const struct blame *blame, const struct step *step,
-			    const GArray *suspects)
-{
-	struct race race = best_pair(blame, step, suspects);
-	bool unmarked = blame->run->events[race.second].kind != SECT_FREE &&
-			(is_unmarked(blame, race.first) || is_unmarked(blame, race.second));
-	bool bare = is_bare_write(blame, race.first) || is_bare_write(blame, race.second);
-	// A read of a container that has been freed is no mere look-up.
-	bool intended = blame->run->events[race.first].kind != SECT_FREE &&
-			(is_look_up(blame, race.first) || is_look_up(blame, race.second));
-
-	race.confirmed = is_confirmed(blame, &race, step->outcome);
-	return (struct suspect){ race, WEIGHT_EDGE | (race.confirmed ? WEIGHT_CONFIRMED : 0) |
-					       (intended ? 0 : WEIGHT_UNINTENDED) |
-					       (shares_lock(blame, &race) ? 0 : WEIGHT_UNLOCKED) |
-					       (unmarked ? WEIGHT_UNMARKED : 0) |
-					       (bare ? WEIGHT_BARE_WRITE : 0) };
 }
 
 // Whether @race is another read by the function that makes @edge's, of what is written sooner.
@@ -129,30 +66,27 @@ static struct sr_error *flip_alone(struct blame *blame, const struct window *win
 // last of them. An earlier one that saves it too, and that the other thread gets to sooner, is
 // where the two first cross, so it takes the edge's place in the order.
 static struct sr_error *add_earlier_check(struct blame *blame, const struct window *window,
-					  GArray *steps, struct step *edge, struct suspect *suspect,
-					  GArray *suspects)
+					  GArray *steps, struct step *edge, GArray *suspects)
 {
 	const struct step *end = &g_array_index(steps, struct step, steps->len);
 
 	for (struct step *step = edge + 1; step < end && step <= edge + MAX_EARLIER_CHECKS;
 	     step++) {
-		struct suspect check = { { NO_EVENT }, suspect->weight };
+		struct suspect *last = &g_array_index(suspects, struct suspect, suspects->len - 1);
+		const struct race *check = NULL;
 
 		array_each(struct race, race, step->races) {
-			if (is_earlier_check(blame, race, &suspect->race))
-				check.race = *race;
+			if (is_earlier_check(blame, race, &last->race))
+				check = race;
 		}
-		if (check.race.first == NO_EVENT)
+		if (!check)
 			break;
 		g_clear_pointer(&step->outcome, run_unref);
-		SR_TRY(flip_alone(blame, window, step, &check.race));
-		check.race.confirmed =
-			step->outcome && is_confirmed(blame, &check.race, step->outcome) &&
-			reads_another_value(blame->run, check.race.first, step->outcome);
-		if (check.race.confirmed) {
-			suspect->weight = WEIGHT_CONFIRMED;
-			g_array_append_val(suspects, *suspect);
-			*suspect = check;
+		SR_TRY(flip_alone(blame, window, step, check));
+		if (step->outcome && race_is_confirmed(blame->run, check, step->outcome) &&
+		    reads_another_value(blame->run, check->first, step->outcome)) {
+			last->race.superseded = true;
+			suspects_add(suspects, blame->run, check, step->outcome);
 		}
 	}
 	return NULL;
@@ -173,11 +107,11 @@ static struct sr_error *outwait(struct blame *blame, const struct window *window
 
 	SR_TRY(step_run(blame, step, rules));
 
-	struct suspect suspect = weigh(blame, step, suspects);
+	struct race race = best_pair(blame, step, suspects);
 
-	*found = suspect.race.confirmed;
+	*found = race_is_confirmed(blame->run, &race, step->outcome);
 	if (*found)
-		g_array_append_val(suspects, suspect);
+		suspects_add(suspects, blame->run, &race, step->outcome);
 	return NULL;
 }
 
@@ -191,18 +125,18 @@ static struct sr_error *slide(struct blame *blame, const struct window *window, 
 	if (!edge)
 		return NULL;
 
-	struct suspect suspect = weigh(blame, edge, suspects);
+	struct race race = best_pair(blame, edge, suspects);
+	bool confirmed = suspects_add(suspects, blame->run, &race, edge->outcome)->race.confirmed;
 
-	if (earlier && window->rule && suspect.race.confirmed)
-		SR_TRY(add_earlier_check(blame, window, steps, edge, &suspect, suspects));
-	g_array_append_val(suspects, suspect);
+	if (earlier && window->rule && confirmed)
+		SR_TRY(add_earlier_check(blame, window, steps, edge, suspects));
 	return NULL;
 }
 
-static bool has_weight(const GArray *suspects, unsigned weight)
+static bool has_confirmed(const struct blame *blame, const GArray *suspects, bool unlocked)
 {
 	array_each(struct suspect, suspect, suspects) {
-		if ((suspect->weight & weight) == weight)
+		if (suspect->race.confirmed && !(unlocked && shares_lock(blame, &suspect->race)))
 			return true;
 	}
 	return false;
@@ -227,13 +161,12 @@ static struct sr_error *find_suspects(struct blame *blame, GArray *suspects)
 		if (!opened)
 			SR_TRY(slide(blame, &window, true, suspects));
 	}
-	if (has_weight(suspects, WEIGHT_CONFIRMED))
-		return NULL;
+	if (has_confirmed(blame, suspects, false))
+		return chain_extend(blame, suspects);
 	// Any failure needs its set-up before its tear-down, so a pair under one lock settles
 	// nothing.
 	for (size_t i = run->n_switches;
-	     i-- && tried < MAX_OWN_SWITCHES &&
-	     !has_weight(suspects, WEIGHT_CONFIRMED | WEIGHT_UNLOCKED);) {
+	     i-- && tried < MAX_OWN_SWITCHES && !has_confirmed(blame, suspects, true);) {
 		struct window window =
 			window_of(run, blame->locks, blame->rules, &run->switches[i]);
 		unsigned runs = blame->runs;
@@ -260,57 +193,18 @@ static void add_last_conflict(const struct blame *blame, GArray *races)
 		g_array_append_val(races, last);
 }
 
-static bool stores_pointer(const struct sect_event *event)
-{
-	return event->kind == SECT_WRITE && event->flags & SECT_HAS_VALUE &&
-	       event->value >= LOWEST_KERNEL_ADDRESS && event->value < HIGHEST_KERNEL_ADDRESS;
-}
-
-// A read gets a pointer between the write that sets it and the one that takes it away. Without the
-// first there is no failure, but only because there is no object yet.
-static void discount_set_up(const struct run *run, GArray *suspects)
-{
-	array_each(struct suspect, set_up, suspects) {
-		array_each(struct suspect, other, suspects) {
-			if (other->race.confirmed && other->race.first == set_up->race.second &&
-			    run->events[other->race.first].kind == SECT_READ &&
-			    stores_pointer(&run->events[set_up->race.first]))
-				set_up->weight &= ~WEIGHT_UNINTENDED;
-		}
-	}
-}
-
-// Of two that weigh the same, the one that began first: a cause comes before its effect.
-static int compare_suspects(const void *pa, const void *pb)
-{
-	const struct suspect *a = pa, *b = pb;
-
-	return (int)b->weight - (int)a->weight
-		       ?: (a->race.first > b->race.first) - (a->race.first < b->race.first);
-}
-
-static bool is_listed(const GArray *races, const struct race *race)
-{
-	array_each(struct race, other, races) {
-		if (other->first == race->first && other->second == race->second)
-			return true;
-	}
-	return false;
-}
-
 struct sr_error *blame_races(struct session *session, const struct run *run, const GArray *rules,
 			     GArray **ret, unsigned *runs)
 {
 	g_autoptr(locksets) locks = locksets_create(run);
 	g_autoptr(GArray) conflicts = conflicts_find(run, &(struct conflict_opts){});
-	g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(struct suspect));
+	g_autoptr(GArray) suspects = suspects_new();
 	struct blame blame = { session, run, rules, locks, conflicts };
-	struct suspect shown = {};
+	struct race shown = {};
 
 	// A data race as such is its own failure, and there is nothing to experiment on.
-	if (!run->report && run->title &&
-	    data_race_shows(session->symtab, run, run->title, &shown.race))
-		g_array_append_val(suspects, shown);
+	if (!run->report && run->title && data_race_shows(session->symtab, run, run->title, &shown))
+		suspects_add(suspects, run, &shown, NULL);
 
 	struct sr_error *err = suspects->len ? NULL : find_suspects(&blame, suspects);
 
@@ -318,13 +212,7 @@ struct sr_error *blame_races(struct session *session, const struct run *run, con
 	*runs += blame.runs;
 	if (err)
 		return err;
-	*ret = g_array_new(false, false, sizeof(struct race));
-	discount_set_up(run, suspects);
-	g_array_sort(suspects, compare_suspects);
-	array_each(struct suspect, suspect, suspects) {
-		if (!is_listed(*ret, &suspect->race))
-			g_array_append_val(*ret, suspect->race);
-	}
+	*ret = suspects_rank(&blame, suspects);
 	if (!suspects->len)
 		add_last_conflict(&blame, *ret);
 	return NULL;

@@ -128,6 +128,7 @@ struct explanation *explanation_new(struct symtab *st, struct run *run, const ch
 	ex->title = g_strdup(title);
 	ex->races = g_array_ref(races);
 	ex->locks = locksets_create(run);
+	ex->diagnoses = diagnose(st, run, ex->locks, races);
 	ex->blocked = hangs(run) ? blocked_find(run, ex->locks)
 				 : g_array_new(false, false, sizeof(struct blocked));
 	ex->deadlock = blocked_cycle(run, ex->locks, ex->blocked);
@@ -148,6 +149,7 @@ void explanation_free(struct explanation *ex)
 		return;
 	locksets_destroy(ex->locks);
 	g_array_unref(ex->races);
+	g_array_unref(ex->diagnoses);
 	g_array_unref(ex->deadlock);
 	g_array_unref(ex->blocked);
 	g_array_unref(ex->spans);

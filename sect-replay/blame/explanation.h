@@ -4,6 +4,7 @@
 
 #include "blame/blame.h"
 #include "analysis/blocked.h"
+#include "blame/diagnosis.h"
 #include "blame/span.h"
 
 typedef struct explanation {
@@ -15,6 +16,7 @@ typedef struct explanation {
 	char *title; // of the failure, or NULL if the run was clean
 	// struct race. In a clean run these are the conflicts that it saw, and none is confirmed.
 	GArray *races;
+	GArray *diagnoses; // struct diagnosis
 	GArray *deadlock; // struct blocked: a cycle of threads that wait for each other's locks
 	GArray *blocked; // struct blocked: in a hang, all who never woke
 	GArray *spans; // struct span: only where there is no confirmed race and no deadlock

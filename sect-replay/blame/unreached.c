@@ -2,6 +2,8 @@
 #include "blame/unreached.h"
 
 #include "report/report.h"
+#include "analysis/describe.h"
+#include "analysis/history.h"
 #include "analysis/window.h"
 
 // Each costs a run.
@@ -37,8 +39,11 @@ static void append_rest(struct run *run, const struct sect_event *parked, const 
 		begin++;
 	if (begin == limit || other->events[begin].addr != parked->addr)
 		return;
-	for (end = begin; end < limit && other->events[end].thread == other->events[begin].thread &&
-			  other->events[end].call == other->events[begin].call;)
+	// The sleep that it was in is not the end of it.
+	if (parked->kind == SECT_BLOCK)
+		begin = thread_next_event(other, other->events[begin].thread, begin + 1);
+	for (end = begin;
+	     end < limit && events_share_call(&other->events[end], &other->events[begin]);)
 		end++;
 	run->events = g_renew(struct sect_event, run->events, run->n_events + end - begin);
 	run->stacks = g_renew(struct sect_stack, run->stacks, run->n_stacks + other->n_stacks);
@@ -58,36 +63,53 @@ static void append_rest(struct run *run, const struct sect_event *parked, const 
 	run->n_stacks += other->n_stacks;
 }
 
+// Where a thread that @window let in was asleep, in the middle of a call, when another one failed.
+static const struct sect_event *find_sleeper(const struct window *window)
+{
+	const struct run *run = window->run;
+
+	if (!run_faulting_access(run) ||
+	    run->events[run->failed_at].thread != window->sw->at.thread)
+		return NULL;
+	for (size_t i = MIN(window->resumed, run->failed_at); i-- > window->sw->index;) {
+		const struct sect_event *block = &run->events[i];
+
+		if (block->kind == SECT_BLOCK && block->call != SECT_NO_CALL &&
+		    !(run->calls[block->call].flags & SECT_CALL_UNTRACED) &&
+		    thread_next_event(run, block->thread, i + 1) >= run->failed_at)
+			return history_request(run, block);
+	}
+	return NULL;
+}
+
 struct sr_error *run_add_unreached(struct session *session, struct run *run, const GArray *rules,
 				   struct run **ret, unsigned *runs)
 {
-	struct run *whole = run_ref(run);
+	g_autoptr(run) whole = NULL;
 	unsigned completed = 0;
 
 	for (size_t i = 0; run->title && i < run->n_switches && completed < MAX_THREADS_COMPLETED;
 	     i++) {
 		struct window window = window_of(run, NULL, rules, &run->switches[i]);
 
-		if (!window.rule || window.resumed < run->n_events ||
-		    !run_is_preemption(run, window.sw))
+		if (!window.rule || !run_is_preemption(run, window.sw))
+			continue;
+
+		const struct sect_event *stopped =
+			window.resumed < run->n_events ? find_sleeper(&window) : &window.sw->at;
+
+		if (!stopped)
 			continue;
 
 		g_autoptr(GArray) without = window_rules(&window, rules, NULL, NULL);
-		struct run *other;
-		struct sr_error *err = session_confirm(session, without, &other);
+		g_autoptr(run) other = NULL;
 
-		if (err) {
-			run_unref(whole);
-			return err;
-		}
-		if (!completed++) {
-			run_unref(whole);
-			whole = run_copy(run);
-		}
-		append_rest(whole, &window.sw->at, other);
-		run_unref(other);
+		SR_TRY(session_confirm(session, without, &other));
+		whole = whole ?: run_copy(run);
+		append_rest(whole, stopped, other);
+		completed++;
 	}
 	*runs += completed;
-	*ret = whole;
+	*ret = g_steal_pointer(&whole) ?: run_ref(run);
 	return NULL;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A thread that is still parked when the kernel fails never makes its side of the race: think of
-// an object that is published, and used before it is set up. Its log has to be completed.
+// A thread that is still parked or blocked when the kernel fails never makes its side of the race:
+// think of an object that is published, and used before it is set up. Its log has to be completed.
 #pragma once
 
 #include "run/session.h"

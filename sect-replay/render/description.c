@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "render/description.h"
 
+#include "analysis/guard.h"
 #include "analysis/subject.h"
 #include "analysis/data_race.h"
 #include "analysis/window.h"
@@ -104,13 +105,6 @@ char *race_common_lock(const struct explanation *ex, const struct race *race)
 	return lock ? describe_lock(ex->symtab, ex->run, lock->acquired) : NULL;
 }
 
-static const struct held_lock *find_held(const struct held_lock *list, uint64_t address)
-{
-	while (list && list->acquired->addr != address)
-		list = list->next;
-	return list;
-}
-
 // The nearest event of @kind on @lock in the call of @from, after it or before it; or NULL.
 static const struct sect_event *lock_event_near(const struct run *run,
 						const struct sect_event *from, int direction,
@@ -170,7 +164,7 @@ static const struct sect_event *lock_of_both(const struct explanation *ex,
 	for (const struct held_lock *lock = locks_at(ex, holder); lock; lock = lock->next) {
 		uint64_t address = lock->acquired->addr;
 
-		if (find_held(locks_at(ex, other), address) ||
+		if (locks_find(locks_at(ex, other), address) ||
 		    section_near(ex->run, other, address))
 			found = lock->acquired;
 	}
@@ -209,7 +203,7 @@ GPtrArray *race_lock_events(const struct explanation *ex, const struct sect_even
 	const struct sect_event *all[] = {
 		lock,
 		lock_event_near(ex->run, own, 1, SECT_UNLOCK, lock->addr),
-		find_held(locks_at(ex, other), lock->addr)
+		locks_find(locks_at(ex, other), lock->addr)
 			? NULL
 			: section_near(ex->run, other, lock->addr),
 	};
@@ -228,13 +222,13 @@ const struct sect_event *race_second_read(const struct explanation *ex, const st
 
 	if (read->kind != SECT_READ || write->kind != SECT_WRITE)
 		return NULL;
-	for (const struct sect_event *again = write + 1; again < end; again++) {
+	for (const struct sect_event *again = read + 1; again < end; again++) {
 		if (again->thread != read->thread)
 			continue;
 		// To look again after a sleep is how one waits.
 		if (again->call != read->call || (again->kind == SECT_BLOCK && !again->addr))
 			break;
-		if (!events_conflict(again, write) || again->addr != read->addr)
+		if (again < write || !events_conflict(again, write) || again->addr != read->addr)
 			continue;
 
 		bool differs = again->kind == SECT_READ && again->size == read->size &&
@@ -260,6 +254,33 @@ static char *second_read_fact(const struct explanation *ex, const struct race *r
 			       about.thread, about.value, place);
 }
 
+static char *effect_fact(const struct explanation *ex, const struct race *race)
+{
+	if (race->effect == EFFECT_UNKNOWN)
+		return NULL;
+
+	g_auto(description) about = description_of(ex, &ex->run->events[race->witness]);
+
+	return g_strdup_printf(
+		race->effect == EFFECT_RESTORES
+			? "In the other order, %s still makes its %s in %s, and that does no harm."
+			: "In the other order, %s does not get to its %s in %s.",
+		about.thread, describe_kind(about.event), about.place);
+}
+
+static char *usual_lock_fact(const struct explanation *ex, const struct race *race)
+{
+	struct guard guard = guard_find(ex->run, ex->n_happened, ex->locks, race);
+
+	if (!guard.acquired)
+		return NULL;
+
+	g_autofree char *name = describe_lock(ex->symtab, ex->run, guard.acquired);
+
+	return g_strdup_printf("Of the %u other accesses to it in this run, %u are made under %s.",
+			       guard.accesses, guard.guarded, name);
+}
+
 static void add_fact(GPtrArray *facts, char *fact)
 {
 	if (fact)
@@ -281,7 +302,7 @@ static void add_lock_facts(const struct explanation *ex, const struct race *race
 		return;
 	}
 	for (const struct held_lock *lock = locks_at(ex, first); lock; lock = lock->next) {
-		if (find_held(locks_at(ex, second), lock->acquired->addr)) {
+		if (locks_find(locks_at(ex, second), lock->acquired->addr)) {
 			g_autofree char *name = describe_lock(ex->symtab, ex->run, lock->acquired);
 
 			add_fact(facts,
@@ -292,6 +313,7 @@ static void add_lock_facts(const struct explanation *ex, const struct race *race
 	add_fact(facts, g_strdup("No lock is held by both sides."));
 	add_fact(facts, outside_section_fact(ex, first, second)
 				?: outside_section_fact(ex, second, first));
+	add_fact(facts, usual_lock_fact(ex, race));
 }
 
 GPtrArray *race_facts(const struct explanation *ex, const struct race *race)
@@ -305,6 +327,7 @@ GPtrArray *race_facts(const struct explanation *ex, const struct race *race)
 			g_strdup_printf(
 				"The %s was still to come when the kernel failed. It is known from a run without the preemption.",
 				describe_kind(second)));
+	add_fact(facts, effect_fact(ex, race));
 	add_lock_facts(ex, race, facts);
 	add_fact(facts, second_read_fact(ex, race));
 	if (first->kind == SECT_FREE && second->flags & SECT_IN_RCU)

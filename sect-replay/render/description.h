@@ -85,6 +85,8 @@ char *thread_label(const struct explanation *ex, unsigned thread);
 /** What is worth showing of a run, in order. */
 enum moment_kind {
 	MOMENT_RACE,
+	MOMENT_CAUSE, // an access that a diagnosis names
+	MOMENT_SYNC, // a sleep, a wake-up, a queued callback or a grace period
 	MOMENT_LOCK, // taken or released around a racing access
 	MOMENT_FREE, // of what the failure touched
 	MOMENT_FAULT,
@@ -105,3 +107,15 @@ struct moment {
 
 /** A new GArray of struct moment. */
 GArray *explanation_moments(const struct explanation *ex);
+
+/** What the access of @moment touches, or NULL. */
+char *moment_object(const struct explanation *ex, const struct moment *moment);
+/** As describe_sync(), but with the lock that is waited for, or the wake-up that is lost. */
+char *sync_deed(const struct explanation *ex, const struct sect_event *event);
+/** Who does what where; NULL if @moment is no link of the chain. */
+char *moment_sentence(const struct explanation *ex, const struct moment *moment);
+
+/** "lost-wake-up", "A lost wake-up", and the paragraph that goes under that. */
+const char *diagnosis_name(const struct diagnosis *diagnosis);
+const char *diagnosis_heading(const struct diagnosis *diagnosis);
+char *diagnosis_text(const struct explanation *ex, const struct diagnosis *diagnosis);

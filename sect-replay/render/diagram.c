@@ -2,6 +2,7 @@
 // The picture that goes in a commit message. Time runs down, and each line belongs to one thread,
 // so a long line can reach into the next column.
 #include "render/render.h"
+#include "analysis/history.h"
 #include "render/description.h"
 #include "symbols/word.h"
 #include "util/wrap.h"
@@ -122,6 +123,27 @@ static void put_headings(struct diagram *diagram)
 	g_string_append_printf(diagram->out, "%s\n%s\n", names->str, rules->str);
 }
 
+// Of a work item or a timer, the heading tells the kind, and this line the function.
+static void put_call(struct diagram *diagram, struct column *column,
+		     const struct description *about)
+{
+	const struct run *run = diagram->ex->run;
+	unsigned nr = run->calls[about->event->call].nr;
+	unsigned earlier = history_earlier_firings(run, about->event->call);
+	const char *space = strrchr(about->call, ' '), *name = space ? space + 1 : about->call;
+	g_autofree char *line = nr == SECT_CALL_FAULT || nr == SECT_CALL_KERNEL
+					? g_strdup_printf("<%s>", about->call)
+					: g_strconcat(name, "()", NULL);
+	g_autofree char *firing = g_strdup_printf("// firing %u", earlier + 1);
+
+	put(diagram, column, 0, line);
+	if (earlier)
+		put(diagram, column, 1, firing);
+	if (space)
+		g_hash_table_remove(column->functions, name);
+	diagram->speaker = NULL;
+}
+
 // Print the call, and the functions that lead to @about and are not open already.
 static void open_path(struct diagram *diagram, struct column *column,
 		      const struct description *about)
@@ -129,14 +151,7 @@ static void open_path(struct diagram *diagram, struct column *column,
 	unsigned depth = 0;
 
 	if (about->call && column->call != about->event->call) {
-		// Of a work item or a timer, the heading tells the kind, and this the function.
-		const char *name =
-			strrchr(about->call, ' ') ? strrchr(about->call, ' ') + 1 : about->call;
-		g_autofree char *call = g_strconcat(name, "()", NULL);
-
-		put(diagram, column, 0, call);
-		if (name != about->call)
-			g_hash_table_remove(column->functions, name);
+		put_call(diagram, column, about);
 		g_ptr_array_set_size(column->path, 0);
 		column->call = about->event->call;
 	}
@@ -165,23 +180,31 @@ static const char *without_tag(const char *object)
 	return tagged ? strchr(object, ' ') + 1 : object;
 }
 
+static char *access_remark(const struct explanation *ex, const struct moment *moment)
+{
+	g_autofree char *object = moment_object(ex, moment);
+	GString *text = g_string_new("// ");
+
+	if (moment->race)
+		g_string_append_printf(text, moment->second_race ? "[%u,%u] " : "[%u] ",
+				       moment->race, moment->second_race);
+	g_string_append_printf(text,
+			       is_unreached(ex, moment->event) ? "too late to %s %s" : "%ss %s",
+			       describe_kind(moment->event), object ? without_tag(object) : "it");
+	return g_string_free(text, false);
+}
+
 static char *remark_on(const struct explanation *ex, const struct moment *moment)
 {
-	const char *kind = describe_kind(moment->event);
+	if (moment->kind == MOMENT_RACE || moment->kind == MOMENT_CAUSE ||
+	    moment->kind == MOMENT_FREE)
+		return access_remark(ex, moment);
+	if (moment->kind == MOMENT_SYNC) {
+		g_autofree char *deed = sync_deed(ex, moment->event);
+		GString *text = g_string_prepend(g_string_new(deed), "// ");
 
-	if (moment->kind == MOMENT_RACE) {
-		const struct race *race = &g_array_index(ex->races, struct race, moment->race - 1);
-		g_autofree char *object =
-			moment->event->kind == SECT_FREE
-				? describe_object(ex->symtab, ex->run, moment->event)
-				: race_object(ex, race);
-		g_autofree char *tags = moment->second_race ? g_strdup_printf("%u,%u", moment->race,
-									      moment->second_race)
-							    : g_strdup_printf("%u", moment->race);
-
-		return g_strdup_printf(is_unreached(ex, moment->event) ? "// [%s] too late to %s %s"
-								       : "// [%s] %ss %s",
-				       tags, kind, object ? without_tag(object) : "it");
+		g_string_replace(text, "struct ", "", 1);
+		return g_string_free(text, false);
 	}
 	if (moment->kind == MOMENT_AGAIN)
 		return g_strdup_printf("// reads [%u] again, and gets another value", moment->race);
@@ -192,7 +215,6 @@ static char *remark_on(const struct explanation *ex, const struct moment *moment
 	}
 
 	static const char *const remarks[MOMENT_PREEMPTION + 1] = {
-		[MOMENT_FREE] = "// frees it",
 		[MOMENT_WAIT] = "// sleeps, and is never woken",
 		[MOMENT_OPENS] = "// the window opens",
 		[MOMENT_CLOSES] = "// the window closes",

@@ -195,6 +195,39 @@ static json_t *span_json(const struct explanation *ex, const struct span *span)
 			 "meanwhile", calls, "facts", json_texts(facts));
 }
 
+static json_t *diagnoses_json(const struct explanation *ex)
+{
+	json_t *array = json_array();
+
+	array_each(const struct diagnosis, diagnosis, ex->diagnoses) {
+		g_autofree char *text = diagnosis_text(ex, diagnosis);
+		json_t *events = json_array();
+
+		for (size_t i = 0; i < DIAGNOSIS_EVENTS && diagnosis->events[i]; i++)
+			json_array_append_new(events, event_json(ex, diagnosis->events[i]));
+		json_array_append_new(array,
+				      json_pack("{ss so so}", "kind", diagnosis_name(diagnosis),
+						"text", json_text(text), "events", events));
+	}
+	return array;
+}
+
+static json_t *chain_json(const struct explanation *ex)
+{
+	g_autoptr(GArray) moments = explanation_moments(ex);
+	json_t *array = json_array();
+
+	array_each(const struct moment, moment, moments) {
+		g_autofree char *text = moment_sentence(ex, moment);
+
+		if (text)
+			json_array_append_new(array,
+					      json_pack("{so so}", "text", json_text(text), "at",
+							event_json(ex, moment->event)));
+	}
+	return array;
+}
+
 json_t *explanation_json(const struct explanation *ex)
 {
 	json_t *json = json_object(), *races = json_array(), *conflicts = json_array();
@@ -215,6 +248,8 @@ json_t *explanation_json(const struct explanation *ex)
 						  : "clean"));
 	json_object_set_new(json, "reason", json_text(ex->doubt));
 	json_object_set_new(json, "title", json_text(ex->title));
+	json_object_set_new(json, "diagnoses", diagnoses_json(ex));
+	json_object_set_new(json, "chain", chain_json(ex));
 	json_object_set_new(json, "races", races);
 	json_object_set_new(json, "conflicts", conflicts);
 	json_object_set_new(json, "deadlock", deadlock_json(ex));

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/history.h"
 #include "render/description.h"
+#include "render/handoff.h"
 
 // More than this, and a diagram no longer reads at a glance.
-#define MAX_RACES_DRAWN 4
+#define MAX_RACES_DRAWN 6
 #define MAX_PREEMPTIONS_DRAWN 6
 #define MAX_WAITS_DRAWN 4
 #define MAX_CALLS_DRAWN 4
@@ -13,7 +15,7 @@ static void add_moment(const struct explanation *ex, GArray *moments, enum momen
 	if (!event || (kind != MOMENT_RACE && is_unreached(ex, event)))
 		return;
 	array_each(struct moment, other, moments) {
-		if (other->event == event && (other->kind == kind || other->kind == MOMENT_RACE)) {
+		if (other->event == event && (kind != MOMENT_RACE || other->kind == MOMENT_RACE)) {
 			if (kind == MOMENT_RACE)
 				other->second_race = other->second_race ?: race;
 			return;
@@ -49,10 +51,10 @@ static void add_races(const struct explanation *ex, GArray *moments)
 {
 	unsigned count = 0;
 
-	for (; count < MIN(ex->races->len, 2 * MAX(run_preemptions(ex->run), 1)); count++) {
+	for (; count < ex->races->len; count++) {
 		const struct race *race = &g_array_index(ex->races, struct race, count);
 
-		if (count && (!race->confirmed || count >= MAX_RACES_DRAWN))
+		if (count && (!race->confirmed || race->superseded || count >= MAX_RACES_DRAWN))
 			break;
 		add_side(ex, moments, race_first(ex, race), race_second(ex, race), count + 1);
 		add_side(ex, moments, race_second(ex, race), race_first(ex, race), count + 1);
@@ -68,11 +70,58 @@ static void add_waits(const struct explanation *ex, GArray *moments)
 	const GArray *waits = ex->deadlock->len ? ex->deadlock : ex->blocked;
 	unsigned first = ex->deadlock->len ? 0 : MAX(waits->len, MAX_WAITS_DRAWN) - MAX_WAITS_DRAWN;
 
+	// The others only wait for the one whose wake-up was lost.
+	if (ex->diagnoses->len &&
+	    g_array_index(ex->diagnoses, struct diagnosis, 0).kind == BUG_LOST_WAKE_UP)
+		return;
+
 	for (unsigned i = first; i < waits->len; i++) {
 		const struct blocked *blocked = &g_array_index(waits, struct blocked, i);
 
 		add_moment(ex, moments, MOMENT_WAIT, blocked->at, 0);
 		add_moment(ex, moments, MOMENT_LOCK, blocked->holder, 0);
+	}
+}
+
+static void add_diagnoses(const struct explanation *ex, GArray *moments)
+{
+	array_each(const struct diagnosis, diagnosis, ex->diagnoses) {
+		for (size_t i = 0; i < DIAGNOSIS_EVENTS; i++) {
+			const struct sect_event *event = diagnosis->events[i];
+
+			if (event)
+				add_moment(ex, moments,
+					   event_is_access(event) ? MOMENT_CAUSE
+					   : event_is_lock(event) ? MOMENT_LOCK
+								  : MOMENT_SYNC,
+					   event, 0);
+		}
+	}
+}
+
+static void add_handoffs(const struct explanation *ex, GArray *moments)
+{
+	const struct run *run = ex->run;
+	g_autoptr(GPtrArray) story = g_ptr_array_new();
+
+	array_each(const struct moment, moment, moments) {
+		if (moment->kind != MOMENT_LOCK && moment->kind != MOMENT_WAIT &&
+		    moment->position < run->n_events &&
+		    moment->event == &run->events[moment->position])
+			g_ptr_array_add(story, (void *)moment->event);
+	}
+
+	g_autoptr(GPtrArray) handoffs = handoffs_find(run, ex->n_happened, story);
+
+	ptr_array_each(const struct sect_event, event, handoffs) {
+		// A wait that never ends is drawn already, at its request for the lock.
+		bool drawn = false;
+
+		array_each(const struct moment, moment, moments)
+			drawn |= moment->kind == MOMENT_WAIT && event->kind == SECT_BLOCK &&
+				 moment->event == history_request(run, event);
+		if (!drawn)
+			add_moment(ex, moments, MOMENT_SYNC, event, 0);
 	}
 }
 
@@ -121,6 +170,8 @@ GArray *explanation_moments(const struct explanation *ex)
 	add_moment(ex, moments, MOMENT_FREE, earlier_free(ex, failure_memory(ex)), 0);
 	if (!failure_is_told_by_waits(ex))
 		add_moment(ex, moments, MOMENT_FAULT, failure_event(ex), 0);
+	add_diagnoses(ex, moments);
+	add_handoffs(ex, moments);
 	for (size_t i = 0; i < run->n_switches && run_preemptions(run) <= MAX_PREEMPTIONS_DRAWN;
 	     i++) {
 		if (run_is_preemption(run, &run->switches[i]))

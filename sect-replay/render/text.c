@@ -267,6 +267,37 @@ static void add_conflicts(GString *out, const struct explanation *ex)
 				       count - MAX_CONFLICTS_LISTED);
 }
 
+static void add_diagnoses(GString *out, const struct explanation *ex)
+{
+	array_each(const struct diagnosis, diagnosis, ex->diagnoses) {
+		g_autofree char *text = diagnosis_text(ex, diagnosis);
+
+		g_string_append_printf(out, "\n%s\n", diagnosis_heading(diagnosis));
+		add_paragraph(out, "  ", text);
+	}
+}
+
+static void add_chain(GString *out, const struct explanation *ex)
+{
+	g_autoptr(GArray) moments = explanation_moments(ex);
+	unsigned count = 0;
+
+	array_each(const struct moment, moment, moments) {
+		g_autofree char *sentence = moment_sentence(ex, moment);
+
+		if (!sentence)
+			continue;
+
+		g_autofree char *text = g_strdup_printf("%u. %s", ++count, sentence);
+		g_auto(GStrv) lines = text_wrap(text, TEXT_WIDTH - 2, strcspn(text, " ") + 1);
+
+		if (count == 1)
+			g_string_append(out, "\nWhat happens, in order\n");
+		for (char **line = lines; *line; line++)
+			g_string_append_printf(out, "  %s\n", *line);
+	}
+}
+
 static void add_story(GString *out, const struct explanation *ex)
 {
 	g_autofree char *output = output_paragraph(ex->run);
@@ -274,8 +305,11 @@ static void add_story(GString *out, const struct explanation *ex)
 	g_string_append_printf(out, "%s\n", ex->title);
 	if (!ex->run->report && output[0])
 		g_string_append_printf(out, "\n%s", output);
+	add_diagnoses(out, ex);
+	if (ex->diagnoses->len || ex->races->len)
+		add_chain(out, ex);
 	add_waits(out, ex);
-	if (!ex->races->len && !ex->deadlock->len)
+	if (!ex->races->len && !ex->deadlock->len && !ex->diagnoses->len)
 		g_string_append(out, "\nNo pair of accesses was found whose order decides the "
 				     "failure.\n");
 	for (unsigned i = 0; i < ex->races->len; i++)

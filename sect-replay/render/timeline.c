@@ -98,6 +98,8 @@ static char *moment_name(const struct explanation *ex, const struct moment *mome
 				       is_unreached(ex, moment->event)
 					       ? "not reached"
 					       : describe_kind(moment->event));
+	case MOMENT_SYNC:
+		return sync_deed(ex, moment->event);
 	case MOMENT_PREEMPTION:
 		return g_strdup("preemption");
 	case MOMENT_FAULT:
@@ -122,7 +124,8 @@ static void add_moments(const struct explanation *ex, const GArray *moments, jso
 		[MOMENT_FREE] = "free",     [MOMENT_PREEMPTION] = "preemption",
 		[MOMENT_FAULT] = "failure", [MOMENT_AGAIN] = "read",
 		[MOMENT_WAIT] = "wait",     [MOMENT_OPENS] = "window",
-		[MOMENT_CLOSES] = "window",
+		[MOMENT_CLOSES] = "window", [MOMENT_CAUSE] = "cause",
+		[MOMENT_SYNC] = "sync",
 	};
 
 	array_each(struct moment, moment, moments) {

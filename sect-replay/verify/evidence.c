@@ -3,6 +3,7 @@
 
 #include "analysis/lockset.h"
 #include "analysis/marking.h"
+#include "verify/wait.h"
 
 struct evidence {
 	struct symtab *st;
@@ -10,8 +11,10 @@ struct evidence {
 	struct window_evidence *windows;
 	// Of the race itself, for a failure that needs an order and no preemption.
 	char *lock;
+	char *waited_in; // the call that came first waits here for the other access
 	bool in_order, marked;
 	bool made[2], call_ended[2];
+	unsigned callback_fates; // a bit for each enum callback_fate that was seen
 };
 
 struct evidence *evidence_new(struct symtab *st, const struct verify_control *control)
@@ -32,6 +35,7 @@ void evidence_free(struct evidence *evidence)
 		window_evidence_clear(&evidence->windows[i]);
 	g_free(evidence->windows);
 	g_free(evidence->lock);
+	g_free(evidence->waited_in);
 	g_free(evidence);
 }
 
@@ -56,7 +60,13 @@ static void observe_race(struct evidence *evidence, struct anchor_index *index,
 				locksets_at(locks, (size_t)(second - run->events)));
 	enum marking a = access_marking(evidence->st, run, (size_t)(first - run->events));
 	enum marking b = access_marking(evidence->st, run, (size_t)(second - run->events));
+	const struct sect_event *block =
+		first > second && first->call != SECT_NO_CALL
+			? wait_for_event(run, &run->calls[first->call], second)
+			: NULL;
 
+	if (block && !evidence->waited_in)
+		evidence->waited_in = wait_place(evidence->st, run, block);
 	evidence->in_order |= first < second;
 	evidence->marked |= a == MARKING_EXEMPT || b == MARKING_EXEMPT ||
 			    (a != MARKING_PLAIN && b != MARKING_PLAIN);
@@ -74,6 +84,9 @@ void evidence_observe(struct evidence *evidence, const struct run *run)
 				    index, run, &evidence->windows[i]);
 	if (!windows->len)
 		observe_race(evidence, index, run);
+	if (evidence->control->callback)
+		evidence->callback_fates |=
+			callback_fates(evidence->st, run, evidence->control->callback);
 }
 
 // The line numbers would be the old kernel's, so they are left out.
@@ -94,6 +107,22 @@ static char *gone_text(const struct trace_anchor *access, const char *when)
 	return g_strdup_printf("%s%s no longer makes the %s", when, who, what);
 }
 
+// NULL, with *@reason left alone, unless a callback that outlived its object no longer does.
+static const char *weigh_callback(const struct evidence *evidence, char **reason)
+{
+	unsigned fates = evidence->callback_fates;
+	const char *callback = evidence->control->callback;
+
+	if (fates & CALLBACK_OUTLIVES || !(fates & (CALLBACK_AWAITED | CALLBACK_CANCELLED)))
+		return NULL;
+	*reason = g_strdup_printf(
+		fates & CALLBACK_AWAITED
+			? "the call that frees the object now waits until %s has finished"
+			: "%s is now cancelled before its object is freed",
+		callback);
+	return fates & CALLBACK_AWAITED ? "wait" : "gone";
+}
+
 static const char *weigh_race(const struct evidence *evidence, const struct replay *replay,
 			      char **reason)
 {
@@ -105,6 +134,19 @@ static const char *weigh_race(const struct evidence *evidence, const struct repl
 		*reason = g_strdup_printf("both racing accesses now hold %s", evidence->lock);
 		return "lock";
 	}
+	if (evidence->waited_in && !evidence->in_order) {
+		g_autofree char *who = anchor_format_call(&race[0]);
+		g_autofree char *other = anchor_format_call(&race[1]);
+
+		*reason = g_strdup_printf("%s now waits in %s until %s has made its access", who,
+					  evidence->waited_in, other);
+		return "wait";
+	}
+
+	const char *kind = weigh_callback(evidence, reason);
+
+	if (kind)
+		return kind;
 	for (size_t side = 0; side < 2; side++)
 		if (evidence->call_ended[side] && !evidence->made[side]) {
 			*reason = gone_text(&race[side], "");
@@ -117,7 +159,13 @@ static const char *weigh_race(const struct evidence *evidence, const struct repl
 					     "were they seen to be marked or under one lock");
 		return evidence->marked ? "harmless" : NULL;
 	}
-	if (evidence->in_order || (!race[0].thread && replay->verdict == VERDICT_CLEAN)) {
+	if (!race[0].thread && replay->verdict == VERDICT_CLEAN) {
+		*reason =
+			g_strdup("the failure needed no preemption, and the same schedule now ends "
+				 "without it");
+		return "harmless";
+	}
+	if (evidence->in_order) {
 		*reason = g_strdup("the recorded order still happens, and does no harm");
 		return "harmless";
 	}
@@ -135,6 +183,17 @@ static char *lock_text(const struct race_window *window, const struct window_evi
 	return g_strdup_printf("%s now holds %s over the race window, and %s %s", own,
 			       seen->waited_for ?: seen->lock, other,
 			       seen->waited_for ? "blocks on it" : "takes that lock too");
+}
+
+static char *wait_text(const struct race_window *window, const struct window_evidence *seen)
+{
+	const struct window_edge *edge =
+		&window->edges[window->edges[EDGE_OPEN].partner.thread ? EDGE_OPEN : EDGE_CLOSE];
+	g_autofree char *own = anchor_format_call(&edge->access);
+	g_autofree char *other = anchor_format_call(&edge->partner);
+
+	return g_strdup_printf("%s now waits in %s until %s has left the race window", other,
+			       seen->waited_in, own);
 }
 
 static char *atomic_text(const struct race_window *window)
@@ -189,6 +248,14 @@ const char *evidence_weigh(const struct evidence *evidence, const struct replay 
 	const struct window_evidence *seen = evidence->windows;
 	unsigned count = evidence->control->windows->len;
 
+	// A callback that only comes later than the run's end is as bad as before.
+	if (evidence->callback_fates & CALLBACK_PENDING) {
+		*reason = g_strdup_printf(
+			"the object of %s is still freed before that has run, and no "
+			"run showed that it is cancelled",
+			evidence->control->callback);
+		return NULL;
+	}
 	if (!count)
 		return weigh_race(evidence, replay, reason);
 	// The schedule is minimal, so it needs every window: to lock one is enough, and to hide one
@@ -210,6 +277,11 @@ const char *evidence_weigh(const struct evidence *evidence, const struct replay 
 			*reason = lock_text(&windows[i], &seen[i]);
 			return "lock";
 		}
+	for (unsigned i = 0; i < count; i++)
+		if (seen[i].waited_in && !seen[i].raced) {
+			*reason = wait_text(&windows[i], &seen[i]);
+			return "wait";
+		}
 
 	// The recorded order happened only if it did in each window.
 	unsigned at = 0;
@@ -217,5 +289,6 @@ const char *evidence_weigh(const struct evidence *evidence, const struct replay 
 	for (unsigned i = count; i--;)
 		if (!seen[i].raced && (seen[at].raced || seen[i].absent || seen[i].apart))
 			at = i;
-	return weigh_entry(&windows[at], &seen[at], reason);
+	return (seen[at].raced ? weigh_callback(evidence, reason) : NULL)
+		       ?: weigh_entry(&windows[at], &seen[at], reason);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/describe.h"
 #include "analysis/lockset.h"
+#include "verify/wait.h"
 
 #define SWEEP_MARGIN 12 // points beyond an edge, where the other edge is gone
 
@@ -130,6 +131,7 @@ void window_evidence_clear(struct window_evidence *evidence)
 {
 	g_free(evidence->lock);
 	g_free(evidence->waited_for);
+	g_free(evidence->waited_in);
 }
 
 struct sighting {
@@ -225,6 +227,20 @@ static const struct sect_event *lock_waited_for(const struct sighting *seen,
 	return NULL;
 }
 
+// The sleep that kept the call @other out of the window, whatever it slept on; or NULL.
+static const struct sect_event *sleep_over_window(const struct sighting *seen,
+						  const struct sect_call *own,
+						  const struct sect_call *other)
+{
+	const struct sect_event *block = wait_for_event(seen->run, other, seen->last);
+
+	for (int side = 0; side < EDGES; side++) {
+		if (seen->place.partners[side] && seen->place.partners[side] < seen->last)
+			return NULL;
+	}
+	return block && is_inside(seen, own, position(seen->run, block)) ? block : NULL;
+}
+
 static void note_outcome(const struct sighting *seen, struct window_evidence *evidence)
 {
 	for (int side = 0; side < EDGES; side++) {
@@ -269,6 +285,7 @@ static void observe_entry(const struct sighting *seen, struct symtab *st,
 
 	const struct sect_call *own = &run->calls[seen->first->call];
 	const struct sect_event *lock = lock_waited_for(seen, own, other);
+	const struct sect_event *block = sleep_over_window(seen, own, other);
 	// An access that is absent says something only if its whole call had the chance to make it.
 	bool whole_call = other->flags & SECT_CALL_DONE && other->end &&
 			  is_inside(seen, own, other->begin) &&
@@ -277,6 +294,8 @@ static void observe_entry(const struct sighting *seen, struct symtab *st,
 
 	if (lock && !evidence->waited_for)
 		evidence->waited_for = describe_lock(st, run, lock);
+	if (block && !evidence->waited_in)
+		evidence->waited_in = wait_place(st, run, block);
 	if (partners_inside(seen, own) && (has_partner || whole_call))
 		note_outcome(seen, evidence);
 }

@@ -61,6 +61,7 @@ GArray *race_window_partner_points(const struct window_place *place, const struc
 typedef struct window_evidence {
 	char *lock; // held over the whole window, and by the other thread for its accesses
 	char *waited_for; // the other thread was let in, and had to wait for this lock
+	char *waited_in; // or had to wait in this function, until the window had closed
 	bool atomic; // nothing can preempt the window, and there is no such lock
 	bool raced; // the other thread was let in, and all accesses came in the order of the race
 	const struct trace_anchor *absent; // it was let in, and this access was not made

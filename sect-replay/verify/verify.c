@@ -4,7 +4,9 @@
 #include "replay/recapture.h"
 #include "verify/verify.h"
 
+#include "analysis/describe.h"
 #include "blame/blame.h"
+#include "blame/diagnosis.h"
 #include "search/inconclusive.h"
 #include "minimize/minimize.h"
 #include "verify/evidence.h"
@@ -29,6 +31,7 @@ void verify_control_free(struct verify_control *control)
 	trace_free(control->trace);
 	g_clear_pointer(&control->run, run_unref);
 	g_clear_pointer(&control->windows, g_array_unref);
+	g_free(control->callback);
 	g_free(control);
 }
 
@@ -57,6 +60,17 @@ static struct sr_error *needs_each_rule(struct session *session, const struct re
 		++*runs;
 		*ret = !tried->title;
 	}
+	return NULL;
+}
+
+static char *outliving_callback(struct symtab *st, const struct run *run, const GArray *races)
+{
+	g_autoptr(locksets) locks = locksets_create(run);
+	g_autoptr(GArray) diagnoses = diagnose(st, run, locks, races);
+
+	array_each(const struct diagnosis, diagnosis, diagnoses)
+		if (diagnosis->kind == BUG_CALLBACK_OUTLIVES)
+			return describe_callback(st, diagnosis->events[0]);
 	return NULL;
 }
 
@@ -94,6 +108,7 @@ struct sr_error *verify_control_run(struct session *session, const struct trace 
 		trace_set_race(control->trace, session, control->run, race->first, race->second,
 			       race->confirmed);
 	}
+	control->callback = outliving_callback(session->symtab, control->run, races);
 	control->windows = g_array_new(FALSE, FALSE, sizeof(struct race_window));
 	// A data race is one whichever way the threads were switched.
 	if (!(trace->outcome.flags & TRACE_DATA_RACE))

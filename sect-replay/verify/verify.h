@@ -11,6 +11,7 @@ typedef struct verify_control {
 	struct trace *trace;
 	struct run *run; // that trace's
 	GArray *windows; // struct race_window, one for each preemption; see verify/race_window.h
+	char *callback; // if one outlives its object, as describe_callback() names it; else NULL
 	unsigned runs;
 } verify_control;
 
@@ -47,7 +48,7 @@ struct verify_opts {
 typedef struct verify_result {
 	enum verify_outcome outcome;
 	enum verdict verdict; // clean only if fixed, and a failure only if it still fails
-	// Of a fix: "lock", "gone" (the access is) or "harmless" (the order is). Else NULL.
+	// Of a fix: "lock", "wait", "gone" (the access is) or "harmless" (the order is). Else NULL.
 	const char *evidence;
 	char *reason; // a sentence for people; never NULL
 	char *title; // of the crash, or NULL

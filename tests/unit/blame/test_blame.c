@@ -58,13 +58,15 @@ static void test_access_that_the_failure_forestalls(void **state)
 
 	scene_preempt(&at, 0, 1);
 	scene_explain(&at, 2);
-	assert_race(&at, 0, sim_pc(0, 0), sim_pc(1, 1));
-	assert_race(&at, 1, sim_pc(1, 2), sim_pc(0, 2));
-	assert_true(g_array_index(at.ex->races, struct race, 1).second >= at.run->n_events);
+	// The flag only opens the path.
+	assert_race(&at, 0, sim_pc(1, 2), sim_pc(0, 2));
+	assert_race(&at, 1, sim_pc(0, 0), sim_pc(1, 1));
+	assert_true(g_array_index(at.ex->races, struct race, 0).second >= at.run->n_events);
 
 	g_autofree char *text = explanation_text(at.ex);
 
 	assert_contains(text, "(not reached)");
+	assert_contains(text, "\nPublication before initialisation\n");
 }
 
 static void test_failure_with_no_preemption(void **state)
@@ -90,9 +92,9 @@ static void test_two_preemptions(void **state)
 	scene_preempt(&at, 0, 1);
 	scene_preempt(&at, 1, 1);
 	scene_explain(&at, 3);
-	assert_race(&at, 0, sim_pc(0, 0), sim_pc(1, 0));
-	assert_race(&at, 1, sim_pc(1, 0), sim_pc(0, 1));
-	assert_race(&at, 2, sim_pc(0, 2), sim_pc(1, 1));
+	assert_race(&at, 0, sim_pc(0, 2), sim_pc(1, 1));
+	assert_race(&at, 1, sim_pc(0, 0), sim_pc(1, 0));
+	assert_race(&at, 2, sim_pc(1, 0), sim_pc(0, 1));
 }
 
 // The other thread stops at the lock, and makes its side of the first race only later.
@@ -129,6 +131,29 @@ static void test_preemption_that_only_hands_over(void **state)
 	scene_explain(&at, 2);
 	assert_race(&at, 0, sim_pc(0, 2), sim_pc(1, 1));
 	assert_race(&at, 1, sim_pc(1, 1), sim_pc(0, 3));
+}
+
+// Two readers set one busy flag, one of them clears it, and a third thread goes ahead.
+static void test_third_thread_clears_the_guard(void **state)
+{
+	static const struct sim_program program = { {
+		{ STEP(STORE, FLAG, 1), STEP(CHECK, READY, 0), STEP(ASSERT, DATA, 0) },
+		{ STEP(STORE, FLAG, 1), STEP(LOAD, NOISE, 0), STEP(STORE, FLAG, 0) },
+		{ STEP(CHECK, FLAG, 0), STEP(STORE, READY, 1), STEP(STORE, DATA, 1) },
+	} };
+	g_auto(scene) at = scene_of(&program);
+
+	scene_preempt(&at, 0, 2);
+	scene_explain(&at, 3);
+	assert_race(&at, 0, sim_pc(1, 2), sim_pc(2, 0));
+
+	const struct diagnosis *diagnosis = (void *)at.ex->diagnoses->data;
+	g_autofree char *diagram = explanation_diagram(at.ex);
+
+	assert_int_equal(diagnosis->kind, BUG_OVERWRITTEN_GUARD);
+	assert_int_equal(diagnosis->events[0]->pc, sim_pc(0, 0));
+	assert_contains(diagram, "main 2");
+	assert_contains(diagram, "main 3");
 }
 
 static void test_write_that_changes_nothing(void **state)
@@ -366,6 +391,7 @@ int main(void)
 		cmocka_unit_test(test_two_preemptions),
 		cmocka_unit_test(test_preemption_inside_a_lock),
 		cmocka_unit_test(test_preemption_that_only_hands_over),
+		cmocka_unit_test(test_third_thread_clears_the_guard),
 		cmocka_unit_test(test_write_that_changes_nothing),
 		cmocka_unit_test(test_bug_that_is_no_race),
 		cmocka_unit_test(test_other_thread_sleeps_with_the_lock),
