@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/conflict.h"
 
+#include "abi/point.h"
 #include "analysis/lockset.h"
 #include "analysis/unpublished.h"
 
-// Memory is tracked in cells of 8 bytes, each with its latest readers and writers. The limits keep
-// the work in proportion to the length of the log.
+// Memory is tracked in cells of 8 bytes, each with its latest readers and writers. Keeping only
+// each thread's last CELL_PLACES keeps the work in proportion to the length of the log, and hides
+// nothing from a search: the run that parks a thread before those shows the ones before them.
 #define CELL_BYTES 8
-#define CELL_PLACES 48
-#define MAX_SPAN_BYTES (16 << 10)
-#define MAX_PARTNERS 256
+#define CELL_PLACES 32
+#define MAX_SPAN_BYTES (4 << 20) // the largest block of pages
+// Where x86-64 keeps memory and each struct page. KASAN rules out a randomised layout.
+#define DIRECT_MAP_START 0xffff888000000000ULL
+#define PAGE_BYTES 4096
+#define STRUCT_PAGE_BYTES 64
 #define NO_ENTRY 0
 
 struct entry {
@@ -28,17 +33,17 @@ struct finder {
 	const bool *unpublished; // by event
 	GHashTable *cell_at; // a cell's number, to its index in @cells
 	GArray *cells, *entries, *found;
-	unsigned first_partner; // in @found, of the event at hand
+	GHashTable *partners; // for the event at hand: a place, to one past its index in @found
 };
 
 static uint64_t extent(const struct sect_event *event)
 {
-	return event->kind == SECT_LOCK ? 1 : event->size;
+	return event_is_access(event) ? event->size : 1;
 }
 
 static bool writes(const struct sect_event *event)
 {
-	return event->kind == SECT_LOCK ? !lock_is_shared(event) : event->kind != SECT_READ;
+	return event_is_access(event) ? event->kind != SECT_READ : !lock_is_shared(event);
 }
 
 static struct cell *cell_of(struct finder *f, uint64_t number, bool create)
@@ -91,7 +96,7 @@ static bool can_conflict(const struct finder *f, uint32_t first, const struct se
 
 	if (a->addr - b->addr >= extent(b) && b->addr - a->addr >= extent(a))
 		return false;
-	if ((a->kind == SECT_LOCK) != (b->kind == SECT_LOCK) && a->kind != SECT_FREE &&
+	if (event_is_access(a) != event_is_access(b) && a->kind != SECT_FREE &&
 	    b->kind != SECT_FREE)
 		return false;
 	// A kernel stack is reused by the next thread, without any allocation that we see.
@@ -117,17 +122,18 @@ static void add_conflict(struct finder *f, uint32_t first, uint32_t second)
 		conflict.flags |= CONFLICT_SAME_THREAD;
 	if (f->unpublished[first])
 		conflict.flags |= CONFLICT_UNPUBLISHED;
-	for (unsigned i = f->first_partner; i < f->found->len; i++) {
-		struct conflict *old = &g_array_index(f->found, struct conflict, i);
 
-		if (same_place(f, a, &f->run->events[old->first])) {
-			if (first > old->first)
-				*old = conflict;
-			return;
-		}
-	}
-	if (f->found->len - f->first_partner < MAX_PARTNERS)
+	void *place = GSIZE_TO_POINTER(
+		sect_mix((uint64_t)a->pc << 32 | a->stack,
+			 f->opts->across_calls ? (uint64_t)a->call << 16 | a->thread : a->thread));
+	gsize known = GPOINTER_TO_SIZE(g_hash_table_lookup(f->partners, place));
+
+	if (!known) {
 		g_array_append_val(f->found, conflict);
+		g_hash_table_insert(f->partners, place, GSIZE_TO_POINTER(f->found->len));
+	} else if (first > g_array_index(f->found, struct conflict, known - 1).first) {
+		g_array_index(f->found, struct conflict, known - 1) = conflict;
+	}
 }
 
 static void pair_with(struct finder *f, uint32_t list, uint32_t second)
@@ -147,10 +153,11 @@ static uint32_t remember(struct finder *f, uint32_t list, uint32_t index)
 
 	uint32_t *link = &entry_at(f, head)->next;
 
-	for (int length = 1; *link != NO_ENTRY; length++) {
+	for (int length = 0; *link != NO_ENTRY;) {
 		struct entry *entry = entry_at(f, *link);
 		const struct sect_event *old = &f->run->events[entry->event];
 
+		length += old->thread == event->thread;
 		if (length == CELL_PLACES ||
 		    (same_place(f, old, event) && old->addr == event->addr)) {
 			*link = entry->next;
@@ -161,23 +168,40 @@ static uint32_t remember(struct finder *f, uint32_t list, uint32_t index)
 	return head;
 }
 
+static uint64_t count_cells(uint64_t addr, uint64_t size)
+{
+	return (addr % CELL_BYTES + MIN(size, MAX_SPAN_BYTES) + CELL_BYTES - 1) / CELL_BYTES;
+}
+
+static void forget(struct finder *f, uint64_t addr, uint64_t size)
+{
+	for (uint64_t i = 0; i < count_cells(addr, size); i++) {
+		struct cell *cell = cell_of(f, addr / CELL_BYTES + i, false);
+
+		if (cell)
+			*cell = (struct cell){ NO_ENTRY, NO_ENTRY };
+	}
+}
+
+// Pages begin a new life with their descriptors.
+static void visit_allocation(struct finder *f, const struct sect_event *event)
+{
+	forget(f, event->addr, event->size);
+	if (event->addr % PAGE_BYTES == 0 && event->size % PAGE_BYTES == 0)
+		forget(f,
+		       VMEMMAP_START +
+			       (event->addr - DIRECT_MAP_START) / PAGE_BYTES * STRUCT_PAGE_BYTES,
+		       (uint64_t)event->size / PAGE_BYTES * STRUCT_PAGE_BYTES);
+}
+
 static void visit(struct finder *f, uint32_t index)
 {
 	const struct sect_event *event = &f->run->events[index];
-	uint64_t cells =
-		(event->addr % CELL_BYTES + MIN(extent(event), MAX_SPAN_BYTES) + CELL_BYTES - 1) /
-		CELL_BYTES;
 
-	f->first_partner = f->found->len;
-	for (uint64_t i = 0; i < cells; i++) {
-		struct cell *cell =
-			cell_of(f, event->addr / CELL_BYTES + i, event->kind != SECT_ALLOC);
+	g_hash_table_remove_all(f->partners);
+	for (uint64_t i = 0; i < count_cells(event->addr, extent(event)); i++) {
+		struct cell *cell = cell_of(f, event->addr / CELL_BYTES + i, true);
 
-		if (event->kind == SECT_ALLOC) {
-			if (cell)
-				*cell = (struct cell){ NO_ENTRY, NO_ENTRY };
-			continue;
-		}
 		pair_with(f, cell->writers, index);
 		if (writes(event)) {
 			pair_with(f, cell->readers, index);
@@ -193,6 +217,8 @@ GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts)
 	g_autoptr(locksets) sets = locksets_create(run);
 	g_autofree bool *unpublished = unpublished_accesses(run);
 	g_autoptr(GHashTable) cell_at = g_hash_table_new(NULL, NULL);
+	g_autofree uint64_t *waits_for = g_new0(uint64_t, run->n_threads);
+	g_autoptr(GHashTable) partners = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) cells = g_array_new(FALSE, TRUE, sizeof(struct cell));
 	g_autoptr(GArray) entries = g_array_new(FALSE, TRUE, sizeof(struct entry));
 	struct finder finder = {
@@ -201,6 +227,7 @@ GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts)
 		.locksets = sets,
 		.unpublished = unpublished,
 		.cell_at = cell_at,
+		.partners = partners,
 		.cells = g_array_set_size(cells, 1),
 		.entries = g_array_set_size(entries, 1),
 		.found = g_array_new(FALSE, FALSE, sizeof(struct conflict)),
@@ -208,10 +235,18 @@ GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts)
 
 	for (uint32_t i = 0; i < run->n_events; i++) {
 		const struct sect_event *event = &run->events[i];
+		bool retries = waits_for[event->thread] == event->addr &&
+			       (event->kind == SECT_ACQUIRED || event->kind == SECT_BLOCK);
 
-		if (event->addr && !(event->flags & SECT_PER_CPU) &&
-		    (event_is_access(event) || event->kind == SECT_ALLOC ||
-		     (event->kind == SECT_LOCK && finder.opts->locks)))
+		if (event->kind == SECT_BLOCK || event->kind == SECT_ACQUIRED)
+			waits_for[event->thread] = event->kind == SECT_BLOCK ? event->addr : 0;
+		if (!event->addr || event->flags & SECT_PER_CPU)
+			continue;
+		if (event->kind == SECT_ALLOC)
+			visit_allocation(&finder, event);
+		else if (event_is_access(event) ||
+			 (event->kind == SECT_LOCK && finder.opts->locks) ||
+			 (retries && finder.opts->lock_retries))
 			visit(&finder, i);
 	}
 	return finder.found;

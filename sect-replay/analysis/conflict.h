@@ -4,6 +4,10 @@
 
 #include "run/run.h"
 
+// The struct page of every page.
+#define VMEMMAP_START 0xffffea0000000000ULL
+#define VMEMMAP_BYTES (1ULL << 40)
+
 enum conflict_flags {
 	CONFLICT_COMMON_LOCK = 1 << 0, // both hold one lock, and at least one holds it exclusively
 	CONFLICT_BOTH_ATOMIC = 1 << 1, // neither access is preemptible
@@ -21,6 +25,8 @@ struct conflict_opts {
 	// Two requests for one lock conflict too, unless both are readers'. So does one with a
 	// free.
 	bool locks;
+	// A thread that has slept for a lock asks again, at its next SECT_ACQUIRED or SECT_BLOCK.
+	bool lock_retries;
 };
 
 /**

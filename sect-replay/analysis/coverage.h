@@ -2,26 +2,10 @@
 // What a search has and has not exercised: the evidence behind its verdict.
 #pragma once
 
-#include "analysis/reversal.h"
+#include "analysis/backtrack.h"
+#include "analysis/call_table.h"
 
-struct symtab;
-
-/** One of the program's calls, over all runs. */
-struct call_outcome {
-	char *thread;
-	const char *name;
-	unsigned occurrence;
-	GArray *errnos; // int: each that it has ended with, 0 for success
-	bool unfinished; // in some run it never returned
-};
-
-/** Two calls of which one ran in the middle of the other. */
-struct overlap {
-	char *first, *second; // such as "thread 1 keyctl"
-};
-
-/** A conflict between two atomic sections with no lock in common. One CPU cannot interleave them.
- */
+/** A conflict in the middle of a section that cannot be preempted, on a guest with one CPU. */
 struct unreachable {
 	struct run *run;
 	uint32_t first, second;
@@ -30,36 +14,49 @@ struct unreachable {
 
 /** Read-only outside coverage.c. */
 typedef struct coverage {
-	GPtrArray *calls; // struct call_outcome, in the order first seen
-	GPtrArray *overlaps; // struct overlap
+	struct call_table table;
 	GArray *unreachable; // struct unreachable
-	// Pairs of instructions that conflict where the threads could run side by side, and those
-	// of them for which the other order was seen or attempted.
-	unsigned conflicts_seen, conflicts_tried;
-	bool shared; // two of the program's threads, or its only one and the kernel's, had such a
-		     // pair
+	bool has_two_cpus; // so nothing is out of reach; its creator sets this
 
 	struct symtab *symtab;
-	GHashTable *pairs, *call_index, *known;
+	struct internals *internals;
+	GHashTable *pairs; // to their enum pair_mark
 } coverage;
 
 struct coverage *coverage_create(struct symtab *st);
 void coverage_destroy(struct coverage *coverage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(coverage, coverage_destroy)
 
-/** Take in @run, whose reversals_find() is @reversals. */
-void coverage_add(struct coverage *coverage, struct run *run, const GArray *reversals);
+/** Take in @run, whose backtracks_find() is @backtracks. */
+void coverage_add(struct coverage *coverage, struct run *run, const GArray *backtracks);
 
-/** The two instructions of @conflict, in their order. */
-static inline uint64_t conflict_pair(const struct run *run, const struct conflict *conflict)
-{
-	return (uint64_t)run->events[conflict->first].pc << 32 | run->events[conflict->second].pc;
-}
+/** Names the two instructions of @conflict, whichever came first. Never 0. */
+uint64_t conflict_pair(const struct run *run, const struct conflict *conflict);
 
-/** Whether some run has had the instructions of @pair in the other order. */
-bool coverage_saw_reversed(const struct coverage *coverage, uint64_t pair);
-/** Note that a run is about to attempt the other order of @pair. */
-void coverage_attempt(struct coverage *coverage, uint64_t pair);
+enum pair_mark {
+	PAIR_ONE_ORDER = 1 << 0, // a run's log has shown it
+	PAIR_OTHER_ORDER = 1 << 1,
+	PAIR_CONCURRENT = 1 << 2, // in some run, happens-before did not order it
+	PAIR_AMONG_RACERS = 1 << 3, // the program's threads, or its only one and the kernel
+	PAIR_DUE = 1 << 4, // a schedule within the bound would reverse it
+	PAIR_ATTEMPTED = 1 << 5, // such a schedule has run
+	PAIR_JUDGED = 1 << 6, // for whether it is out of reach
+};
+/** Does nothing if @pair is 0. */
+void coverage_mark(struct coverage *coverage, uint64_t pair, unsigned marks);
+
+/** Pairs of instructions that conflict. The four counts after @seen add up to it. */
+struct conflict_counts {
+	unsigned ordered; // by synchronisation, in every run
+	unsigned seen; // the others
+	unsigned reversed; // logs have shown both orders
+	unsigned one_order; // the schedule for the other order ran, and the code took another path
+	unsigned untried;
+	unsigned beyond_bound;
+	bool shared; // one that was seen is between racers
+	bool raced; // and a schedule that reverses it has run
+};
+struct conflict_counts coverage_count(const struct coverage *coverage);
 
 /** False if both sides are marked or exempt, as atomics are, and so are meant to race. */
 bool unreachable_matters(const struct coverage *coverage, const struct unreachable *entry);

@@ -80,7 +80,7 @@ static void print_text(const struct record_state *r)
 		verdict_print_failure(r->session, run);
 	else if (result->verdict == VERDICT_INCONCLUSIVE && run)
 		verdict_print_output(run);
-	verdict_print_coverage(result->coverage);
+	verdict_print_coverage(result);
 	if (scope)
 		term_print("%s\n", scope);
 	ptr_array_each(char, title, result->other_titles)
@@ -88,8 +88,12 @@ static void print_text(const struct record_state *r)
 	term_print("%u run%s in %.1f s, %.1f a second.\n", result->runs, plural(result->runs),
 		   result->seconds, result->runs / result->seconds);
 	if (result->verdict == VERDICT_CLEAN) {
-		term_print_bold("clean: no failure in %u run%s\n", result->runs,
-				plural(result->runs));
+		unsigned runs = result->runs + result->earlier_runs;
+
+		term_print_bold("clean: no failure in %u run%s\n", runs, plural(runs));
+		if (result->exhausted)
+			term_print("The search is exhausted up to %u preemption%s.\n",
+				   result->bound, plural(result->bound));
 	} else if (result->verdict == VERDICT_INCONCLUSIVE) {
 		term_print_bold("inconclusive: %s\n", result->reason);
 	} else {
@@ -125,7 +129,7 @@ static void print_json(const struct record_state *r)
 	ptr_array_each(char, title, result->other_titles)
 		json_array_append_new(json_object_get(json, "other_titles"), json_text(title));
 	json_object_set_new(json, "output", output_json(result->run));
-	json_object_update_new(json, verdict_coverage_json(result->coverage));
+	json_object_update_new(json, verdict_coverage_json(result));
 	json_print(json);
 }
 
@@ -200,8 +204,8 @@ const struct command cmd_record = {
 	.summary = "Search a program's schedules for a failure, and save it",
 	.description =
 		"PROGRAM is C source, a static x86-64 binary, a .syz program or a fuzzer's log. It runs\n"
-		"only in the guest. Without --runs or --time, the search ends when it has tried what\n"
-		"two preemptions can do, or after 300 seconds. Ctrl-C keeps what it has.\n\n"
-		"Exit status: 1 a failure showed, 0 none did, 125 inconclusive.",
+		"only in the guest. Without --runs or --time, the search ends when it has seen all that\n"
+		"one preemption can do, or after 300 seconds. Ctrl-C keeps what it has.\n\n"
+		"Exit status: 1 a failure showed, 0 the search was exhausted without one, 125 inconclusive.",
 	.run = run_record,
 };

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/search_options.h"
 
+#include "run/fail_on.h"
 #include "report/report.h"
 
 #define MAX_JOBS 256
+#define MAX_BOUND 8
 #define TEXT G_OPTION_ARG_FILENAME
 
 void search_options_clear(struct search_options *options)
 {
-	char *const texts[] = { options->policy, options->seed,   options->runs,
-				options->time,   options->jobs,   options->control,
-				options->accel,  options->report, options->title };
+	char *const texts[] = { options->policy,      options->seed,    options->runs,
+				options->time,        options->jobs,    options->control,
+				options->accel,       options->report,  options->title,
+				options->preemptions, options->fail_on, options->cpus };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
@@ -26,6 +29,12 @@ const GOptionEntry *search_options_entries(struct search_options *o)
 		{ "seed", 0, 0, TEXT, &o->seed, "Seed of the random choices (default: 1)", "N" },
 		{ "runs", 0, 0, TEXT, &o->runs, "Try at most N schedules", "N" },
 		{ "time", 0, 0, TEXT, &o->time, "Search for at most so long", "SECONDS" },
+		{ "preemptions", 0, 0, TEXT, &o->preemptions,
+		  "Be clean only after all that N preemptions can do (default: 1)", "N" },
+		{ "resume", 0, 0, G_OPTION_ARG_NONE, &o->resume,
+		  "Go on from where this search was last ended", NULL },
+		{ "fail-on", 0, 0, TEXT, &o->fail_on,
+		  "Also a failure: exit (a status other than 0), hang, or both", "exit,hang" },
 		{ "jobs", 'j', 0, TEXT, &o->jobs, "Guests side by side (default: one a core)",
 		  "N" },
 		{ "report", 0, 0, TEXT, &o->report,
@@ -39,7 +48,7 @@ const GOptionEntry *search_options_entries(struct search_options *o)
 		{ "control", 0, 0, TEXT, &o->control,
 		  "all (default), or marked: only threads under SCHED_EXT", "WHICH" },
 		{ "wide", 0, 0, G_OPTION_ARG_NONE, &o->wide,
-		  "Switch in forks, exits, futexes and page faults too", NULL },
+		  "Also race thread starts, exits and futex calls against each other", NULL },
 		{ "keep-going", 0, 0, G_OPTION_ARG_NONE, &o->keep_going,
 		  "Use the whole budget, and count the failures", NULL },
 		{ "accel", 0, 0, TEXT, &o->accel,
@@ -76,6 +85,22 @@ static struct sr_error *parse_choice(const char *option, const char *text,
 	return sr_error_new(SR_ERR_INPUT, "%s takes one of %s; not '%s'", option, list, text);
 }
 
+static struct sr_error *parse_fail_on(const char *text, unsigned *flags)
+{
+	g_auto(GStrv) words = g_strsplit(text ?: "", ",", -1);
+
+	if (text && !*text)
+		return sr_error_new(SR_ERR_INPUT, "--fail-on takes exit, hang, or exit,hang");
+	for (char **word = words; *word; word++) {
+		unsigned is_hang = false;
+
+		SR_TRY(parse_choice("--fail-on", g_strstrip(*word),
+				    (const char *[]){ "exit", "hang", NULL }, &is_hang));
+		*flags |= is_hang ? RUN_FAIL_ON_HANG : RUN_FAIL_ON_EXIT;
+	}
+	return NULL;
+}
+
 static struct sr_error *take_target(struct search_options *options)
 {
 	g_autoptr(report) crash = NULL;
@@ -108,13 +133,18 @@ struct sr_error *search_options_check(struct search_options *options)
 			    &kvm));
 	SR_TRY(parse_count("--runs", options->runs, INT32_MAX, &search->max_runs));
 	SR_TRY(parse_count("--time", options->time, INT32_MAX, &search->max_seconds));
+	SR_TRY(parse_count("--preemptions", options->preemptions, MAX_BOUND, &search->bound));
 	SR_TRY(parse_count("-j", options->jobs, MAX_JOBS, &options->session.jobs));
 	if (options->seed &&
 	    !g_ascii_string_to_unsigned(options->seed, 10, 0, G_MAXUINT64, &seed, NULL))
 		return sr_error_new(SR_ERR_INPUT, "--seed takes a whole number, not '%s'",
 				    options->seed);
-	if (policy != SECT_POLICY_RULES && options->pauses)
-		return sr_error_new(SR_ERR_INPUT, "--pause-at needs the conflict policy");
+	if (policy != SECT_POLICY_RULES &&
+	    (options->pauses || options->resume || options->preemptions))
+		return sr_error_new(SR_ERR_INPUT, "%s needs the conflict policy",
+				    options->pauses   ? "--pause-at"
+				    : options->resume ? "--resume"
+						      : "--preemptions");
 	if (policy == SECT_POLICY_NONE && options->data_races)
 		return sr_error_new(SR_ERR_INPUT,
 				    "--data-races needs a policy that controls the threads");
@@ -127,5 +157,7 @@ struct sr_error *search_options_check(struct search_options *options)
 	search->keep_going = options->keep_going;
 	search->scope_flags =
 		(marked ? SECT_SCOPE_MARKED : 0) | (options->wide ? SECT_SCOPE_WIDE : 0);
-	return NULL;
+	search->resumable = true;
+	search->resume = options->resume;
+	return parse_fail_on(options->fail_on, &search->scope_flags);
 }

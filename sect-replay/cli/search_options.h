@@ -10,11 +10,12 @@ typedef struct search_options {
 	struct search_opts search;
 	struct session_opts session;
 
-	gboolean data_races, wide, keep_going;
+	gboolean data_races, wide, keep_going, resume;
 	char *policy, *seed, *runs, *time, *jobs, *control, *accel, *report, *title;
+	char *preemptions, *fail_on, *cpus;
 	char **pauses;
 	GArray *targets;
-	GOptionEntry entries[14];
+	GOptionEntry entries[18];
 } search_options;
 void search_options_clear(struct search_options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(search_options, search_options_clear)

@@ -14,6 +14,6 @@ void verdict_print_failure(const struct session *session, const struct run *run)
 void verdict_print_output(const struct run *run);
 
 /** Each call's errno, which calls overlapped, and which conflicts were and could not be tried. */
-void verdict_print_coverage(const struct coverage *coverage);
+void verdict_print_coverage(const struct search_result *result);
 /** The same, as the keys `calls`, `overlaps`, `conflicts` and `out_of_reach`. */
-json_t *verdict_coverage_json(const struct coverage *coverage);
+json_t *verdict_coverage_json(const struct search_result *result);

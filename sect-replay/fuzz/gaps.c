@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "analysis/reversal.h"
+#include "analysis/backtrack.h"
 #include "fuzz/rng.h"
 #include "fuzz/feedback.h"
 #include "fuzz/gaps.h"

@@ -158,7 +158,7 @@ struct sr_error *minimize_schedule(struct session *session, struct run **run, GA
 				   unsigned *runs)
 {
 	g_autofree char *title = g_strdup((*run)->title);
-	bool is_data_race = !(*run)->report && !streq(title, RUN_ABORT_TITLE);
+	bool is_data_race = !(*run)->report && g_str_has_prefix(title, DATA_RACE_TITLE);
 	struct minimizer m = {
 		session, run, rules, runs, MAX_DROP_RUNS, is_data_race ? title : NULL
 	};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "run/guests.h"
 
+#include "run/fail_on.h"
 #include "run/wire.h"
 #include "util/interrupt.h"
 #include "vm/vm.h"
@@ -102,7 +103,11 @@ static struct sr_error *start_guest(struct guests *guests, struct guest *guest,
 
 	g_clear_pointer(&guest->vm, vm_destroy);
 	g_clear_pointer(&guest->snapshot, snapshot_free);
+
+	gint64 began_us = g_get_monotonic_time();
+
 	SR_TRY(guests_snapshot(guests->kernel, job, &guest->snapshot));
+	guests->runner.boot_us += g_get_monotonic_time() - began_us;
 	SR_TRY(vm_create(&new));
 	SR_TRY(wire_write_job(vm_shm(new), job, NULL));
 	guest->kvm = guests->kvm && !job->fresh;
@@ -136,7 +141,7 @@ static struct sr_error *submit(struct runner *runner, unsigned slot, const struc
 	return NULL;
 }
 
-static struct sr_error *await_end(struct guest *guest, enum sect_end *ret)
+static struct sr_error *await_end(struct runner *runner, struct guest *guest, enum sect_end *ret)
 {
 	double worked_s = 0;
 	unsigned idle_polls = 0;
@@ -146,6 +151,8 @@ static struct sr_error *await_end(struct guest *guest, enum sect_end *ret)
 		double cpu_s = vm_cpu_seconds(guest->vm);
 
 		SR_TRY(interrupt_check());
+		if (runner->watch)
+			SR_TRY(runner->watch(runner->watch_context));
 		if (cpu_s > worked_s + IDLE_CPU_SECONDS) {
 			worked_s = cpu_s;
 			idle_polls = 0;
@@ -159,11 +166,11 @@ static struct sr_error *await_end(struct guest *guest, enum sect_end *ret)
 	return NULL;
 }
 
-static struct sr_error *take_run(struct guest *guest, struct run **ret)
+static struct sr_error *take_run(struct runner *runner, struct guest *guest, struct run **ret)
 {
 	enum sect_end end;
 
-	SR_TRY(await_end(guest, &end));
+	SR_TRY(await_end(runner, guest, &end));
 
 	const struct sect_shm *shm = vm_shm(guest->vm);
 	bool never_ran = end != SECT_END_RUNNING && !guest->runs && !shm->status.n_stacks;
@@ -184,6 +191,7 @@ static struct sr_error *take_run(struct guest *guest, struct run **ret)
 	if (end != SECT_END_RUNNING || run->report || shm->status.tainted ||
 	    run->end == SECT_END_GARBLED)
 		g_clear_pointer(&guest->vm, vm_destroy);
+	run_judge(run, guest->job.scope.flags);
 	*ret = run;
 	return NULL;
 }
@@ -194,7 +202,7 @@ static struct sr_error *collect(struct runner *runner, unsigned slot, struct run
 	struct guest *guest = &guests->slots[slot];
 	g_autoptr(run) result = NULL;
 
-	SR_TRY(take_run(guest, &result));
+	SR_TRY(take_run(runner, guest, &result));
 	// An earlier run may have broken the guest, or the cached snapshot may be damaged.
 	if (result->end == SECT_END_NOT_RESTORED ||
 	    (result->end == SECT_END_NOT_STARTED && guest->runs > 1)) {
@@ -202,7 +210,7 @@ static struct sr_error *collect(struct runner *runner, unsigned slot, struct run
 			snapshot_discard(guest->snapshot);
 		g_clear_pointer(&result, run_unref);
 		SR_TRY(start_guest(guests, guest, &guest->job));
-		SR_TRY(take_run(guest, &result));
+		SR_TRY(take_run(runner, guest, &result));
 	}
 	if (result->end == SECT_END_NOT_RESTORED)
 		return sr_error_new(SR_ERR_SYSTEM, "the guest does not start from its snapshot: %s",

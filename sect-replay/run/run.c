@@ -85,7 +85,7 @@ bool run_is_preemption(const struct run *run, const struct sect_switch *sw)
 			since = MAX(since, t->born_calls);
 	for (size_t i = since; i < MIN(sw->at.call, run->n_calls); i++)
 		if (run->calls[i].thread == sw->at.thread &&
-		    !(run->calls[i].flags & SECT_CALL_UNTRACED))
+		    !(run->calls[i].flags & (SECT_CALL_UNTRACED | SECT_CALL_THREAD_SETUP)))
 			return true;
 	return false;
 }

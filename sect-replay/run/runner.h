@@ -12,6 +12,11 @@ typedef struct runner {
 	/** Wait for the slot's run. A guest that dies or hangs gives a run, not an error. */
 	struct sr_error *(*collect)(struct runner *runner, unsigned slot, struct run **ret);
 	void (*destroy)(struct runner *runner);
+
+	/** If set, it is called now and then during a long run. An error ends the wait. */
+	struct sr_error *(*watch)(void *context);
+	void *watch_context;
+	int64_t boot_us; // spent so far on booting kernels for their snapshots
 } runner;
 
 static inline void runner_destroy(struct runner *runner)

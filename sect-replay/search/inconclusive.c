@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "search/inconclusive.h"
 
+#include "run/fail_on.h"
 #include "analysis/coverage.h"
 #include "analysis/describe.h"
 #include "analysis/missing.h"
 #include "analysis/refusal.h"
 #include "kbuild/kernel.h"
+#include "util/term.h"
 
 char *inconclusive_missing(const struct session *session, const struct run *run)
 {
@@ -16,34 +18,60 @@ char *inconclusive_missing(const struct session *session, const struct run *run)
 	return missing_reason(run, config);
 }
 
-static char *aimed_out_of_reach(const struct coverage *coverage,
-				struct target_matcher *target_matcher)
+static char *out_of_reach(const struct coverage *coverage)
 {
-	array_each(struct unreachable, entry, coverage->unreachable) {
-		const struct run *run = entry->run;
-		const struct sect_event *a = &run->events[entry->first],
-					*b = &run->events[entry->second];
+	g_autoptr(GPtrArray) texts = coverage_out_of_reach(coverage);
 
-		if (!target_matcher_score(target_matcher, run, a).inside &&
-		    !target_matcher_score(target_matcher, run, b).inside)
-			continue;
-		if (!unreachable_matters(coverage, entry))
-			continue;
-
-		g_autofree char *text = unreachable_describe(coverage, entry);
-
-		return g_strdup_printf(
-			"the aimed-at conflict is out of reach: %s. Both sides run with preemption off and share no lock, so one CPU cannot interleave them; try KCSAN on several CPUs",
-			text);
-	}
-	return NULL;
+	if (!texts->len)
+		return NULL;
+	return g_strdup_printf(
+		"%u conflict%s out of reach of one CPU, such as %s; leave out --cpus 1 to search there",
+		texts->len, texts->len == 1 ? " is" : "s are", (char *)texts->pdata[0]);
 }
 
-static char *not_searched(const struct search_opts *opts, const struct search_result *result,
-			  struct target_matcher *target_matcher)
+static char *trouble_reason(const struct obstacles *obstacles, unsigned runs)
 {
-	g_autofree char *unreached = target_matcher_unreached(target_matcher);
+	if (obstacles->troubled >= runs)
+		return g_strdup(obstacles->trouble);
+	return g_strdup_printf(
+		"%s (in %u of %u runs)%s", obstacles->trouble, obstacles->troubled, runs,
+		obstacles->fail_on == RUN_FAIL_ON_HANG
+			? "; --fail-on hang makes that the failure to record"
+		: obstacles->fail_on ? "; --fail-on exit makes that the failure to record"
+				     : "");
+}
 
+static char *unfinished_reason(const struct obstacles *obstacles, const struct search_opts *opts,
+			       const struct search_result *result)
+{
+	if (!result->waiting)
+		return g_strdup_printf(
+			"there was no room for %u schedules; aim the search with --report "
+			"or --pause-at, or shorten the program",
+			result->dropped);
+	return g_strdup_printf("%s with at least %u schedule%s still to try; %s",
+			       result->interrupted       ? "the search was interrupted"
+			       : !obstacles->out_of_time ? "the runs were used up"
+			       : opts->max_seconds       ? "the time ran out"
+							 : "the default time ran out",
+			       result->waiting, plural(result->waiting),
+			       result->can_resume
+				       ? "the same command with --resume goes on from here"
+				       : "give a larger --time or --runs");
+}
+
+// What the search as a whole lacks, when each of its runs went well.
+static char *not_searched(const struct obstacles *obstacles, const struct search_opts *opts,
+			  const struct search_result *result, struct target_matcher *targets)
+{
+	const struct conflict_counts counts = coverage_count(result->coverage);
+	g_autofree char *unreached = target_matcher_unreached(targets);
+	bool is_systematic = opts->policy == SECT_POLICY_RULES;
+
+	if (is_systematic && !result->exhausted)
+		return unfinished_reason(obstacles, opts, result);
+	if (result->interrupted && !result->exhausted)
+		return g_strdup("the search was interrupted");
 	if (opts->policy == SECT_POLICY_NONE)
 		return NULL;
 	if (unreached)
@@ -55,32 +83,32 @@ static char *not_searched(const struct search_opts *opts, const struct search_re
 
 	if (refused)
 		return refused;
-	if (!result->coverage->shared)
+	if (is_systematic ? !counts.raced : !counts.shared)
 		return g_strdup(
-			"the threads never shared memory while both could run, so there was no order to change; check that their calls use one object and succeed, or try --wide if the race is in a fork, an exit, a futex or a page fault");
-	return aimed_out_of_reach(result->coverage, target_matcher);
+			"the threads never shared memory while both could run, so there was no order to change; check that their calls use one object and succeed");
+	if (is_systematic && obstacles->cut_after)
+		return g_strdup_printf(
+			"each run is cut off after %u calls, so the rest of the program was not searched; shorten its loops",
+			obstacles->cut_after);
+	return is_systematic ? out_of_reach(result->coverage) : NULL;
 }
 
 char *inconclusive_reason(const struct obstacles *obstacles, const struct search_opts *opts,
-			  const struct search_result *result, struct target_matcher *target_matcher)
+			  const struct search_result *result, struct target_matcher *targets)
 {
 	if (obstacles->missing)
 		return g_strdup(obstacles->missing);
 	if (result->other_titles->len)
 		return g_strdup_printf("only other failures showed, such as: %s",
 				       (char *)result->other_titles->pdata[0]);
-	if (obstacles->troubled == result->runs && obstacles->trouble)
-		return g_strdup(obstacles->trouble);
 	if (obstacles->trouble)
-		return g_strdup_printf("%s (in %u of %u runs)", obstacles->trouble,
-				       obstacles->troubled, result->runs);
+		return trouble_reason(obstacles, result->runs + result->earlier_runs);
 	if (obstacles->unsearched)
 		return g_strdup(obstacles->unsearched);
-	if (result->interrupted)
-		return g_strdup("the search was interrupted");
-	if (obstacles->out_of_time)
-		return g_strdup_printf(
-			"the default time ran out with only %u of %u conflicts tried; give --time or --runs, or aim with --report or --pause-at",
-			result->coverage->conflicts_tried, result->coverage->conflicts_seen);
-	return not_searched(opts, result, target_matcher);
+	if (!result->runs)
+		return g_strdup(
+			result->interrupted
+				? "the search was interrupted before its first run ended"
+				: "the time ran out before the first run ended; give a larger --time");
+	return not_searched(obstacles, opts, result, targets);
 }

@@ -9,7 +9,9 @@ struct obstacles {
 	char *unsearched; // why the scope leaves out what the program is for
 	char *trouble; // of the first run that had any
 	unsigned troubled; // runs
-	bool out_of_time; // no budget was given, and ours ended before the conflicts did
+	unsigned fail_on; // the RUN_FAIL_ON_* flag that would make that run a failure, or 0
+	unsigned cut_after; // runs were cut off after so many calls; or 0
+	bool out_of_time;
 };
 
 /** What @run shows that the session's kernel lacks, or NULL. */

@@ -2,58 +2,53 @@
 #include "search/plan.h"
 
 #include "abi/point.h"
-#include "search/queue.h"
-#include "search/weight.h"
+#include "search/history.h"
+#include "search/priority.h"
 
-#define COST_FIRST (-1000)
 #define COST_AROUND (-200)
-#define COST_START_ORDER 12 // a switch that is no preemption
-#define COST_LATE_START_ORDER 70 // one that follows a preemption
-#define COST_NO_CONFLICT 135
-#define COST_LONG_SHOT_PREFIX 60
-#define GAIN_NEW_CODE 45 // the run that suggests it went where none had before
-#define GAIN_PAUSE 300
+#define COST_PAUSE (-300)
+#define COST_BLIND 200
 #define AROUND_POINTS 48
-#define WIDE_VISITS 3
+#define BLIND_VISITS 3
 
 struct plan {
 	struct plan_opts opts;
 	struct queue *queue;
-	GHashTable *code; // every pc that has run
-	GHashTable *likely; // the keys of points that a likely conflict has suggested
 	unsigned lessons;
 };
 
-// One run, while its suggestions are made.
+// One run, while schedules are derived from it.
 struct lesson {
 	struct plan *plan;
+	enum stage stage;
 	const struct run *run;
-	GArray *rules; // of its decided switches
-	GArray *steps; // struct decision, for each of those
-	bool new_code;
-	struct scales scales;
+	const struct order *order;
+	const GArray *backtracks;
+	struct history *history;
+	struct priorities priorities;
 };
 
-struct decision {
-	const struct sect_switch *sw;
-	unsigned preemptions; // up to and including it
-};
+static void add_root(struct plan *plan, struct candidate candidate, int cost)
+{
+	candidate.identity = sect_mix(candidate.stage, candidate.n_prefix);
+	queue_add(plan->queue, &candidate, &(struct motive){ .cost = cost }, false);
+}
 
 struct plan *plan_create(const struct plan_opts *opts)
 {
 	struct plan *new = g_new(struct plan, 1);
 
-	*new = (struct plan){ *opts, queue_create(opts->coverage), g_hash_table_new(NULL, NULL),
-			      g_hash_table_new(NULL, NULL) };
-	queue_add(new->queue, &(struct suggestion){ .cost = COST_FIRST });
-	for (unsigned i = 0; opts->around && i < opts->around->len; i++)
-		g_hash_table_add(
-			new->likely,
-			GSIZE_TO_POINTER(g_array_index(opts->around, struct sect_rule, i).key));
+	*new = (struct plan){ *opts, queue_create(opts->coverage, opts->bound) };
+	add_root(new, (struct candidate){ 0 }, COST_FIRST);
 	if (opts->around)
-		queue_add(new->queue, &(struct suggestion){ .prefix = (GArray *)opts->around,
-							    .n_prefix = opts->around->len,
-							    .cost = COST_FIRST + 1 });
+		add_root(new,
+			 (struct candidate){ .prefix = (GArray *)opts->around,
+					     .n_prefix = opts->around->len },
+			 COST_FIRST + 1);
+	for (enum stage stage = STAGE_MAIN + 1; stage < STAGES; stage++)
+		if (opts->has_stage[stage])
+			add_root(new, (struct candidate){ .stage = stage },
+				 COST_PREEMPTION + 2 * COST_BYSTANDER);
 	return new;
 }
 
@@ -62,161 +57,209 @@ void plan_destroy(struct plan *plan)
 	if (!plan)
 		return;
 	queue_destroy(plan->queue);
-	g_hash_table_unref(plan->code);
-	g_hash_table_unref(plan->likely);
 	g_free(plan);
 }
 
-int plan_next_cost(struct plan *plan)
+struct queue *plan_queue(struct plan *plan)
 {
-	return queue_next_cost(plan->queue);
+	return plan->queue;
 }
 
-GArray *plan_take(struct plan *plan)
+// The same call in every run. The firings of a handler have no lasting names.
+static uint64_t call_name_of(const struct run *run, const struct sect_event *event)
 {
-	return queue_take(plan->queue);
+	const struct sect_call *call =
+		event->call == SECT_NO_CALL ? NULL : &run->calls[event->call];
+	uint64_t name = run->threads[event->thread].name;
+
+	if (!call || call->nr == SECT_CALL_SOFTIRQ || call->nr == SECT_CALL_HRTIMER)
+		return name;
+	return sect_mix(name, (uint64_t)call->nr << 32 | call->occurrence);
 }
 
-bool plan_used_up_conflicts(const struct plan *plan)
+static uint64_t name_in_calls(const struct run *run, const struct conflict *conflict)
 {
-	return !queue_essentials(plan->queue);
+	const struct sect_event *a = &run->events[conflict->first],
+				*b = &run->events[conflict->second];
+
+	return sect_mix(call_name_of(run, a) + event_site(run, a),
+			call_name_of(run, b) + event_site(run, b));
 }
 
-// Each try in a group makes the next there dearer, so that no one group uses up the budget. Likely
-// conflicts are grouped by call; the long shots of each sort are all one group.
-static uint64_t group_of(const struct run *run, const struct sect_event *event, enum odds odds,
-			 unsigned preemptions)
+// A segment says that @passing happened while a thread stood just before @waiting, or, if it was
+// not @preempted, merely that it happened first.
+static uint64_t segment_of(const struct run *run, const struct sect_event *waiting,
+			   const struct sect_event *passing, bool preempted)
 {
-	if (odds != ODDS_LIKELY || event->call == SECT_NO_CALL)
-		return sect_mix(odds, preemptions);
-	return sect_mix(run->threads[event->thread].name,
-			run->calls[event->call].nr << 8 | preemptions);
+	return sect_mix(event_site(run, waiting) + preempted, event_site(run, passing));
 }
 
-// Suggest the run's switches before event @point, and then @suggestion's rule there.
-static void suggest(const struct lesson *lesson, uint32_t point, enum odds odds,
-		    struct suggestion suggestion)
-{
-	struct plan *plan = lesson->plan;
-	const struct sect_event *event = &lesson->run->events[point];
-	const struct sect_switch park = { .at = *event, .reason = SECT_SWITCH_PREEMPT };
-	bool preempts = run_is_preemption(lesson->run, &park), long_shot_prefix = false;
-	unsigned n = 0, preemptions = 0;
-
-	array_each(struct decision, decision, lesson->steps) {
-		if (decision->sw->index > point)
-			break;
-		// Switching straight back would undo the switch that led here.
-		if (decision->sw->at.key == event->key ||
-		    (decision->sw->index == point && decision->sw->reason == SECT_SWITCH_PREEMPT &&
-		     suggestion.rule.to == lesson->run->threads[decision->sw->at.thread].name))
-			return;
-		long_shot_prefix |= !g_hash_table_contains(plan->likely,
-							   GSIZE_TO_POINTER(decision->sw->at.key));
-		preemptions = decision->preemptions;
-		n++;
-	}
-	if (!preempts && preemptions)
-		suggestion.cost += COST_LATE_START_ORDER;
-	preemptions += preempts;
-	if (preemptions > plan->opts.max_preemptions)
-		return;
-	if (odds == ODDS_LIKELY)
-		g_hash_table_add(plan->likely, GSIZE_TO_POINTER(event->key));
-	if (long_shot_prefix) {
-		suggestion.cost += COST_LONG_SHOT_PREFIX;
-		odds = MAX(odds, ODDS_KERNEL);
-	}
-	suggestion.prefix = lesson->rules;
-	suggestion.n_prefix = n;
-	suggestion.rule.key = event->key;
-	suggestion.site = event_site(lesson->run, event);
-	suggestion.group = group_of(lesson->run, event, odds, preemptions);
-	suggestion.essential &= preemptions <= 1 && !long_shot_prefix;
-	suggestion.cost += (int)(preemptions * PLAN_PREEMPTION_COST +
-				 (n + 1 - preemptions) * COST_START_ORDER);
-	if (lesson->new_code && n == lesson->steps->len && preemptions > 1)
-		suggestion.cost -= GAIN_NEW_CODE;
-	queue_add(plan->queue, &suggestion);
-}
-
-// The entry of the call that event @point is in, if a thread can be parked there; else NO_POINT.
-static uint32_t entry_of(const struct run *run, uint32_t point)
-{
-	uint32_t call = run->events[point].call,
-		 entry = call == SECT_NO_CALL ? NO_POINT : run->calls[call].begin;
-
-	return entry < run->n_events && run->events[entry].kind == SECT_ENTER &&
-			       event_is_switchable(&run->events[entry])
-		       ? entry
-		       : NO_POINT;
-}
-
-static void suggest_reversals(const struct lesson *lesson, const GArray *reversals)
+static void offer(const struct lesson *lesson, struct candidate *candidate, struct motive motive)
 {
 	const struct plan_opts *opts = &lesson->plan->opts;
 
-	// Last first: a window that opens before a call's last check is closed by that check.
-	for (unsigned i = reversals->len; i--;) {
-		const struct reversal *reversal = &g_array_index(reversals, struct reversal, i);
+	if (candidate->preemptions > opts->max_preemptions)
+		return;
+	candidate->stage = lesson->stage;
+	motive.cost += candidate->preemptions * COST_PREEMPTION;
+	queue_add(lesson->plan->queue, candidate, &motive, !opts->go_on);
+}
 
-		if (reversal->reach == REACH_NONE)
-			continue;
+static void offer_park(const struct lesson *lesson, uint32_t point, unsigned partner,
+		       uint32_t hold_ms, struct motive motive, bool blind)
+{
+	struct candidate candidate;
 
-		struct weight weight = scales_weigh(&lesson->scales, i);
-		uint32_t entry = entry_of(lesson->run, reversal->point);
-		struct suggestion suggestion = {
-			.rule = reversal->rule,
-			.pair = conflict_pair(lesson->run, &reversal->conflict),
-			.cost = weight.conflict,
-			.essential = reversal->reach != REACH_UNSURE,
-		};
+	if (!history_park(lesson->history, point, partner, hold_ms, &candidate))
+		return;
+	candidate.group =
+		call_name_of(lesson->run, &lesson->run->events[point]) + candidate.preemptions;
+	candidate.blind = blind;
+	offer(lesson, &candidate, motive);
+}
 
-		// Parking at a call's first conflict orders things as parking at its entry does.
-		if (weight.leads && weight.odds <= ODDS_OVERTAKING && entry != NO_POINT)
-			suggest(lesson, entry, weight.odds, suggestion);
-		suggestion.cost += opts->every_conflict ? 0 : weight.window;
-		suggest(lesson, reversal->point, weight.odds, suggestion);
+static bool is_thread_setup(const struct run *run, const struct sect_event *event)
+{
+	return event->call != SECT_NO_CALL &&
+	       run->calls[event->call].flags & SECT_CALL_THREAD_SETUP;
+}
+
+static unsigned root_of(const struct run *run, unsigned thread)
+{
+	while (run->threads[thread].parent != SECT_NO_THREAD)
+		thread = run->threads[thread].parent;
+	return thread;
+}
+
+// Each later stage is there for one sort of conflict, and leaves the others to the main stage.
+static bool belongs_to_stage(const struct plan *plan, enum stage stage, const struct run *run,
+			     const struct conflict *conflict)
+{
+	const struct sect_event *a = &run->events[conflict->first],
+				*b = &run->events[conflict->second];
+
+	if (stage == STAGE_MAIN)
+		return true;
+	if (conflict_is_counting(run, plan->opts.coverage->internals, conflict) ||
+	    run->threads[a->thread].kind != SECT_THREAD_TASK ||
+	    run->threads[b->thread].kind != SECT_THREAD_TASK)
+		return false;
+	if (stage == STAGE_TWO_COPIES)
+		return root_of(run, a->thread) != root_of(run, b->thread);
+	return is_thread_setup(run, a) != is_thread_setup(run, b);
+}
+
+GArray *plan_find_backtracks(const struct plan *plan, enum stage stage, const struct run *run,
+			     const struct order *order)
+{
+	GArray *all = backtracks_find(run, order, plan->opts.coverage->internals);
+	unsigned kept = 0;
+
+	array_each(struct backtrack, backtrack, all)
+		if (belongs_to_stage(plan, stage, run, &backtrack->conflict))
+			g_array_index(all, struct backtrack, kept++) = *backtrack;
+	return g_array_set_size(all, kept);
+}
+
+static void offer_backtrack(const struct lesson *lesson, unsigned index)
+{
+	const struct plan_opts *opts = &lesson->plan->opts;
+	const struct run *run = lesson->run;
+	const struct backtrack *backtrack =
+		&g_array_index(lesson->backtracks, struct backtrack, index);
+	const struct conflict *conflict = &backtrack->conflict;
+	const struct sect_event *a = &run->events[conflict->first],
+				*b = &run->events[conflict->second];
+	const struct priority priority = priority_of(&lesson->priorities, index);
+	unsigned partner = order_owner(lesson->order, conflict->second);
+	struct motive motive = {
+		.pair = backtrack->blocks ? 0 : conflict_pair(run, conflict),
+		.segment = segment_of(run, a, b, false),
+		.cost = priority.conflict + COST_PREEMPTION,
+	};
+	struct candidate reordered;
+
+	if (!(backtrack->blocks && backtrack->splits_section) &&
+	    !(conflict->flags & CONFLICT_SAME_THREAD) &&
+	    history_reorder(lesson->history, MIN(backtrack->point, conflict->first), partner,
+			    backtrack->hold_ms, &reordered))
+		offer(lesson, &reordered, motive);
+	motive.calls = name_in_calls(run, conflict);
+	motive.cost = priority.conflict + (opts->every_conflict ? 0 : priority.window);
+	motive.is_promising = priority.has_effect && !(conflict->flags & CONFLICT_UNPUBLISHED);
+	if (backtrack->reach <= REACH_TIMED) {
+		motive.segment = segment_of(run, &run->events[backtrack->point], b, true);
+		offer_park(lesson, backtrack->point, partner, backtrack->hold_ms, motive, false);
+	}
+	if (backtrack->splits_section && opts->two_cpus &&
+	    !conflict_is_counting(run, lesson->priorities.internals, conflict)) {
+		motive.segment = segment_of(run, a, b, true);
+		motive.cost += COST_BYSTANDER;
+		offer_park(lesson, conflict->first, partner, backtrack->hold_ms, motive, false);
 	}
 }
 
-// Points where no conflict is known: each start order, the user's pauses, and at last all others.
-static void suggest_points(const struct lesson *lesson)
+// A timer that is cancelled shows no conflict until it has been left the time to fire.
+static void offer_cancelled(const struct lesson *lesson)
+{
+	const struct run *run = lesson->run;
+	g_autoptr(GArray) cancelled = backtracks_of_cancelled(run);
+
+	array_each(struct backtrack, backtrack, cancelled) {
+		const struct motive motive = {
+			.segment = segment_of(run, &run->events[backtrack->point],
+					      &run->events[backtrack->conflict.second], true),
+			.cost = COST_BYSTANDER,
+		};
+
+		offer_park(lesson, backtrack->point, SECT_NO_THREAD, backtrack->hold_ms, motive,
+			   false);
+	}
+}
+
+// The log does not show user memory, so two things are tried without a conflict: each order of
+// starting, and a switch between two accesses that one call makes to user memory. The user's own
+// pauses come before all else, and every other point after it.
+static void offer_points(const struct lesson *lesson)
 {
 	const struct plan_opts *opts = &lesson->plan->opts;
 	const struct run *run = lesson->run;
 	uint32_t timed_hold_ms = run_has_timeouts(run) ? HOLD_PAST_TIMEOUT_MS : 0;
+	uint32_t fetching_call = SECT_NO_CALL;
+	bool is_default_order = history_is_default_order(lesson->history);
 
 	for (uint32_t i = 0; i < run->n_events; i++) {
 		const struct sect_event *event = &run->events[i];
-		bool contended = event->flags & SECT_CONTENDED,
-		     is_task = run->threads[event->thread].kind == SECT_THREAD_TASK;
+		bool contended = event->flags & SECT_CONTENDED, fetches_again = false;
 
-		if (!event_is_switchable(event) || event->nth >= WIDE_VISITS)
+		if (!event_is_switchable(event) || event->flags & SECT_ATOMIC ||
+		    event->nth >= BLIND_VISITS || history_preemptions(lesson->history, i))
 			continue;
+		if (event->kind == SECT_READ && !event->size) {
+			fetches_again = fetching_call == event->call;
+			fetching_call = event->call;
+		}
 
-		struct suggestion suggestion = { .rule.hold_ms = contended ? 0 : timed_hold_ms };
-
-		if (event->kind == SECT_ENTER && contended && is_task && !lesson->rules->len &&
-		    !lesson->scales.has_likely)
-			suggest(lesson, i, ODDS_LIKELY, (struct suggestion){ 0 });
-		if (!opts->widen)
-			continue;
-
-		struct target_score score = target_matcher_score(opts->target_matcher, run, event);
+		struct target_score score = target_matcher_score(opts->targets, run, event);
+		struct motive motive = { .cost = -(int)score.nearness };
+		uint32_t hold_ms = contended ? 0 : timed_hold_ms;
+		bool is_main = lesson->stage == STAGE_MAIN &&
+			       run->threads[event->thread].kind == SECT_THREAD_TASK;
 
 		if (score.pause) {
-			int cost = -GAIN_PAUSE - (int)score.nearness;
-
-			suggest(lesson, i, ODDS_LIKELY,
-				(struct suggestion){ .rule = suggestion.rule, .cost = cost });
-			suggest(lesson, i, ODDS_LIKELY,
-				(struct suggestion){ .rule.hold_ms = HOLD_PAST_EXIT_MS,
-						     .cost = cost + PLAN_PREEMPTION_COST / 2 });
-		} else if ((contended || timed_hold_ms) && is_task &&
+			motive.cost += COST_PAUSE;
+			offer_park(lesson, i, SECT_NO_THREAD, hold_ms, motive, false);
+			motive.cost += COST_PREEMPTION;
+			offer_park(lesson, i, SECT_NO_THREAD, HOLD_PAST_EXIT_MS, motive, false);
+		} else if (is_main && contended && is_default_order &&
+			   (fetches_again || (history_is_free(lesson->history, i) &&
+					      !lesson->priorities.has_racers))) {
+			motive.cost += COST_BYSTANDER;
+			offer_park(lesson, i, SECT_NO_THREAD, 0, motive, false);
+		} else if (is_main && opts->blind && (contended || hold_ms) &&
 			   !(event->flags & SECT_OWN_STACK)) {
-			suggestion.cost = COST_NO_CONFLICT - (int)score.nearness;
-			suggest(lesson, i, ODDS_BLIND, suggestion);
+			motive.cost += COST_BLIND;
+			offer_park(lesson, i, SECT_NO_THREAD, hold_ms, motive, true);
 		}
 	}
 }
@@ -227,26 +270,27 @@ static void slide(struct plan *plan, const struct run *run, unsigned which, size
 {
 	g_autoptr(GArray) others =
 		g_array_remove_index(g_array_copy((GArray *)plan->opts.around), which);
-	struct suggestion suggestion = {
+	struct candidate candidate = {
 		.prefix = others,
 		.n_prefix = others->len,
 		.rule = g_array_index(plan->opts.around, struct sect_rule, which),
-		.cost = COST_AROUND,
 	};
+	struct motive motive = { .cost = COST_AROUND };
 
 	for (size_t i = from + direction;
-	     i < run->n_events && suggestion.cost < COST_AROUND + AROUND_POINTS; i += direction) {
+	     i < run->n_events && motive.cost < COST_AROUND + AROUND_POINTS; i += direction) {
 		const struct sect_event *event = &run->events[i];
 
 		if (event->thread != run->events[from].thread || !event_is_switchable(event))
 			continue;
-		suggestion.rule.key = event->key;
-		suggestion.cost++;
-		queue_add(plan->queue, &suggestion);
+		candidate.rule.key = event->key;
+		candidate.identity = sect_mix(event->key, which);
+		motive.cost++;
+		queue_add(plan->queue, &candidate, &motive, false);
 	}
 }
 
-static void suggest_slides(struct plan *plan, const struct run *run)
+static void offer_slides(struct plan *plan, const struct run *run)
 {
 	const GArray *around = plan->opts.around;
 
@@ -262,38 +306,104 @@ static void suggest_slides(struct plan *plan, const struct run *run)
 	}
 }
 
-static bool note_code(struct plan *plan, const struct run *run)
+// Whether the first side's call has to end before the second side's begins, as after a join.
+// Another run may not show that: a thread that has ended is joined without a system call.
+static bool calls_are_ordered(const struct lesson *lesson, const struct conflict *conflict)
 {
-	bool is_new = false;
+	const struct run *run = lesson->run;
+	const struct sect_event *a = &run->events[conflict->first],
+				*b = &run->events[conflict->second];
 
-	for (size_t i = 0; i < run->n_events; i++)
-		if (run->threads[run->events[i].thread].kind == SECT_THREAD_TASK)
-			is_new |= g_hash_table_add(plan->code, GUINT_TO_POINTER(run->events[i].pc));
-	return is_new;
+	if (a->call == SECT_NO_CALL || b->call == SECT_NO_CALL || a->thread == b->thread ||
+	    run->threads[a->thread].kind != SECT_THREAD_TASK ||
+	    !(run->calls[a->call].flags & SECT_CALL_DONE))
+		return false;
+
+	uint32_t last = MAX(run->calls[a->call].end, conflict->first + 1) - 1;
+	uint32_t first = MIN(run->calls[b->call].begin, conflict->second);
+
+	while (run->events[first].call != b->call)
+		first++;
+	return order_precedes(lesson->order, last, first);
 }
 
-void plan_learn(struct plan *plan, const struct run *run, const GArray *reversals)
+static void note_segments(const struct lesson *lesson)
 {
-	g_autoptr(GArray) made = run_schedule(run);
-	g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct decision));
-	const struct lesson lesson = { plan,
-				       run,
-				       made,
-				       steps,
-				       note_code(plan, run),
-				       scales_for(run, reversals, plan->opts.target_matcher) };
-	unsigned preemptions = 0;
+	const struct run *run = lesson->run;
+	struct queue *queue = lesson->plan->queue;
 
-	for (const struct sect_switch *sw = run->switches; sw < run->switches + run->n_switches;
-	     sw++) {
-		preemptions += run_is_preemption(run, sw);
-		if (sw->decided)
-			g_array_append_vals(steps, &(struct decision){ sw, preemptions }, 1);
+	array_each(struct backtrack, backtrack, lesson->backtracks) {
+		const struct conflict *conflict = &backtrack->conflict;
+		const struct sect_event *a = &run->events[conflict->first],
+					*b = &run->events[conflict->second];
+		const struct sect_switch *parking =
+			history_parking(lesson->history, b->thread, conflict->first);
+
+		queue_note_segment(queue, segment_of(run, b, a, false));
+		if (parking)
+			queue_note_segment(queue, segment_of(run, &parking->at, a, true));
+		if (backtrack->reach == REACH_ORDERED && calls_are_ordered(lesson, conflict))
+			queue_note_ordered(queue, name_in_calls(run, conflict));
 	}
+}
+
+static bool was_enforced(const struct run *run, const struct sect_rule *rule)
+{
+	for (size_t i = 0; i < run->n_switches; i++)
+		if (run->switches[i].decided && run->switches[i].at.key == rule->key)
+			return true;
+	return !rule->key;
+}
+
+// A guest that has run before may take another path, and miss the rule's event. If a run from the
+// snapshot misses it too, then no canonical run has that schedule.
+static void settle(struct plan *plan, struct queue_item *item, const struct run *run)
+{
+	if (item->required && !item->candidate.fresh && !run->fresh && item->candidate.site &&
+	    !was_enforced(run, &item->candidate.rule)) {
+		item->candidate.fresh = true;
+		queue_return(plan->queue, item);
+		return;
+	}
+	array_each(struct motive, motive, item->motives) {
+		coverage_mark(plan->opts.coverage, motive->pair, PAIR_ATTEMPTED);
+		if (item->candidate.preemptions > plan->opts.bound)
+			queue_note_segment(plan->queue, motive->segment);
+	}
+	queue_item_free(item);
+}
+
+void plan_learn(struct plan *plan, struct queue_item *item, const struct analysed_run *analysed)
+{
+	const struct run *run = analysed->run;
+	enum stage stage = item->candidate.stage;
+	g_autoptr(history) past = history_create(run, analysed->order, analysed->backtracks, stage);
+	const struct lesson lesson = {
+		plan,
+		stage,
+		run,
+		analysed->order,
+		analysed->backtracks,
+		past,
+		priorities_for(run, analysed->backtracks, plan->opts.coverage->internals,
+			       plan->opts.targets),
+	};
+
+	settle(plan, item, run);
+	history_note_visited(past, plan->queue);
+	note_segments(&lesson);
 	// After its switch a thread may take another path, so the default order's is used as well.
 	if (plan->opts.around && plan->lessons++ < 2)
-		suggest_slides(plan, run);
-	suggest_reversals(&lesson, reversals);
-	if (!preemptions)
-		suggest_points(&lesson);
+		offer_slides(plan, run);
+	// Last first: a window that opens before a call's last check is closed by that check.
+	for (unsigned i = lesson.backtracks->len; i--;) {
+		const struct backtrack *backtrack =
+			&g_array_index(lesson.backtracks, struct backtrack, i);
+
+		if (backtrack->reach != REACH_ORDERED || backtrack->splits_section)
+			offer_backtrack(&lesson, i);
+	}
+	if (stage == STAGE_MAIN)
+		offer_cancelled(&lesson);
+	offer_points(&lesson);
 }

@@ -1,24 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The conflict policy: which schedule to try next, given the runs so far. No run happens here.
 //
-// Each conflict in a run suggests a schedule: the run's own switches up to the conflict's first
-// side, and then one that lets the second side go first. Suggestions wait in a queue, cheapest
-// first. A preemption costs PLAN_PREEMPTION_COST, and all else that is weighed costs less.
+// This is dynamic partial-order reduction with a bound on preemptions (Flanagan and Godefroid 2005;
+// Coons, Musuvathi and McKinley 2013). Each conflict in a run that happens-before does not order
+// gives two schedules, which both repeat the run's switches so far:
+//
+//  - one parks the first side's thread just before it, and runs the second side's;
+//  - one runs the second side's thread at the last place where that takes no preemption. Without
+//    it, the bound would hide orders that are within the bound.
+//
+// When none of these is left with at most k preemptions, every outcome that k preemptions can
+// produce has been seen. tests/unit/search/test_oracle.c checks that by brute force.
 #pragma once
 
-#include "analysis/coverage.h"
+#include "search/queue.h"
 #include "search/target.h"
 
-#define PLAN_PREEMPTION_COST 100
-#define PLAN_EXHAUSTED INT_MAX
+/** The scopes that one search runs in. */
+enum stage {
+	STAGE_MAIN,
+	STAGE_TWO_COPIES, // for conflicts between two copies of the program's loop
+	STAGE_THREAD_SETUP, // for conflicts of the program's calls with forks, exits and the like
+	STAGES,
+};
 
 struct plan_opts {
 	struct coverage *coverage; // must already hold each run that plan_learn() is given
-	struct target_matcher *target_matcher; // or NULL
+	struct target_matcher *targets; // or NULL
 	const GArray *around; // or NULL
+	bool has_stage[STAGES];
+	unsigned bound; // the search is exhausted once so many preemptions have been
 	unsigned max_preemptions;
-	bool widen; // also preempt where no conflict has been seen
-	bool every_conflict; // park just before each side, even where an earlier point orders alike
+	bool go_on; // past what is required, up to @max_preemptions
+	bool blind; // and then preempt where no conflict has been seen
+	bool two_cpus; // schedules may freeze a CPU
+	bool every_conflict; // a conflict is as good as any other, whatever precedes it
 };
 
 typedef struct plan plan;
@@ -28,11 +44,19 @@ struct plan *plan_create(const struct plan_opts *opts);
 void plan_destroy(struct plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_destroy)
 
-/** Take in @run, whose reversals_find() is @reversals. */
-void plan_learn(struct plan *plan, const struct run *run, const GArray *reversals);
-/** The cost of the next schedule, or PLAN_EXHAUSTED. */
-int plan_next_cost(struct plan *plan);
-/** Take the next schedule, a new GArray of struct sect_rule. There must be one. */
-GArray *plan_take(struct plan *plan);
-/** Whether every conflict that one preemption can reverse has been taken. */
-bool plan_used_up_conflicts(const struct plan *plan);
+/** Where its schedules wait. */
+struct queue *plan_queue(struct plan *plan);
+
+/** Those of backtracks_find() that @stage is there for. */
+GArray *plan_find_backtracks(const struct plan *plan, enum stage stage, const struct run *run,
+			     const struct order *order);
+
+/** A run with what is known of it. */
+struct analysed_run {
+	const struct run *run;
+	const struct order *order;
+	const GArray *backtracks;
+};
+
+/** Take in the run of @item, which came from the queue, and which this frees or puts back. */
+void plan_learn(struct plan *plan, struct queue_item *item, const struct analysed_run *analysed);

@@ -1,31 +1,81 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Schedules that wait to be tried, cheapest first. None comes out twice.
+// The schedules that wait to be tried, and what earlier runs say about them. None comes out twice.
 #pragma once
 
 #include "analysis/coverage.h"
 
-struct suggestion {
-	GArray *prefix; // struct sect_rule, of which the first @n_prefix count; shared, never
-			// changed
+/** One conflict for whose sake a schedule would be run. */
+struct motive {
+	uint64_t pair; // see conflict_pair(); or 0
+	uint64_t segment; // the piece of an interleaving that the run should show; or 0
+	uint64_t calls; // names the conflict within its two calls, for queue_note_ordered(); or 0
+	int32_t cost; // lowest first
+	// Worth a preemption more than the bound allows, until a run has shown @segment or tried
+	// to.
+	uint32_t is_promising;
+};
+
+/** A schedule: some rules of an earlier run, and then a new one. */
+struct candidate {
+	uint64_t identity; // the same for schedules that lead to the same state
+	GArray *prefix; // struct sect_rule, of which the first @n_prefix count; shared; or NULL
 	unsigned n_prefix;
 	struct sect_rule rule; // follows them, unless its key is 0
-	int cost;
-	uint64_t site; // where @rule parks. Each try there makes the next dearer. Or 0
-	uint64_t pair; // the conflict that it reverses, which is dearer once seen reversed. Or 0
-	uint64_t group; // each try in it makes the next a little dearer. Or 0
-	bool essential;
+	uint64_t site; // where @rule parks. Each try there makes the next one later. Or 0
+	uint64_t group; // likewise, but less so
+	uint8_t stage; // which of the search's scopes it runs in
+	uint8_t preemptions;
+	bool two_cpus;
+	bool fresh; // it must start from the snapshot
+	bool blind; // no conflict speaks for it, so no verdict waits for it
 };
+
+/** A new GArray of struct sect_rule. */
+GArray *candidate_rules(const struct candidate *candidate);
+
+/** A candidate with all its motives, as it is taken. */
+typedef struct queue_item {
+	struct candidate candidate;
+	GArray *motives;
+	bool required; // the search is not exhausted before it has run
+	int cost;
+	unsigned serial; // breaks ties, so that the same runs give the same order
+	GSequenceIter *place;
+} queue_item;
+void queue_item_free(struct queue_item *item);
 
 struct queue;
 
-struct queue *queue_create(struct coverage *coverage);
+/** Candidates with at most @bound preemptions are required, and come before all others. */
+struct queue *queue_create(struct coverage *coverage, unsigned bound);
 void queue_destroy(struct queue *queue);
 
-/** A schedule that is already waiting keeps the lower of its two costs. */
-void queue_add(struct queue *queue, const struct suggestion *suggestion);
-/** INT_MAX if the queue is empty. */
-int queue_next_cost(struct queue *queue);
-/** A new GArray of struct sect_rule. */
-GArray *queue_take(struct queue *queue);
-/** How many essential suggestions wait. */
-unsigned queue_essentials(const struct queue *queue);
+/** With @required_only, it is not kept unless it is required. */
+void queue_add(struct queue *queue, const struct candidate *candidate, const struct motive *motive,
+	       bool required_only);
+/** Put back an item that was taken, and own it again. */
+void queue_return(struct queue *queue, struct queue_item *item);
+/** The next item, or NULL. It stays in the queue. */
+const struct queue_item *queue_peek(struct queue *queue);
+/** Take the item that queue_peek() gave. */
+struct queue_item *queue_take(struct queue *queue);
+
+/** A run has been to the state @identity. */
+void queue_note_visited(struct queue *queue, uint64_t identity);
+bool queue_was_visited(const struct queue *queue, uint64_t identity);
+/** A run has shown @segment. */
+void queue_note_segment(struct queue *queue, uint64_t segment);
+/** A run has shown that the one call has to end before the other begins. */
+void queue_note_ordered(struct queue *queue, uint64_t calls);
+
+struct queue_counts {
+	unsigned required; // items that wait
+	unsigned dropped; // required ones for which there was no room
+	unsigned
+		fewest_preemptions; // of all that wait or were left out; UINT_MAX if there are none
+};
+struct queue_counts queue_count(struct queue *queue);
+
+/** All that the queue holds, as a floating reference, and the way back into an empty queue. */
+GVariant *queue_save(const struct queue *queue);
+void queue_load(struct queue *queue, GVariant *saved);

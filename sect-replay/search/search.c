@@ -3,8 +3,10 @@
 // the same seed and number of slots give the same search.
 #include "search/search.h"
 
+#include "run/fail_on.h"
 #include "analysis/coverage.h"
 #include "report/report.h"
+#include "search/checkpoint.h"
 #include "search/inconclusive.h"
 #include "search/prepare.h"
 #include "search/strategy.h"
@@ -24,7 +26,8 @@ struct search {
 	struct target_matcher *target_matcher;
 	struct obstacles obstacles;
 	struct trial *trials; // one for each slot
-	gint64 began_us;
+	gint64 began_us; // less the time that the runner had spent booting
+	struct checkpoint *checkpoint; // or NULL
 	unsigned started, unrepeated;
 	bool over;
 };
@@ -60,8 +63,8 @@ void search_result_free(struct search_result *result)
 
 static void search_clear(struct search *search)
 {
-	for (unsigned i = 0; i < search->session->runner->slots; i++)
-		g_clear_pointer(&search->trials[i].rules, g_array_unref);
+	search->session->runner->watch = NULL;
+	checkpoint_destroy(search->checkpoint);
 	g_free(search->trials);
 	strategy_destroy(search->strategy);
 	target_matcher_destroy(search->target_matcher);
@@ -71,9 +74,44 @@ static void search_clear(struct search *search)
 	search_result_free(search->result);
 }
 
+// The first boot of a kernel is no part of any search.
 static double elapsed(const struct search *search)
 {
-	return (double)(g_get_monotonic_time() - search->began_us) / G_USEC_PER_SEC;
+	return (double)(g_get_monotonic_time() - search->session->runner->boot_us -
+			search->began_us) /
+	       G_USEC_PER_SEC;
+}
+
+static bool is_out_of_time(const struct search *search)
+{
+	const struct search_opts *opts = search->opts;
+	unsigned seconds = opts->max_seconds ?: opts->max_runs ? 0 : DEFAULT_SECONDS;
+
+	return seconds && elapsed(search) >= seconds;
+}
+
+static void show_progress(const struct search *search)
+{
+	const struct search_result *result = search->result;
+
+	if (search->opts->quiet)
+		return;
+
+	struct conflict_counts counts = coverage_count(result->coverage);
+
+	term_progress("%u run%s in %.0f s; %u of %u conflicts seen in both orders", result->runs,
+		      plural(result->runs), elapsed(search), counts.reversed, counts.seen);
+}
+
+// One run can take longer than the whole budget. A failure is still confirmed, however late.
+static struct sr_error *watch_run(void *context)
+{
+	struct search *search = context;
+
+	show_progress(search);
+	search->obstacles.out_of_time |= is_out_of_time(search) && !search->result->failures;
+	return search->obstacles.out_of_time ? sr_error_new(SR_ERR_INTERRUPTED, "out of time")
+					     : NULL;
 }
 
 // Whether @run shows the failure sought. Another failure is noted.
@@ -137,7 +175,7 @@ static struct sr_error *confirm(struct search *search, unsigned slot)
 	return NULL;
 }
 
-static struct sr_error *on_failure(struct search *search, unsigned slot, const struct trial *trial,
+static struct sr_error *on_failure(struct search *search, unsigned slot, struct trial *trial,
 				   struct run *run)
 {
 	struct search_result *result = search->result;
@@ -168,14 +206,17 @@ static void note_trouble(struct search *search, const struct run *run)
 	if (!trouble)
 		return;
 	obstacles->troubled++;
-	if (!obstacles->trouble)
+	if (!obstacles->trouble) {
 		obstacles->trouble = g_steal_pointer(&trouble);
+		obstacles->fail_on = run_failure_flag(run);
+	}
 	if (obstacles->troubled == search->result->runs)
-		search->over |= run_is_hopeless(run) || (obstacles->troubled >= TROUBLED_RUNS &&
-							 !search->result->coverage->shared);
+		search->over |=
+			run_is_hopeless(run) || (obstacles->troubled >= TROUBLED_RUNS &&
+						 !coverage_count(search->result->coverage).shared);
 }
 
-static struct sr_error *judge(struct search *search, unsigned slot, const struct trial *trial,
+static struct sr_error *judge(struct search *search, unsigned slot, struct trial *trial,
 			      struct run *run)
 {
 	struct search_result *result = search->result;
@@ -187,26 +228,24 @@ static struct sr_error *judge(struct search *search, unsigned slot, const struct
 	if (is_sought(search, run))
 		return on_failure(search, slot, trial, run);
 	note_trouble(search, run);
+	if (run->end == SECT_END_CALL_BUDGET)
+		search->obstacles.cut_after = trial->job.scope.max_calls ?: RUN_DEFAULT_MAX_CALLS;
 	// The first run in trouble is the one that shows why there is no verdict.
 	if (!has_failure(search) && (search->obstacles.troubled == 0 || !result->run))
 		keep(search, run, trial->rules, &trial->job.scope);
-	if (!search->opts->quiet)
-		term_progress("%u runs, %.1f a second; %u of %u conflicts tried", result->runs,
-			      result->runs / elapsed(search), result->coverage->conflicts_tried,
-			      result->coverage->conflicts_seen);
+	show_progress(search);
 	return NULL;
 }
 
 static bool may_start(const struct search *search)
 {
 	const struct search_opts *opts = search->opts;
-	unsigned seconds = opts->max_seconds ?: opts->max_runs ? 0 : DEFAULT_SECONDS;
 
 	if (search->unrepeated && !opts->keep_going &&
 	    search->started > search->result->first_failure + UNREPEATED_RUNS)
 		return false;
 	return !search->over && (!opts->max_runs || search->started < opts->max_runs) &&
-	       (!seconds || elapsed(search) < seconds);
+	       !is_out_of_time(search);
 }
 
 static struct sr_error *run_slots(struct search *search)
@@ -224,7 +263,7 @@ static struct sr_error *run_slots(struct search *search)
 			SR_TRY(runner->collect(runner, slot, &run));
 			if (!search->over)
 				SR_TRY(judge(search, slot, trial, run));
-			g_clear_pointer(&trial->rules, g_array_unref);
+			strategy_release(search->strategy, trial);
 			busy--;
 		}
 		if (may_start(search) && strategy_next(search->strategy, !busy, trial)) {
@@ -249,17 +288,22 @@ static struct sr_error *begin(struct search *search)
 	search->strategy = strategy_create(session, opts, &scopes, search->result->coverage,
 					   search->target_matcher);
 	if (opts->policy == SECT_POLICY_NONE && !run_is_hopeless(baseline)) {
-		g_autoptr(GArray) reversals = reversals_find(baseline);
-
-		coverage_add(search->result->coverage, baseline, reversals);
+		strategy_learn(search->strategy, &(struct trial){ 0 }, baseline);
 		return NULL;
 	}
 	strategy_baseline(search->strategy, trial);
+	if (opts->resumable && opts->policy == SECT_POLICY_RULES && session->kernel)
+		search->checkpoint =
+			checkpoint_create(session, opts, strategy_queue(search->strategy),
+					  search->result, &search->obstacles);
+	if (opts->resume && search->checkpoint)
+		SR_TRY(checkpoint_load(search->checkpoint));
 	search->started++;
 	SR_TRY(judge(search, 0, trial, baseline));
-	g_clear_pointer(&trial->rules, g_array_unref);
+	strategy_release(search->strategy, trial);
 	// Nothing that a missing device lets the program do is worth the whole budget.
-	search->over |= search->obstacles.missing && !search->result->coverage->shared;
+	search->over |=
+		search->obstacles.missing && !coverage_count(search->result->coverage).shared;
 	return NULL;
 }
 
@@ -269,8 +313,10 @@ static struct sr_error *perform(struct search *search)
 
 	SR_TRY(begin(search));
 	SR_TRY(run_slots(search));
+	search->obstacles.out_of_time |= is_out_of_time(search) && !result->failures;
 	if (!has_failure(search) && result->run && !result->run->fresh &&
-	    !run_is_hopeless(result->run) && !search->opts->skip_last_run)
+	    !run_is_hopeless(result->run) && !search->opts->skip_last_run &&
+	    !search->obstacles.out_of_time)
 		SR_TRY(confirm(search, 0));
 	return NULL;
 }
@@ -285,28 +331,32 @@ struct sr_error *search_schedules(struct session *session, const struct search_o
 		.result = result,
 		.target_matcher = target_matcher_create(session->symtab, opts->targets),
 		.trials = g_new0(struct trial, session->runner->slots),
-		.began_us = g_get_monotonic_time(),
+		.began_us = g_get_monotonic_time() - session->runner->boot_us,
 	};
 
 	result->other_titles = g_ptr_array_new_with_free_func(g_free);
 	result->coverage = coverage_create(session->symtab);
 
+	session->runner->watch = watch_run;
+	session->runner->watch_context = &search;
+
 	g_autoptr(sr_error) err = perform(&search);
 
+	for (unsigned i = 0; search.strategy && i < session->runner->slots; i++)
+		strategy_release(search.strategy, &search.trials[i]);
 	if (err && err->code != SR_ERR_INTERRUPTED)
 		return g_steal_pointer(&err);
-	result->interrupted = err;
+	result->interrupted = err && interrupt_pending();
 	result->seconds = elapsed(&search);
-	result->exhausted = search.strategy && !err && strategy_exhausted(search.strategy);
+	if (search.strategy)
+		strategy_conclude(search.strategy, result);
+	if (search.checkpoint)
+		checkpoint_save(search.checkpoint);
 	if (result->run && !result->run->fresh) {
 		g_array_unref(result->rules);
 		result->rules = run_schedule(result->run);
 	}
 	if (!has_failure(&search)) {
-		search.obstacles.out_of_time = !opts->max_runs && !opts->max_seconds &&
-					       opts->policy == SECT_POLICY_RULES &&
-					       result->seconds >= DEFAULT_SECONDS &&
-					       !result->exhausted;
 		result->reason =
 			inconclusive_reason(&search.obstacles, opts, result, search.target_matcher);
 		result->verdict = result->reason ? VERDICT_INCONCLUSIVE : VERDICT_CLEAN;

@@ -26,9 +26,14 @@ struct search_opts {
 	bool keep_scope; // use the session's scope, and do not probe the program for one
 	bool conflicts_only; // end once the conflicts are used up, rather than widen
 	bool keep_going; // count failures, rather than stop at the first
+	unsigned bound; // the preemptions that must be exhausted for a clean verdict; 0 for one
+	bool two_cpus; // freeze a CPU where a conflict calls for that
+	bool resumable; // keep the state of a search that ends unfinished
+	bool resume; // and go on from such a state
 	bool limit_preemptions; // try no schedule with more than:
 	unsigned max_preemptions;
-	unsigned scope_flags; // SECT_SCOPE_WIDE and SECT_SCOPE_MARKED, for the scope that is found
+	unsigned scope_flags; // SECT_SCOPE_WIDE, SECT_SCOPE_MARKED and RUN_FAIL_ON_*, for the scope
+			      // that is found
 	bool skip_last_run; // without a failure, the result's run need not be canonical
 	bool quiet; // no status line
 	const GArray *targets; // or NULL
@@ -50,11 +55,16 @@ typedef struct search_result {
 	char *reason; // why it is inconclusive, and the remedy
 	// The canonical run of the failure, or else of the last schedule. If a failure did not
 	// repeat from the snapshot, this is the run that failed, and its @fresh is false.
-	struct run *run; // NULL only if the search was interrupted before any run
+	struct run *run; // NULL only if Ctrl-C or the time budget came before any run ended
 	GArray *rules; // what was enforced in @run
 	unsigned runs, failures;
 	unsigned first_failure; // the number of the run that first failed, or 0
-	bool exhausted; // every conflict that one preemption can reverse was tried
+	bool exhausted; // no schedule with at most @bound preemptions can show anything new
+	unsigned bound;
+	unsigned waiting,
+		dropped; // schedules that it would still take, and those there was no room for
+	unsigned earlier_runs; // of the searches that this one resumed
+	bool can_resume;
 	bool interrupted;
 	double seconds;
 	GPtrArray *other_titles; // failures that were seen, and not accepted

@@ -4,129 +4,88 @@
 #include "abi/point.h"
 #include "search/plan.h"
 
-#define MAX_PREEMPTIONS 3
-#define DEFAULT_PREEMPTIONS 2 // so that a search without a budget ends
-#define COST_TWO_COPIES 170
-#define COST_WIDE 320
-#define WIDE_LOOK_RUNS 40 // for a program that shows nothing elsewhere
-// A change of scope starts the program, and so its set-up, again.
-#define COST_CHANGE 20
+#define SECT_SCOPE_TWO_CPUS (1 << 4)
+#define DEFAULT_BOUND 1
+#define DEEPEST_WITH_BUDGET 3
 #define DRAWS_A_SCOPE 256
-
-struct stage {
-	struct sect_scope scope;
-	struct plan *plan;
-	int cost;
-	unsigned taken;
-};
 
 struct strategy {
 	struct session *session;
 	const struct search_opts *opts;
 	struct coverage *coverage;
-	struct target_matcher *target_matcher;
-	struct stage stages[3], *current, *two, *wide; // the last two may be NULL
-	unsigned n_stages;
+	struct target_matcher *targets;
+	struct sect_scope scopes[STAGES];
+	struct plan_opts plan_opts;
+	struct plan *plan;
 	unsigned drawn; // runs of a random policy
 	uint32_t length; // for PCT
 	bool has_baseline;
+	// Deeper runs may suggest more schedules within the bound, which can show nothing new.
+	bool was_exhausted;
 };
 
-static bool has_budget(const struct search_opts *opts)
+static struct plan_opts choose_plan(const struct search_opts *opts, const struct scopes *scopes)
 {
-	return (opts->max_runs || opts->max_seconds) && !opts->conflicts_only;
-}
+	bool has_budget = opts->max_runs || opts->max_seconds;
+	bool widens = !opts->keep_scope && !opts->conflicts_only;
+	unsigned bound = opts->limit_preemptions ? opts->max_preemptions : opts->bound ?: DEFAULT_BOUND;
 
-static struct stage *add_stage(struct strategy *strategy, struct sect_scope scope, int cost)
-{
-	const struct search_opts *opts = strategy->opts;
-	const struct plan_opts plan_opts = {
-		.coverage = strategy->coverage,
-		.target_matcher = strategy->target_matcher,
-		.around = strategy->n_stages ? NULL : opts->around,
-		.max_preemptions = opts->limit_preemptions ? opts->max_preemptions
-				   : has_budget(opts)      ? MAX_PREEMPTIONS
-							   : DEFAULT_PREEMPTIONS,
-		.widen = !opts->conflicts_only,
+	return (struct plan_opts){
+		.around = opts->around,
+		.has_stage[STAGE_TWO_COPIES] = scopes->has_two,
+		.has_stage[STAGE_THREAD_SETUP] = widens && !(scopes->one.flags & SECT_SCOPE_WIDE),
+		.bound = bound,
+		.max_preemptions = opts->limit_preemptions ? bound
+				   : has_budget && !opts->conflicts_only
+					   ? MAX(bound + 1, DEEPEST_WITH_BUDGET)
+					   : bound + 1,
+		.go_on = has_budget,
+		.blind = has_budget && !opts->conflicts_only,
+		.two_cpus = opts->two_cpus || scopes->one.flags & SECT_SCOPE_TWO_CPUS,
 		.every_conflict = opts->observe,
 	};
-	struct stage *stage = &strategy->stages[strategy->n_stages++];
-
-	*stage = (struct stage){ scope, plan_create(&plan_opts), cost };
-	return stage;
 }
 
 struct strategy *strategy_create(struct session *session, const struct search_opts *opts,
 				 const struct scopes *scopes, struct coverage *coverage,
-				 struct target_matcher *target_matcher)
+				 struct target_matcher *targets)
 {
 	struct strategy *new = g_new(struct strategy, 1);
-	struct sect_scope wide = scopes->one;
 
-	*new = (struct strategy){ session, opts, coverage, target_matcher };
-	new->current = add_stage(new, scopes->one, 0);
-	if (scopes->has_two)
-		new->two = add_stage(new, scopes->two, COST_TWO_COPIES);
-	wide.flags |= SECT_SCOPE_WIDE;
-	if (!opts->keep_scope && !opts->conflicts_only && wide.flags != scopes->one.flags)
-		new->wide = add_stage(new, wide, COST_WIDE);
+	*new = (struct strategy){ session,
+				  opts,
+				  coverage,
+				  targets,
+				  { scopes->one, scopes->two, scopes->one },
+				  choose_plan(opts, scopes) };
+	new->scopes[STAGE_THREAD_SETUP].flags |= SECT_SCOPE_WIDE;
+	new->plan_opts.coverage = coverage;
+	new->plan_opts.targets = targets;
+	new->plan = plan_create(&new->plan_opts);
+	coverage->has_two_cpus = new->plan_opts.two_cpus && opts->policy == SECT_POLICY_RULES;
 	return new;
 }
 
 void strategy_destroy(struct strategy *strategy)
 {
-	for (unsigned i = 0; strategy && i < strategy->n_stages; i++)
-		plan_destroy(strategy->stages[i].plan);
+	if (strategy)
+		plan_destroy(strategy->plan);
 	g_free(strategy);
 }
 
-static int stage_cost(struct strategy *strategy, struct stage *stage)
+struct queue *strategy_queue(struct strategy *strategy)
 {
-	int cost = plan_next_cost(stage->plan), extra = stage->cost;
-
-	if (stage == strategy->wide) {
-		g_autofree char *unreached = target_matcher_unreached(strategy->target_matcher);
-
-		// The aimed-at code may be in a page fault, a fork or an exit.
-		if (unreached)
-			extra = PLAN_PREEMPTION_COST;
-		if ((unreached || !strategy->coverage->shared) ? stage->taken >= WIDE_LOOK_RUNS
-							       : !has_budget(strategy->opts))
-			return PLAN_EXHAUSTED;
-	}
-	if (cost == PLAN_EXHAUSTED)
-		return cost;
-	return (extra ? MAX(cost, 0) + extra : cost) +
-	       (stage == strategy->current ? 0 : COST_CHANGE);
-}
-
-static struct stage *cheapest_stage(struct strategy *strategy, bool idle)
-{
-	int least = PLAN_EXHAUSTED;
-	struct stage *best = NULL;
-
-	// What is under way will have more to suggest.
-	if (!idle && plan_next_cost(strategy->current->plan) == PLAN_EXHAUSTED)
-		return NULL;
-	for (struct stage *stage = strategy->stages; stage < strategy->stages + strategy->n_stages;
-	     stage++) {
-		int cost = stage_cost(strategy, stage);
-
-		if (cost < least) {
-			least = cost;
-			best = stage;
-		}
-	}
-	return best;
+	return plan_queue(strategy->plan);
 }
 
 static void draw(struct strategy *strategy, enum sect_policy policy, struct trial *ret)
 {
-	bool second_turn = strategy->two && strategy->drawn / DRAWS_A_SCOPE % 2;
+	bool second_turn = strategy->plan_opts.has_stage[STAGE_TWO_COPIES] &&
+			   strategy->drawn / DRAWS_A_SCOPE % 2;
 
 	*ret = (struct trial){ session_job(strategy->session, NULL, strategy->session->stateful),
 			       rules_new() };
-	ret->job.scope = (second_turn ? strategy->two : strategy->stages)->scope;
+	ret->job.scope = strategy->scopes[second_turn ? STAGE_TWO_COPIES : STAGE_MAIN];
 	ret->job.policy = policy;
 	ret->job.seed = sect_mix(strategy->opts->seed, strategy->drawn);
 	// Depth 2 is one preemption and depth 3 is two, which covers nearly all known races.
@@ -134,10 +93,22 @@ static void draw(struct strategy *strategy, enum sect_policy policy, struct tria
 	ret->job.pct_length = strategy->length;
 }
 
+static void take(struct strategy *strategy, struct trial *ret)
+{
+	struct queue_item *item = queue_take(strategy_queue(strategy));
+	const struct candidate *candidate = &item->candidate;
+	GArray *rules = candidate_rules(candidate);
+
+	*ret = (struct trial){ session_job(strategy->session, rules,
+					   strategy->session->stateful || candidate->fresh),
+			       rules, item };
+	ret->job.scope = strategy->scopes[candidate->stage];
+	ret->job.scope.flags |= candidate->two_cpus ? SECT_SCOPE_TWO_CPUS : 0;
+}
+
 void strategy_baseline(struct strategy *strategy, struct trial *ret)
 {
-	*ret = (struct trial){ session_job(strategy->session, NULL, false),
-			       plan_take(strategy->stages[0].plan), strategy->stages[0].plan };
+	take(strategy, ret);
 }
 
 bool strategy_next(struct strategy *strategy, bool idle, struct trial *ret)
@@ -149,21 +120,18 @@ bool strategy_next(struct strategy *strategy, bool idle, struct trial *ret)
 		return true;
 	}
 
-	struct stage *stage = cheapest_stage(strategy, idle);
+	const struct queue_item *next = queue_peek(strategy_queue(strategy));
+	bool is_required = next && next->required;
 
-	if (stage) {
-		GArray *rules = plan_take(stage->plan);
-
-		*ret = (struct trial){ session_job(strategy->session, rules,
-						   strategy->session->stateful),
-				       rules, stage->plan };
-		ret->job.scope = stage->scope;
-		strategy->current = stage;
-		stage->taken++;
-	} else if ((idle || strategy->drawn) && has_budget(opts) && strategy->coverage->shared &&
-		   !opts->limit_preemptions) {
+	// What is under way may require more.
+	if (!is_required && !idle && !strategy->was_exhausted)
+		return false;
+	strategy->was_exhausted |= !is_required;
+	if (is_required || (next && strategy->plan_opts.go_on))
+		take(strategy, ret);
+	else if ((idle || strategy->drawn) && strategy->plan_opts.blind &&
+		 !opts->limit_preemptions && coverage_count(strategy->coverage).shared)
 		draw(strategy, strategy->drawn % 4 < 2 ? SECT_POLICY_POS : SECT_POLICY_PCT, ret);
-	}
 	return ret->rules;
 }
 
@@ -192,25 +160,41 @@ static uint32_t contended_length(const struct run *run)
 	return length;
 }
 
-void strategy_learn(struct strategy *strategy, const struct trial *trial, struct run *run)
+void strategy_learn(struct strategy *strategy, struct trial *trial, struct run *run)
 {
-	g_autoptr(GArray) reversals = reversals_find(run);
-	bool shared = strategy->coverage->shared;
+	enum stage stage = trial->item ? trial->item->candidate.stage : STAGE_MAIN;
+	g_autoptr(order) order = order_create(run);
+	g_autoptr(GArray) backtracks = plan_find_backtracks(strategy->plan, stage, run, order);
 
-	coverage_add(strategy->coverage, run, reversals);
-	// Any two threads share their plumbing.
-	if (strategy->wide && trial->plan == strategy->wide->plan)
-		strategy->coverage->shared = shared;
-	target_matcher_watch(strategy->target_matcher, run);
+	coverage_add(strategy->coverage, run, backtracks);
+	target_matcher_watch(strategy->targets, run);
 	if (!strategy->has_baseline)
 		strategy->length = contended_length(run);
 	strategy->has_baseline = true;
-	if (trial->plan && strategy->opts->policy == SECT_POLICY_RULES)
-		plan_learn(trial->plan, run, reversals);
+	if (trial->item && strategy->opts->policy == SECT_POLICY_RULES)
+		plan_learn(strategy->plan, g_steal_pointer(&trial->item),
+			   &(struct analysed_run){ run, order, backtracks });
 }
 
-bool strategy_exhausted(const struct strategy *strategy)
+void strategy_release(struct strategy *strategy, struct trial *trial)
 {
-	return strategy->opts->policy == SECT_POLICY_RULES && strategy->has_baseline &&
-	       plan_used_up_conflicts(strategy->stages[0].plan);
+	if (trial->item)
+		queue_return(strategy_queue(strategy), g_steal_pointer(&trial->item));
+	g_clear_pointer(&trial->rules, g_array_unref);
+}
+
+void strategy_conclude(struct strategy *strategy, struct search_result *result)
+{
+	if (strategy->opts->policy != SECT_POLICY_RULES)
+		return;
+
+	const struct queue_counts left = queue_count(strategy_queue(strategy));
+	const struct plan_opts *plan = &strategy->plan_opts;
+
+	result->dropped = left.dropped;
+	result->exhausted = !left.dropped && (strategy->was_exhausted || !left.required);
+	result->waiting = result->exhausted ? 0 : left.required;
+	result->bound = plan->bound;
+	if (result->exhausted && left.fewest_preemptions > plan->bound)
+		result->bound = MIN(left.fewest_preemptions - 1, plan->max_preemptions);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Which job a search runs next: a random policy's next seed, or the cheapest schedule of the
-// conflict policy's plans, of which there is one for each scope that is worth a look.
+// Which job a search runs next: a random policy's next seed, or the next schedule of the conflict
+// policy's plan.
 #pragma once
 
 #include "search/scope.h"
@@ -10,7 +10,7 @@
 struct trial {
 	struct run_job job;
 	GArray *rules; // the job's, and owned here; NULL if there is no attempt
-	struct plan *plan; // or NULL for a random policy
+	struct queue_item *item; // or NULL for a random policy
 };
 
 struct strategy;
@@ -24,6 +24,12 @@ void strategy_destroy(struct strategy *strategy);
 void strategy_baseline(struct strategy *strategy, struct trial *ret);
 /** False if there is nothing to try, at least until the attempts under way have ended. */
 bool strategy_next(struct strategy *strategy, bool idle, struct trial *ret);
-void strategy_learn(struct strategy *strategy, const struct trial *trial, struct run *run);
-/** As search_result.exhausted. */
-bool strategy_exhausted(const struct strategy *strategy);
+void strategy_learn(struct strategy *strategy, struct trial *trial, struct run *run);
+/** End @trial. If it was not learnt from, its schedule is still to be tried. */
+void strategy_release(struct strategy *strategy, struct trial *trial);
+
+/** Fill in how far the search has got. No trial may be under way. */
+void strategy_conclude(struct strategy *strategy, struct search_result *result);
+
+/** Where the conflict policy's schedules wait. */
+struct queue *strategy_queue(struct strategy *strategy);

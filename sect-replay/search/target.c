@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "search/target.h"
 
-#include "analysis/reversal.h"
+#include "analysis/backtrack.h"
 #include "report/report.h"
 #include "symbols/symtab.h"
 

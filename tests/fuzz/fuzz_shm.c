@@ -98,12 +98,14 @@ static void analyse(struct run *run)
 {
 	g_autoptr(program) program = program_new(PROGRAM_BINARY, "p");
 	g_autoptr(coverage) coverage = coverage_create(NULL);
-	g_autoptr(plan) plan =
-		plan_create(&(struct plan_opts){ coverage, .max_preemptions = 2, .widen = true });
-	g_autoptr(GArray) reversals = reversals_find(run);
+	g_autoptr(plan) plan = plan_create(&(struct plan_opts){
+		coverage, .max_preemptions = 2, .go_on = true, .blind = true, .two_cpus = true });
+	g_autoptr(order) order = order_create(run);
+	g_autoptr(GArray) backtracks = plan_find_backtracks(plan, STAGE_MAIN, run, order);
 
-	coverage_add(coverage, run, reversals);
-	plan_learn(plan, run, reversals);
+	coverage_add(coverage, run, backtracks);
+	plan_learn(plan, queue_take(plan_queue(plan)),
+		   &(struct analysed_run){ run, order, backtracks });
 	scopes_from_probe(run, program, 0);
 	g_free(missing_reason(run, NULL));
 	g_free(run_trouble(run));

@@ -4,10 +4,11 @@
 #include <sys/syscall.h>
 
 #include "bpf/policy.h"
+#include "run/fail_on.h"
 
 #define CELL_ADDRESS 0xffff888000000000ULL
 #define CELL_STRIDE 4096
-#define MAX_EVENTS (SIM_THREADS * (4 * SIM_STEPS + 8))
+#define MAX_EVENTS (SIM_THREADS * (8 * SIM_STEPS + 8))
 
 static struct policy the_policy;
 
@@ -26,6 +27,7 @@ struct thread {
 	bool resumed; // from a park at that step
 	bool done, asleep;
 	unsigned blocks;
+	bool is_woken;
 	int waits_for; // a cell, or -1
 };
 
@@ -71,7 +73,7 @@ static struct sect_event event_at(const struct machine *m, unsigned id, enum sec
 	event.pc = step->pc ?: sim_pc(id, index);
 	event.stack = step->caller ? intern_stack(m->run, step->caller) : 0;
 	event.addr = CELL_ADDRESS + (uint64_t)CELL_STRIDE * step->cell;
-	event.size = kind <= SECT_WRITE ? 8 : SECT_LOCK_MUTEX;
+	event.size = kind <= SECT_FREE ? 8 : SECT_LOCK_MUTEX;
 	event.flags = step->atomic ? SECT_ATOMIC : SECT_PREEMPTIBLE;
 	event.flags |= step->in_rcu ? SECT_IN_RCU : 0;
 	return event;
@@ -142,6 +144,7 @@ static bool lock(struct machine *m, unsigned id, unsigned cell)
 	event = event_at(m, id, m->cells[cell] ? SECT_BLOCK : SECT_ACQUIRED);
 	if (m->cells[cell]) {
 		event.key += m->threads[id].blocks++;
+		m->threads[id].is_woken = false;
 		return !ask(m, &event);
 	}
 	m->cells[cell] = 1;
@@ -149,31 +152,69 @@ static bool lock(struct machine *m, unsigned id, unsigned cell)
 	return true;
 }
 
+static void wake_all(struct machine *m, unsigned id, unsigned cell)
+{
+	for (unsigned other = 0; other < m->run->n_threads; other++) {
+		if (m->threads[other].waits_for != (int)cell || m->threads[other].is_woken)
+			continue;
+
+		struct sect_event event = event_at(m, id, SECT_WAKE);
+
+		event.value = other;
+		log_event(m, event);
+		m->threads[other].is_woken = true;
+		policy_enqueue(other);
+	}
+}
+
 static void unlock(struct machine *m, unsigned id, unsigned cell)
 {
 	log_event(m, event_at(m, id, SECT_UNLOCK));
 	m->cells[cell] = 0;
-	for (unsigned other = 0; other < m->run->n_threads; other++) {
-		if (m->threads[other].waits_for == (int)cell) {
-			policy_dequeue(other);
-			policy_enqueue(other);
-		}
-	}
+	wake_all(m, id, cell);
+}
+
+static bool wait_for(struct machine *m, unsigned id, unsigned cell)
+{
+	struct thread *thread = &m->threads[id];
+	struct sect_event event = event_at(m, id, SECT_READ);
+
+	event.key += thread->blocks;
+	thread->waits_for = -1;
+	if (is_parked_at(m, &event))
+		return false;
+	event.value = m->cells[cell];
+	event.flags |= SECT_HAS_VALUE;
+	log_event(m, event);
+	if (event.value)
+		return true;
+	event = event_at(m, id, SECT_BLOCK);
+	event.addr = 0;
+	event.key += thread->blocks++;
+	thread->waits_for = (int)cell;
+	thread->is_woken = false;
+	return !ask(m, &event);
 }
 
 static bool touch(struct machine *m, unsigned id, const struct sim_step *step)
 {
-	struct sect_event event = event_at(m, id, step->op == SIM_STORE ? SECT_WRITE : SECT_READ);
+	bool writes = step->op == SIM_STORE || step->op == SIM_POST;
+	struct sect_event event = event_at(m, id,
+					   step->op == SIM_FREE ? SECT_FREE
+					   : writes             ? SECT_WRITE
+								: SECT_READ);
 
 	if (!step->hidden && is_parked_at(m, &event))
 		return false;
-	if (step->op == SIM_STORE)
-		m->cells[step->cell] = step->value;
+	if (event.kind != SECT_READ)
+		m->cells[step->cell] = writes ? step->value : SIM_FREED;
 	event.value = m->cells[step->cell];
 	event.flags |= SECT_HAS_VALUE;
 	if (!step->hidden)
 		log_event(m, event);
-	if (step->op == SIM_LOAD || event.value == step->value)
+	if (step->op == SIM_POST)
+		wake_all(m, id, step->cell);
+	if (step->op == SIM_LOAD || step->op == SIM_FREE || event.value == step->value)
 		return true;
 	if (step->op == SIM_ASSERT)
 		m->run->title = g_strdup(RUN_ABORT_TITLE);
@@ -226,6 +267,8 @@ static bool perform_step(struct machine *m, unsigned id)
 
 	if (step->op == SIM_SLEEP)
 		return doze(m, id);
+	if (step->op == SIM_WAIT)
+		return wait_for(m, id, step->cell);
 	if (step->op == SIM_END)
 		finish(m, id);
 	else if (step->op == SIM_UNLOCK)
@@ -287,6 +330,7 @@ static struct run *simulate(const struct sim_program *program, const struct run_
 			run->end = SECT_END_TIME_BUDGET, run->wait_status = -1;
 	run->failed_at = run->n_events;
 	run->fresh = job->fresh;
+	run_judge(run, job->scope.flags);
 	return run;
 }
 

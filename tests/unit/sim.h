@@ -17,7 +17,12 @@ enum sim_op {
 	SIM_LOCK,
 	SIM_UNLOCK,
 	SIM_SLEEP, // until no thread can run, which is sooner than any hold ends
+	SIM_WAIT, // sleep until cell != 0
+	SIM_POST, // cell = value, and wake those who wait for it
+	SIM_FREE, // cell = SIM_FREED
 };
+
+#define SIM_FREED 0xdead
 
 struct sim_step {
 	enum sim_op op;
@@ -31,7 +36,7 @@ struct sim_step {
 
 /**
  * Each thread makes one call, and all are runnable from the start. Cells begin at 0. The call of a
- * thread whose first step is hidden counts as plumbing.
+ * thread whose first step is hidden is untraced.
  */
 struct sim_program {
 	struct sim_step threads[SIM_THREADS][SIM_STEPS];

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Locksets, conflicts and their reversals, on logs written out by hand.
+// Locksets, conflicts, happens-before and backtrack points, on logs written out by hand.
 #include "unit.h"
 
 #include <sys/syscall.h>
 
 #include "analysis/lockset.h"
-#include "analysis/reversal.h"
-#include "search/weight.h"
+#include "analysis/backtrack.h"
 
 #define A 0xffff888000001000ULL
 #define B 0xffff888000002000ULL
@@ -110,24 +109,6 @@ static void an_object_is_unpublished_until_its_address_is_stored(void **state)
 	expect_conflicts(run, "1-6U 3-6U 5-6");
 }
 
-static void a_deferred_free_is_tried_against_the_last_use_first(void **state)
-{
-	g_autoptr(run) run = new_run();
-	struct target_matcher *target_matcher = target_matcher_create(NULL, NULL);
-
-	run->threads[1].kind = SECT_THREAD_SOFTIRQ;
-	add(run, 0, SECT_READ, A, 8);
-	add(run, 0, SECT_READ, A + 8, 8);
-	add(run, 1, SECT_FREE, A, 64);
-
-	g_autoptr(GArray) reversals = reversals_find(run);
-	const struct scales scales = scales_for(run, reversals, target_matcher);
-
-	assert_int_equal(reversals->len, 2);
-	assert_true(scales_weigh(&scales, 0).conflict > scales_weigh(&scales, 1).conflict);
-	target_matcher_destroy(target_matcher);
-}
-
 static void what_precedes_a_birth_is_ordered(void **state)
 {
 	g_autoptr(run) run = new_run();
@@ -197,12 +178,13 @@ static void random_logs_agree_with_all_pairs(void **state)
 	}
 }
 
-static struct reversal only_reversal(const struct run *run)
+static struct backtrack only_backtrack(const struct run *run)
 {
-	g_autoptr(GArray) reversals = reversals_find(run);
+	g_autoptr(order) order = order_create(run);
+	g_autoptr(GArray) backtracks = backtracks_find(run, order, NULL);
 
-	assert_int_equal(reversals->len, 1);
-	return g_array_index(reversals, struct reversal, 0);
+	assert_int_equal(backtracks->len, 1);
+	return g_array_index(backtracks, struct backtrack, 0);
 }
 
 static void an_atomic_access_is_reversed_from_the_point_before_it(void **state)
@@ -213,67 +195,115 @@ static void an_atomic_access_is_reversed_from_the_point_before_it(void **state)
 	add(run, 0, SECT_READ, A, 8)->flags = SECT_ATOMIC;
 	add(run, 1, SECT_WRITE, A, 8);
 
-	struct reversal reversal = only_reversal(run);
+	struct backtrack backtrack = only_backtrack(run);
 
-	assert_int_equal(reversal.reach, REACH_READY);
-	assert_int_equal(reversal.rule.key, run->events[0].key);
-	assert_int_equal(reversal.rule.to, run->threads[1].name);
-	assert_int_equal(reversal.rule.hold_ms, 0);
+	assert_int_equal(backtrack.reach, REACH_READY);
+	assert_int_equal(backtrack.point, 0);
+	assert_int_equal(backtrack.hold_ms, 0);
+	assert_false(backtrack.splits_section);
 }
 
 static void a_waiter_is_reached_only_if_its_wait_times_out(void **state)
 {
 	g_autoptr(run) run = new_run();
+	struct sect_event *block = add(run, 2, SECT_BLOCK, 0, 0);
 
-	run->calls[2].nr = SYS_futex;
-	run->calls[2].flags = SECT_CALL_UNTRACED;
-	run->switches[run->n_switches++] = (struct sect_switch){ .at = { .call = 2, .thread = 2 },
-								 .reason = SECT_SWITCH_BLOCK };
 	add(run, 0, SECT_READ, A, 8);
+	add(run, 0, SECT_WAKE, 0, 0)->value = 2;
 	add(run, 2, SECT_WRITE, A, 8);
-	assert_int_equal(only_reversal(run).reach, REACH_NONE);
+	assert_int_equal(only_backtrack(run).reach, REACH_ORDERED);
 
-	run->calls[2].args[3] = 0x1000;
-	assert_int_equal(only_reversal(run).reach, REACH_TIMED);
-	assert_true(only_reversal(run).rule.hold_ms > 50);
-
-	// However short the sleep, it ends only if time may pass.
-	run->calls[2].nr = SYS_clock_nanosleep;
-	assert_int_equal(only_reversal(run).reach, REACH_TIMED);
-	assert_true(only_reversal(run).rule.hold_ms > 0);
+	block->value = 50000000;
+	assert_int_equal(only_backtrack(run).reach, REACH_TIMED);
+	assert_true(only_backtrack(run).hold_ms > 50);
 }
 
-static void a_woken_worker_is_ready_but_a_joining_main_is_not(void **state)
+static void a_sleep_ends_only_if_time_may_pass(void **state)
 {
 	g_autoptr(run) run = new_run();
 
-	run->switches[0] = (struct sect_switch){ .at = { .call = 2, .thread = 2 },
-						 .reason = SECT_SWITCH_BLOCK };
-	add(run, 0, SECT_READ, A, 8)->flags |= SECT_CONTENDED;
-	run->switches[1] = (struct sect_switch){ .index = 1, .to = 2, .reason = SECT_SWITCH_EXIT };
-	run->calls[2].begin = 1;
+	add(run, 2, SECT_BLOCK, 0, 0)->value = 1000;
+	add(run, 0, SECT_READ, A, 8);
 	add(run, 2, SECT_WRITE, A, 8);
-	run->n_switches = 2;
-	assert_int_equal(only_reversal(run).reach, REACH_READY);
+	assert_int_equal(only_backtrack(run).reach, REACH_TIMED);
+	assert_true(only_backtrack(run).hold_ms > 0);
+}
 
-	run->switches[run->n_switches++] = (struct sect_switch){
-		.at = { .call = 2, .thread = 2 }, .index = 1, .to = 1, .reason = SECT_SWITCH_BLOCK
+static void a_thread_that_a_third_wakes_is_reached_through_that(void **state)
+{
+	g_autoptr(run) run = new_run();
+
+	add(run, 2, SECT_BLOCK, 0, 0);
+	add(run, 0, SECT_READ, A, 8);
+	add(run, 1, SECT_WAKE, 0, 0)->value = 2;
+	add(run, 2, SECT_WRITE, A, 8);
+
+	g_autoptr(order) order = order_create(run);
+
+	assert_int_equal(only_backtrack(run).reach, REACH_READY);
+	assert_int_equal(order_enabler(order, 2, 1), 1);
+	assert_int_equal(order_cause(order, 3), 2);
+}
+
+static void make_handler(struct run *run, uint64_t object)
+{
+	run->threads[1] =
+		(struct sect_thread){ .parent = SECT_NO_THREAD, .kind = SECT_THREAD_SOFTIRQ };
+	run->calls[1] = (struct sect_call){
+		.args = { 1, 1, object }, .time_ns = 500000000, .nr = SECT_CALL_SOFTIRQ, .thread = 1
 	};
-	assert_int_equal(only_reversal(run).reach, REACH_UNSURE);
 }
 
 static void a_timer_is_reached_by_letting_time_pass(void **state)
 {
 	g_autoptr(run) run = new_run();
 
-	run->threads[1] =
-		(struct sect_thread){ .parent = SECT_NO_THREAD, .kind = SECT_THREAD_SOFTIRQ };
-	run->calls[1] =
-		(struct sect_call){ .time_ns = 500000000, .nr = SECT_CALL_SOFTIRQ, .thread = 1 };
+	make_handler(run, B);
+	add(run, 0, SECT_QUEUE, B, SECT_DEFER_TIMER);
 	add(run, 0, SECT_READ, A, 8);
 	add(run, 1, SECT_WRITE, A, 8);
-	assert_int_equal(only_reversal(run).reach, REACH_TIMED);
-	assert_true(only_reversal(run).rule.hold_ms > 500);
+	assert_int_equal(only_backtrack(run).reach, REACH_TIMED);
+	assert_true(only_backtrack(run).hold_ms > 500);
+}
+
+static void what_precedes_arming_a_timer_is_ordered(void **state)
+{
+	g_autoptr(run) run = new_run();
+
+	make_handler(run, B);
+	add(run, 0, SECT_READ, A, 8);
+	add(run, 0, SECT_QUEUE, B, SECT_DEFER_TIMER);
+	add(run, 1, SECT_WRITE, A, 8);
+	assert_int_equal(only_backtrack(run).reach, REACH_ORDERED);
+}
+
+static void a_reader_is_parked_before_its_section_for_an_rcu_callback(void **state)
+{
+	g_autoptr(run) run = new_run();
+
+	make_handler(run, B);
+	add(run, 0, SECT_LOCK, 0, SECT_LOCK_RCU);
+	add(run, 0, SECT_READ, A, 8)->flags |= SECT_IN_RCU;
+	add(run, 2, SECT_QUEUE, B, SECT_DEFER_RCU);
+	add(run, 1, SECT_FREE, A, 64);
+	assert_int_equal(only_backtrack(run).point, 0);
+
+	run->events[2].size = SECT_DEFER_TIMER;
+	assert_int_equal(only_backtrack(run).point, 1);
+}
+
+static void a_cancelled_timer_is_left_the_time_to_fire(void **state)
+{
+	g_autoptr(run) run = new_run();
+
+	add(run, 0, SECT_QUEUE, B, SECT_DEFER_TIMER);
+	add(run, 1, SECT_LOCK, LOCK, SECT_LOCK_SPIN);
+	add(run, 1, SECT_WRITE, B + 8, 8)->flags = SECT_ATOMIC;
+
+	g_autoptr(GArray) cancelled = backtracks_of_cancelled(run);
+
+	assert_int_equal(cancelled->len, 1);
+	assert_int_equal(g_array_index(cancelled, struct backtrack, 0).point, 1);
 }
 
 static void a_stack_slot_is_new_in_each_call(void **state)
@@ -293,14 +323,17 @@ int main(void)
 		cmocka_unit_test(only_overlapping_bytes_with_a_write_conflict),
 		cmocka_unit_test(a_free_writes_the_object_until_it_is_allocated_again),
 		cmocka_unit_test(an_object_is_unpublished_until_its_address_is_stored),
-		cmocka_unit_test(a_deferred_free_is_tried_against_the_last_use_first),
 		cmocka_unit_test(what_precedes_a_birth_is_ordered),
 		cmocka_unit_test(two_readers_do_not_have_a_lock_in_common),
 		cmocka_unit_test(locks_can_be_released_in_any_order),
 		cmocka_unit_test(random_logs_agree_with_all_pairs),
 		cmocka_unit_test(an_atomic_access_is_reversed_from_the_point_before_it),
 		cmocka_unit_test(a_waiter_is_reached_only_if_its_wait_times_out),
-		cmocka_unit_test(a_woken_worker_is_ready_but_a_joining_main_is_not),
+		cmocka_unit_test(a_sleep_ends_only_if_time_may_pass),
+		cmocka_unit_test(a_thread_that_a_third_wakes_is_reached_through_that),
+		cmocka_unit_test(what_precedes_arming_a_timer_is_ordered),
+		cmocka_unit_test(a_reader_is_parked_before_its_section_for_an_rcu_callback),
+		cmocka_unit_test(a_cancelled_timer_is_left_the_time_to_fire),
 		cmocka_unit_test(a_timer_is_reached_by_letting_time_pass),
 		cmocka_unit_test(a_stack_slot_is_new_in_each_call),
 	};

@@ -254,14 +254,16 @@ static void test_preemption_is_named_by_the_caller(void **state)
 static struct coverage *coverage_of(struct symtab *st, struct run *log)
 {
 	struct coverage *seen = coverage_create(st);
-	g_autoptr(GArray) reversals = g_array_new(false, false, sizeof(struct reversal));
+	g_autoptr(GArray) backtracks = g_array_new(false, false, sizeof(struct backtrack));
 
 	for (uint32_t i = 1; i < log->n_events; i += 2) {
-		struct reversal reversal = { { i - 1, i, CONFLICT_BOTH_ATOMIC }, REACH_READY };
+		struct backtrack backtrack = { { i - 1, i, CONFLICT_BOTH_ATOMIC },
+					       REACH_READY,
+					       .splits_section = true };
 
-		g_array_append_val(reversals, reversal);
+		g_array_append_val(backtracks, backtrack);
 	}
-	coverage_add(seen, log, reversals);
+	coverage_add(seen, log, backtracks);
 	return seen;
 }
 
@@ -307,9 +309,9 @@ static void test_calls_overlap_as_they_ran(void **state)
 
 	g_autoptr(coverage) seen = coverage_of(*state, log);
 
-	assert_int_equal(seen->overlaps->len, 1);
+	assert_int_equal(seen->table.overlaps->len, 1);
 
-	const struct overlap *overlap = seen->overlaps->pdata[0];
+	const struct overlap *overlap = seen->table.overlaps->pdata[0];
 
 	assert_string_equal(overlap->first, "thread 2 ioctl");
 	assert_string_equal(overlap->second, "thread 1 ioctl");

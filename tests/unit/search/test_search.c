@@ -4,6 +4,7 @@
 
 #include "analysis/coverage.h"
 #include "minimize/minimize.h"
+#include "run/fail_on.h"
 #include "search/search.h"
 #include "sim.h"
 
@@ -52,6 +53,11 @@ static const struct sim_program locked = { {
 	  { SIM_UNLOCK, MUTEX } },
 } };
 
+static const struct sim_program deadlock = { {
+	{ { SIM_LOCK, MUTEX }, { SIM_LOCK, FLAG }, { SIM_UNLOCK, FLAG }, { SIM_UNLOCK, MUTEX } },
+	{ { SIM_LOCK, FLAG }, { SIM_LOCK, MUTEX }, { SIM_UNLOCK, MUTEX }, { SIM_UNLOCK, FLAG } },
+} };
+
 static const enum sect_policy random_policies[] = { SECT_POLICY_RW, SECT_POLICY_RP, SECT_POLICY_PCT,
 						    SECT_POLICY_POS };
 
@@ -91,8 +97,36 @@ static void locked_program_is_clean(void **state)
 	assert_int_equal(result->verdict, VERDICT_CLEAN);
 	assert_true(result->exhausted);
 	assert_true(result->run->fresh);
-	assert_true(result->coverage->conflicts_seen > 0);
-	assert_int_equal(result->coverage->conflicts_tried, result->coverage->conflicts_seen);
+	assert_true(coverage_count(result->coverage).seen > 0);
+	assert_int_equal(coverage_count(result->coverage).reversed,
+			 coverage_count(result->coverage).seen);
+}
+
+static void no_budget_makes_a_live_race_clean(void **state)
+{
+	const struct sim_program *const live[] = { &check_then_use, &second_goes_first,
+						   &two_windows };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(live); i++) {
+		for (unsigned runs = 1; runs < 40; runs++) {
+			g_autoptr(search_result) result = search(
+				live[i], (struct search_opts){ .max_runs = runs }, 1 + runs % 2);
+
+			assert_int_not_equal(result->verdict, VERDICT_CLEAN);
+			if (result->verdict == VERDICT_INCONCLUSIVE)
+				assert_contains(result->reason, "still to try");
+		}
+	}
+}
+
+static void only_an_order_that_a_run_showed_is_counted(void **state)
+{
+	g_autoptr(search_result) result = search(&locked, (struct search_opts){ .max_runs = 1 }, 1);
+	const struct conflict_counts counts = coverage_count(result->coverage);
+
+	assert_int_equal(result->verdict, VERDICT_INCONCLUSIVE);
+	assert_int_equal(counts.reversed, 0);
+	assert_int_equal(counts.untried, counts.seen);
 }
 
 static void budget_is_used_in_full(void **state)
@@ -116,21 +150,22 @@ static void expect_inconclusive(const struct sim_program *program, struct search
 static void doubts_are_never_clean(void **state)
 {
 	static const struct sim_program apart = { { { NOISE(OWN_A) }, { NOISE(OWN_B) } } };
-	static const struct sim_program deadlock = { {
-		{ { SIM_LOCK, MUTEX },
-		  { SIM_LOCK, FLAG },
-		  { SIM_UNLOCK, FLAG },
-		  { SIM_UNLOCK, MUTEX } },
-		{ { SIM_LOCK, FLAG },
-		  { SIM_LOCK, MUTEX },
-		  { SIM_UNLOCK, MUTEX },
-		  { SIM_UNLOCK, FLAG } },
-	} };
 
 	expect_inconclusive(&apart, (struct search_opts){ 0 }, "never shared memory");
 	expect_inconclusive(&deadlock, (struct search_opts){ 0 }, "hangs");
+	expect_inconclusive(&deadlock, (struct search_opts){ 0 }, "--fail-on hang");
 	expect_inconclusive(&check_then_use, (struct search_opts){ .title = "WARNING in f" },
 			    "only other failures");
+}
+
+static void a_hang_is_a_failure_when_asked(void **state)
+{
+	g_autoptr(search_result) result =
+		search(&deadlock, (struct search_opts){ .scope_flags = RUN_FAIL_ON_HANG }, 1);
+
+	assert_int_equal(result->verdict, VERDICT_FAILURE);
+	assert_string_equal(result->run->title, RUN_HANG_TITLE);
+	assert_int_equal(run_preemptions(result->run), 1);
 }
 
 static void atomic_conflict_is_listed(void **state)
@@ -141,8 +176,9 @@ static void atomic_conflict_is_listed(void **state)
 	} };
 	g_autoptr(search_result) result = search(&atomic, (struct search_opts){ 0 }, 1);
 
-	assert_int_equal(result->verdict, VERDICT_CLEAN);
-	assert_int_equal(result->coverage->unreachable->len, 2);
+	assert_int_equal(result->verdict, VERDICT_INCONCLUSIVE);
+	assert_contains(result->reason, "out of reach");
+	assert_int_equal(result->coverage->unreachable->len, 1);
 }
 
 static void same_seed_gives_same_search(void **state)
@@ -285,6 +321,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(conflict_policy_uses_fewest_preemptions),
 		cmocka_unit_test(locked_program_is_clean),
+		cmocka_unit_test(no_budget_makes_a_live_race_clean),
+		cmocka_unit_test(only_an_order_that_a_run_showed_is_counted),
+		cmocka_unit_test(a_hang_is_a_failure_when_asked),
 		cmocka_unit_test(budget_is_used_in_full),
 		cmocka_unit_test(doubts_are_never_clean),
 		cmocka_unit_test(atomic_conflict_is_listed),

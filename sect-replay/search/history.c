@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "search/history.h"
+
+#include "abi/point.h"
+
+// Where the run stood just before an event, or at a switch.
+struct place {
+	uint64_t state;
+	uint32_t n_switches; // that precede it
+	uint32_t n_rules;
+	uint32_t free_point; // the last since the thread got the CPU, or NO_POINT
+	uint8_t preemptions;
+	bool two_cpus; // a rule has frozen a CPU
+};
+
+struct history {
+	const struct run *run;
+	const struct order *order;
+	GArray *rules;
+	struct place *events, *switches;
+	GArray *visited; // uint64_t: the identities of the choices since the last preemption
+};
+
+static uint64_t choice_identity(uint64_t state, uint64_t to, uint32_t hold_ms)
+{
+	return sect_mix(sect_mix(state, to), hold_ms);
+}
+
+// The program's own calls matter, and whatever else has a conflict that could be reversed. The rest
+// comes and goes with the guest's past.
+static bool *calls_that_matter(const struct run *run, const GArray *backtracks)
+{
+	bool *matter = g_new0(bool, run->n_calls + 1);
+
+	for (size_t i = 0; i < run->n_calls; i++)
+		matter[i] = run->threads[run->calls[i].thread].kind == SECT_THREAD_TASK &&
+			    !(run->calls[i].flags & (SECT_CALL_UNTRACED | SECT_CALL_THREAD_SETUP));
+	array_each(struct backtrack, backtrack, backtracks) {
+		if (backtrack->reach == REACH_ORDERED)
+			continue;
+		matter[MIN(run->events[backtrack->conflict.first].call, run->n_calls)] = true;
+		matter[MIN(run->events[backtrack->conflict.second].call, run->n_calls)] = true;
+	}
+	matter[run->n_calls] = false;
+	return matter;
+}
+
+static void add_visited(struct history *h, uint64_t state, unsigned thread)
+{
+	uint64_t identity = choice_identity(state, h->run->threads[thread].name, 0);
+
+	g_array_append_val(h->visited, identity);
+}
+
+// Returns whether the switch is a preemption.
+static bool pass_switch(struct history *h, struct place *at)
+{
+	const struct sect_switch *sw = &h->run->switches[at->n_switches];
+	bool preempts = run_is_preemption(h->run, sw);
+
+	if (preempts) {
+		at->state = sect_mix(at->state, sw->at.key);
+		at->preemptions += at->preemptions < UINT8_MAX;
+		at->two_cpus |= !!(sw->at.flags & SECT_ATOMIC);
+		g_array_set_size(h->visited, 0);
+	}
+	h->switches[at->n_switches++] = *at;
+	if (sw->hold_ms)
+		at->state = sect_mix(at->state, sw->hold_ms);
+	at->n_rules += sw->decided;
+	at->free_point = NO_POINT;
+	return preempts;
+}
+
+static bool is_free_point(const struct run *run, const struct sect_event *event)
+{
+	const struct sect_switch park = { .at = *event, .reason = SECT_SWITCH_PREEMPT };
+
+	return event->kind == SECT_ENTER && event_is_switchable(event) &&
+	       !(event->flags & SECT_ATOMIC) && !run_is_preemption(run, &park);
+}
+
+const struct sect_switch *history_parking(const struct history *h, unsigned thread, uint32_t event)
+{
+	for (uint32_t i = h->events[event].n_switches; i--;) {
+		const struct sect_switch *sw = &h->run->switches[i];
+
+		if (sw->at.thread == thread)
+			return sw->reason == SECT_SWITCH_PREEMPT ? sw : NULL;
+	}
+	return NULL;
+}
+
+static bool was_parked_at(const struct history *h, uint32_t event)
+{
+	const struct sect_switch *sw = history_parking(h, h->run->events[event].thread, event);
+
+	return sw && sw->at.key == h->run->events[event].key;
+}
+
+struct history *history_create(const struct run *run, const struct order *order,
+			       const GArray *backtracks, uint64_t seed)
+{
+	struct history *h = g_new(struct history, 1);
+	g_autofree bool *matter = calls_that_matter(run, backtracks);
+	struct place at = { .state = seed, .free_point = NO_POINT };
+	unsigned last = SECT_NO_THREAD;
+
+	*h = (struct history){ run,
+			       order,
+			       run_schedule(run),
+			       g_new(struct place, run->n_events),
+			       g_new(struct place, run->n_switches),
+			       g_array_new(FALSE, FALSE, sizeof(uint64_t)) };
+	for (uint32_t i = 0; i < run->n_events; i++) {
+		const struct sect_event *event = &run->events[i];
+
+		while (at.n_switches < run->n_switches && run->switches[at.n_switches].index <= i)
+			if (pass_switch(h, &at))
+				last = SECT_NO_THREAD;
+		h->events[i] = at;
+		if (is_free_point(run, event) && !was_parked_at(h, i))
+			h->events[i].free_point = at.free_point = i;
+		if (event->kind > SECT_LEAVE || !matter[MIN(event->call, run->n_calls)])
+			continue;
+		if (event->thread != last || at.free_point == i)
+			add_visited(h, at.state, event->thread);
+		if (event->thread != last || event->kind == SECT_ENTER)
+			at.state = sect_mix(at.state, event->key + 1);
+		last = event->thread;
+	}
+	return h;
+}
+
+void history_destroy(struct history *h)
+{
+	if (!h)
+		return;
+	g_array_unref(h->rules);
+	g_array_unref(h->visited);
+	g_free(h->events);
+	g_free(h->switches);
+	g_free(h);
+}
+
+void history_note_visited(const struct history *h, struct queue *queue)
+{
+	array_each(uint64_t, identity, h->visited)
+		queue_note_visited(queue, *identity);
+}
+
+bool history_is_default_order(const struct history *h)
+{
+	return !h->rules->len;
+}
+
+unsigned history_preemptions(const struct history *h, uint32_t event)
+{
+	return h->events[event].preemptions;
+}
+
+bool history_is_free(const struct history *h, uint32_t event)
+{
+	return h->events[event].free_point == event;
+}
+
+static struct candidate branch(const struct history *h, const struct place *at,
+			       struct sect_rule rule)
+{
+	return (struct candidate){ .identity = choice_identity(at->state, rule.to, rule.hold_ms),
+				   .prefix = h->rules,
+				   .n_prefix = at->n_rules,
+				   .rule = rule,
+				   .preemptions = at->preemptions,
+				   .two_cpus = at->two_cpus };
+}
+
+// The name of the thread to run for @partner's sake, while @parked stands still; or 0.
+static uint64_t name_to_run(const struct history *h, unsigned partner, uint32_t position,
+			    unsigned parked)
+{
+	unsigned first = order_enabler(h->order, partner, position);
+
+	return first == SECT_NO_THREAD || first == parked ? 0 : h->run->threads[first].name;
+}
+
+bool history_park(const struct history *h, uint32_t event, unsigned partner, uint32_t hold_ms,
+		  struct candidate *ret)
+{
+	const struct sect_event *point = &h->run->events[event];
+	struct place at = h->events[event];
+
+	if (was_parked_at(h, event))
+		return false;
+	if (!history_is_free(h, event)) {
+		at.state = sect_mix(at.state, point->key);
+		at.preemptions += at.preemptions < UINT8_MAX;
+		at.two_cpus |= !!(point->flags & SECT_ATOMIC);
+	}
+	*ret = branch(h, &at,
+		      (struct sect_rule){ point->key, name_to_run(h, partner, event, point->thread),
+					  hold_ms });
+	ret->site = event_site(h->run, point);
+	return true;
+}
+
+bool history_reorder(const struct history *h, uint32_t event, unsigned partner, uint32_t hold_ms,
+		     struct candidate *ret)
+{
+	const struct place *at = &h->events[event];
+
+	if (at->free_point != NO_POINT)
+		return history_park(h, at->free_point, partner, hold_ms, ret) &&
+		       (ret->rule.to || hold_ms);
+	if (!at->n_switches)
+		return false;
+
+	const struct sect_switch *sw = &h->run->switches[at->n_switches - 1];
+	uint64_t to = name_to_run(h, partner, sw->index, sw->at.thread);
+
+	if (sw->reason > SECT_SWITCH_EXIT || !to ||
+	    (sw->to != SECT_NO_THREAD && to == h->run->threads[sw->to].name))
+		return false;
+	*ret = branch(h, &h->switches[at->n_switches - 1],
+		      (struct sect_rule){ sw->at.key, to, sw->hold_ms });
+	return true;
+}
