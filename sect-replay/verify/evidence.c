@@ -196,6 +196,18 @@ static char *wait_text(const struct race_window *window, const struct window_evi
 			       seen->waited_in, own);
 }
 
+static char *swap_text(const struct race_window *window)
+{
+	const struct trace_anchor *write = &window->edges[EDGE_CLOSE].access;
+	g_autofree char *own = anchor_format_call(write);
+	g_autofree char *open = access_text(&window->edges[EDGE_OPEN].access);
+
+	return g_strdup_printf(
+		"%s now writes %s before the %s, and not after it, so the race window "
+		"is gone",
+		own, write->field ?: "the racing memory", open);
+}
+
 static char *atomic_text(const struct race_window *window)
 {
 	g_autofree char *own = anchor_format_call(&window->edges[EDGE_CLOSE].access);
@@ -264,6 +276,11 @@ const char *evidence_weigh(const struct evidence *evidence, const struct replay 
 		if (seen[i].lock) {
 			*reason = lock_text(&windows[i], &seen[i]);
 			return "lock";
+		}
+	for (unsigned i = 0; i < count; i++)
+		if (seen[i].swapped && !seen[i].closed) {
+			*reason = swap_text(&windows[i]);
+			return "gone";
 		}
 	for (unsigned i = 0; i < count; i++)
 		if (seen[i].atomic ||

@@ -2,6 +2,7 @@
 #include "verify/race_window.h"
 
 #include "analysis/describe.h"
+#include "analysis/history.h"
 #include "analysis/lockset.h"
 #include "verify/wait.h"
 
@@ -300,6 +301,24 @@ static void observe_entry(const struct sighting *seen, struct symtab *st,
 		note_outcome(seen, evidence);
 }
 
+// The statement may have moved to another function, so the write is known by its bytes.
+static void observe_swap(const struct sighting *seen, struct window_evidence *evidence)
+{
+	const struct sect_event *open = seen->place.edges[EDGE_OPEN];
+	const struct sect_event *partner = seen->place.partners[EDGE_CLOSE];
+	const struct run *run = seen->run;
+
+	if (!open || !partner || seen->window->edges[EDGE_CLOSE].access.point != TRACE_WRITE)
+		return;
+	for (const struct sect_event *own = run->events; own < run->events + run->n_events; own++) {
+		if (own->kind != SECT_WRITE || !events_share_call(own, open) ||
+		    !same_bytes(own, partner))
+			continue;
+		evidence->swapped |= own < open;
+		evidence->closed |= own >= open;
+	}
+}
+
 void race_window_observe(const struct race_window *window, struct symtab *st,
 			 struct anchor_index *index, const struct run *run,
 			 struct window_evidence *evidence)
@@ -329,5 +348,6 @@ void race_window_observe(const struct race_window *window, struct symtab *st,
 	if (lock && !evidence->lock)
 		evidence->lock = describe_lock(st, run, lock);
 	evidence->atomic |= !lock && is_atomic(&seen);
+	observe_swap(&seen, evidence);
 	observe_entry(&seen, st, index, evidence);
 }

@@ -67,6 +67,8 @@ typedef struct window_evidence {
 	const struct trace_anchor *absent; // it was let in, and this access was not made
 	const struct window_edge *apart; // it was let in, and these two touched different memory
 	bool untouched; // the other thread made its access, and the parked one has neither edge
+	bool swapped; // the write that closed the window came before what opened it, and not after
+	bool closed; // some run had that write after it
 	bool touched; // some run had an edge
 } window_evidence;
 void window_evidence_clear(struct window_evidence *evidence);

@@ -32,14 +32,24 @@ char *wait_place(struct symtab *st, const struct run *run, const struct sect_eve
 {
 	const struct source_frame *frame = subject_frame(st, run, block);
 	g_autoptr(GArray) stack = describe_stack(st, run, block);
+	const struct source_frame *frames = (void *)stack->data;
+	unsigned at = 1;
 
-	for (unsigned i = 1; frame && i < stack->len; i++) {
-		const struct source_frame *caller = &g_array_index(stack, struct source_frame, i);
+	while (frame && at < stack->len && !frames_are_same(&frames[at], frame))
+		at++;
+	// Code that calls the scheduler itself is a lock of some sort, which is known by its entry.
+	if (at < stack->len && strstr(frames[at - 1].function, "schedule")) {
+		unsigned outside = at;
 
-		if (frames_are_same(caller, frame))
-			return g_strdup_printf("%s(), called by %s(),", caller[-1].function,
-					       frame->function);
+		while (outside < stack->len && !g_strcmp0(frames[outside].file, frame->file))
+			outside++;
+		if (outside < stack->len && g_str_has_suffix(frames[outside].file ?: "", ".c") &&
+		    !frame_is_entry(&frames[outside]))
+			at = outside;
 	}
+	if (frame && at < stack->len)
+		return g_strdup_printf("%s(), called by %s(),", frames[at - 1].function,
+				       frames[at].function);
 	return frame ? g_strconcat(frame->function, "()", NULL) : describe_place(st, run, block);
 }
 
