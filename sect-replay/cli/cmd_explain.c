@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "render/render.h"
+#include "cli/both_orders_print.h"
 #include "cli/command.h"
 #include "cli/trace_open.h"
 #include "analysis/data_race.h"
@@ -74,11 +75,33 @@ static struct sr_error *write_files(const struct explanation *ex, const char *ht
 	return NULL;
 }
 
-static void print_explanation(const struct explanation *ex, bool json, bool diagram_only)
+// For a data race that is the trace's failure as such. *@saved is the trace of a crash, if any.
+static struct sr_error *try_both_orders(struct session *session, const struct explanation *ex,
+					const char *path, struct both_orders **ret, char **saved)
+{
+	g_autofree char *name = file_stem(path), *stem = g_strconcat(name, ".crash", NULL);
+	g_autoptr(trace) crash = NULL;
+
+	SR_TRY(both_orders_run(session, ex->run, (void *)ex->races->data, ret));
+	if (!(*ret)->failed)
+		return NULL;
+	SR_TRY(trace_capture(session, (*ret)->failed, (*ret)->failed_rules, "explain", 0, &crash));
+
+	g_autoptr(sr_error) err = trace_save_or_name(crash, stem, saved);
+
+	if (err)
+		term_note("the run that failed was not saved: %s", err->message);
+	return NULL;
+}
+
+static void print_explanation(const struct explanation *ex, const struct both_orders *orders,
+			      const char *saved, bool json, bool diagram_only)
 {
 	if (json) {
 		g_autoptr(json_t) object = explanation_json(ex);
 
+		json_object_set_new(object, "both_orders",
+				    orders ? both_orders_json(orders, saved) : json_null());
 		json_print(object);
 		return;
 	}
@@ -88,6 +111,11 @@ static void print_explanation(const struct explanation *ex, bool json, bool diag
 	if (!text[0])
 		term_note("there is no race to draw");
 	term_print("%s", text);
+
+	g_autofree char *answer = orders ? both_orders_text(orders, saved) : NULL;
+
+	if (answer)
+		term_print("\n%s", answer);
 }
 
 static struct sr_error *run_explain(char **argv, enum exit_status *status)
@@ -115,13 +143,17 @@ static struct sr_error *run_explain(char **argv, enum exit_status *status)
 	g_autoptr(trace) recorded = NULL;
 	g_autoptr(session) opened = NULL;
 	g_autoptr(explanation) ex = NULL;
+	g_autoptr(both_orders) orders = NULL;
+	g_autofree char *saved = NULL;
 
 	SR_TRY(args_parse(&spec, argv, &parsed));
 	SR_TRY(args_check_output(&spec, parsed.words, &html));
 	SR_TRY(args_check_output(&spec, parsed.words, &perfetto));
 	SR_TRY(trace_open(parsed.words[0], &opts, &recorded, &opened));
 	SR_TRY(explain_trace(opened, recorded, &ex));
-	print_explanation(ex, parsed.json, diagram_only);
+	if (ex->title && !ex->run->title && !diagram_only)
+		SR_TRY(try_both_orders(opened, ex, parsed.words[0], &orders, &saved));
+	print_explanation(ex, orders, saved, parsed.json, diagram_only);
 	if (ex->doubt)
 		*status = EXIT_INCONCLUSIVE;
 	return write_files(ex, html, perfetto);

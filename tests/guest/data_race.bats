@@ -12,6 +12,22 @@ PROGRAM=$BATS_TEST_DIRNAME/programs/file-flags.c
 	assert_json '.fidelity == "exact" and (.title | startswith("KCSAN"))'
 	sect_json 0 explain race.sect
 	assert_json '.races[0] | .object == "struct file.f_flags" and .common_lock == null'
+	assert_json '.both_orders | .effect == "result" and .reason == null and .trace == null and
+		.differences[0].what == "thread 2\u0027s fcntl returns" and
+		.differences[0].outcomes[.first | index("thread 1")] == "0x802" and
+		.differences[0].outcomes[.first | index("thread 2")] == "2"'
+}
+
+@test "a failure next to a data race is saved as a trace of its own" {
+	sed -e 's/^static int sock;/static int sock, getting;\nvoid abort(void);/' \
+		-e 's/ioctl(sock, FIONBIO, &on);/& if (getting) abort();/' \
+		-e 's/fcntl(sock, F_GETFL);/getting = 1; & getting = 0;/' "$PROGRAM" >fragile.c
+	sect_json 1 record fragile.c --kernel "$(base_kernel)" --data-races --runs 100 -j 1
+	assert_json '.title | startswith("KCSAN")'
+	sect_json 0 explain fragile.sect
+	assert_json '.both_orders | .effect == "crash" and .trace == "fragile.crash.sect"'
+	sect_json 1 replay fragile.crash.sect
+	assert_json '.fidelity == "exact" and (.title | contains("SIGABRT"))'
 }
 
 @test "two marked accesses are no data race" {
