@@ -19,11 +19,11 @@ PROGRAM=$BATS_TEST_DIRNAME/programs/file-flags.c
 }
 
 @test "a failure next to a data race is saved as a trace of its own" {
-	sed -e 's/^static int sock;/static int sock, getting;\nvoid abort(void);/' \
-		-e 's/ioctl(sock, FIONBIO, &on);/& if (getting) abort();/' \
-		-e 's/fcntl(sock, F_GETFL);/getting = 1; & getting = 0;/' "$PROGRAM" >fragile.c
-	sect_json 1 record fragile.c --kernel "$(base_kernel)" --data-races --runs 100 -j 1
-	assert_json '.title | startswith("KCSAN")'
+	sed -e 's/^static int sock;/static int sock, setting;\nvoid abort(void);/' \
+		-e 's/ioctl(sock, FIONBIO, &on);/setting = 1; & setting = 0;/' \
+		-e 's/fcntl(sock, F_GETFL);/& if (setting) abort();/' "$PROGRAM" >fragile.c
+	sect_json 1 record fragile.c --kernel "$(base_kernel)" --data-races --runs 100 -j 1 \
+		--title 'KCSAN: data-race in __x64_sys_fcntl / __x64_sys_ioctl'
 	sect_json 0 explain fragile.sect
 	assert_json '.both_orders | .effect == "crash" and .trace == "fragile.crash.sect"'
 	sect_json 1 replay fragile.crash.sect
