@@ -18,6 +18,7 @@
 #define DATAGRAM 2
 #define DEVICE_UP 1
 
+#define SETTLE_NETWORK_MS 3000 // new devices check and announce their addresses
 #define TUN_FD 200
 #define LOCAL_HOST 0xaa
 #define REMOTE_HOST 0xbb
@@ -198,6 +199,8 @@ static void set_up_network(unsigned flags)
 	if (flags & CODE_NETDEV)
 		set_up_test_devices(sock);
 	sys(close, sock);
+	if (flags & (CODE_TUN | CODE_NETDEV))
+		sleep_ms(SETTLE_NETWORK_MS);
 }
 
 #endif

@@ -52,6 +52,7 @@ static const struct named_feature paths[] = {
 	{ "/dev/bus/usb/*", "USB" },
 	{ "/dev/usbmon*", "USB_MON" },
 	{ "/dev/vhci", "BT_HCIVHCI" },
+	{ "/dev/virtual_nci", "NFC_VIRTUAL_NCI" },
 	{ "/dev/rfkill", "RFKILL" },
 	{ "/dev/vhost-net", "VHOST_NET" },
 	{ "/dev/vhost-vsock", "VHOST_VSOCK" },

@@ -5,6 +5,8 @@
 #include "cli/verdict.h"
 #include "trace/capture.h"
 #include "analysis/data_race.h"
+#include "fit/fit.h"
+#include "kbuild/place.h"
 #include "minimize/minimize.h"
 #include "render/output.h"
 #include "search/scope.h"
@@ -149,18 +151,42 @@ static struct sr_error *record(struct record_state *r, struct search_opts opts, 
 	return minimal ? minimize(r) : NULL;
 }
 
+// With @plan_only, *@ret is not set.
+static struct sr_error *fit(const struct kernel_opts *options, struct program *program,
+			    const char *report_path, bool plan_only, char **fragment_path,
+			    struct kernel **ret)
+{
+	g_autoptr(kernel_spec) spec = NULL;
+	g_autoptr(report) crash = NULL;
+
+	SR_TRY(file_check_dir_writable("."));
+	SR_TRY(kernel_opts_spec(options, NULL, &spec));
+	if (report_path)
+		SR_TRY(report_parse_file(report_path, &crash));
+	SR_TRY(fit_kernel(&(struct fit_opts){ spec, program, crash, plan_only }, fragment_path,
+			  ret));
+	if (*ret)
+		source_remember((*ret)->spec);
+	return NULL;
+}
+
 static struct sr_error *run_record(char **argv, enum exit_status *status)
 {
 	g_auto(search_options) search = { 0 };
 	g_auto(program_opts) inputs = { 0 };
 	g_auto(kernel_opts) kernel_options = { 0 };
 	g_autofree char *output = NULL;
-	gboolean minimal = TRUE;
+	g_autofree char *fragment_path = NULL;
+	gboolean minimal = TRUE, fitting = FALSE, fit_only = FALSE;
 	const GOptionEntry options[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
 		  "Where to save the trace (default: the program's name, with .sect)", "TRACE" },
 		{ "no-minimize", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &minimal,
 		  "Save the failing schedule as it was found", NULL },
+		{ "fit", 0, 0, G_OPTION_ARG_NONE, &fitting,
+		  "Build the smallest kernel that serves the program and --report", NULL },
+		{ "fit-only", 0, 0, G_OPTION_ARG_NONE, &fit_only,
+		  "Save the options that --fit would start with, and build nothing", NULL },
 		G_OPTION_ENTRY_NULL,
 	};
 	const struct args_spec spec = {
@@ -181,7 +207,16 @@ static struct sr_error *run_record(char **argv, enum exit_status *status)
 	SR_TRY(output ? args_check_output(&spec, args.words, &output)
 		      : file_check_dir_writable("."));
 	SR_TRY(program_opts_load(&inputs, args.words[0], args.rest, &program));
-	SR_TRY(kernel_opts_resolve(&kernel_options, NULL, &kernel));
+	SR_TRY(fitting || fit_only ? fit(&kernel_options, program, search.report, fit_only,
+					 &fragment_path, &kernel)
+				   : kernel_opts_resolve(&kernel_options, NULL, &kernel));
+	if (fit_only) {
+		g_autoptr(json_t) json = json_pack("{s:o}", "config", json_text(fragment_path));
+
+		if (args.json)
+			json_print(json);
+		return NULL;
+	}
 	SR_TRY(session_create(kernel, program, &search.session, &session));
 
 	struct record_state record_state = { session, &search, .path = g_strdup(output) };

@@ -137,8 +137,11 @@ static struct sr_error *write_c(const struct syz_prog *prog, const char *dir, ch
 					     .timeout_ms = TIMEOUT_MS },
 			&result));
 	if (result.status)
-		return sr_error_new(SR_ERR_INPUT, "%s rejects the program: %.300s", tool,
-				    g_strstrip(result.err->str));
+		return sr_error_new(SR_ERR_INPUT, "%s rejects the program: %.300s%s", tool,
+				    g_strstrip(result.err->str),
+				    strstr(result.err->str, "unknown syscall")
+					    ? "\nhint: use the version of syzkaller that wrote it"
+					    : "");
 	*ret = g_strdup(result.out->str);
 	return NULL;
 }
