@@ -2,7 +2,7 @@
 # Check that each C file includes only its own folder, and those that lie below it.
 BEGIN {
 	layers = split("util, vm kbuild symbols syz report, run, analysis, trace, search, blame, " \
-		"replay, minimize, render, verify, bisect fit isolate finding, step, gdb fuzz triage, cli", layer, ", ")
+		"replay, minimize, render, verify, bisect fit isolate finding, step, gdb fuzz, triage, cli", layer, ", ")
 	for (i = 1; i <= layers; i++) {
 		n = split(layer[i], folders, " ")
 		for (j = 1; j <= n; j++) {

@@ -9,13 +9,13 @@
 #include "util/term.h"
 
 extern const struct command cmd_record, cmd_replay, cmd_show, cmd_minimize, cmd_explain, cmd_step,
-	cmd_gdb, cmd_verify, cmd_bisect, cmd_export, cmd_report, cmd_triage, cmd_fuzz, cmd_isolate,
-	cmd_kernel, cmd_doctor;
+	cmd_gdb, cmd_verify, cmd_bisect, cmd_export, cmd_report, cmd_reproduce, cmd_triage,
+	cmd_fuzz, cmd_isolate, cmd_kernel, cmd_doctor;
 
 static const struct command *const commands[] = {
-	&cmd_record, &cmd_replay,  &cmd_show,   &cmd_minimize, &cmd_explain, &cmd_step,
-	&cmd_gdb,    &cmd_verify,  &cmd_bisect, &cmd_export,   &cmd_report,  &cmd_triage,
-	&cmd_fuzz,   &cmd_isolate, &cmd_kernel, &cmd_doctor,
+	&cmd_record, &cmd_replay, &cmd_show,    &cmd_minimize, &cmd_explain, &cmd_step,
+	&cmd_gdb,    &cmd_verify, &cmd_bisect,  &cmd_export,   &cmd_report,  &cmd_reproduce,
+	&cmd_triage, &cmd_fuzz,   &cmd_isolate, &cmd_kernel,   &cmd_doctor,
 };
 
 static void print_help(FILE *out)

@@ -151,7 +151,10 @@ static struct sr_error *read_any(const char *path, GBytes *bytes, struct syz_pro
 		return NULL;
 	SR_TRY(read_log(path, bytes, &entries, &crash));
 	if (!entries->len && crash)
-		return sr_error_new(SR_ERR_INPUT, "%s holds a crash report, and no program", path);
+		return sr_error_new(SR_ERR_INPUT,
+				    "%s holds a crash report, and no program\n"
+				    "hint: 'sect-replay reproduce' looks for one",
+				    path);
 	if (!entries->len && g_str_has_suffix(path, ".syz"))
 		return g_steal_pointer(&err);
 	if (!entries->len)

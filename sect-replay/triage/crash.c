@@ -20,10 +20,8 @@ static void crash_file_clear(void *data)
 	g_free(((struct crash_file *)data)->path);
 }
 
-static void crash_free(void *data)
+void crash_free(struct crash *crash)
 {
-	struct crash *crash = data;
-
 	g_free(crash->name);
 	g_free(crash->path);
 	g_free(crash->id);
@@ -57,6 +55,16 @@ static void crash_add_file(struct crash *crash, enum crash_file_kind kind, const
 	while (at && g_array_index(crash->files, struct crash_file, at - 1).kind > kind)
 		at--;
 	g_array_insert_val(crash->files, at, file);
+}
+
+struct crash *crash_of_files(const char *report, char *const *logs)
+{
+	struct crash *crash = crash_new(report);
+
+	crash_add_file(crash, CRASH_FILE_REPORT, report);
+	for (; logs && *logs; logs++)
+		crash_add_file(crash, CRASH_FILE_LOG, *logs);
+	return crash;
 }
 
 static enum crash_file_kind best_kind(const struct crash *crash)
@@ -147,7 +155,7 @@ static void join_anonymous(GPtrArray *crashes, const char *name)
 static void add_loose_files(struct crash_finder *finder, const GPtrArray *paths, const char *name)
 {
 	g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	GPtrArray *crashes = g_ptr_array_new_with_free_func(crash_free);
+	GPtrArray *crashes = g_ptr_array_new_with_free_func((GDestroyNotify)crash_free);
 
 	ptr_array_each(const char, path, paths) {
 		if (!first_visit(finder, path))
@@ -256,7 +264,7 @@ static void add_folder(struct crash_finder *finder, const char *path, unsigned d
 
 struct sr_error *crashes_find(char *const *paths, const char *skip, GPtrArray **ret)
 {
-	g_autoptr(GPtrArray) crashes = g_ptr_array_new_with_free_func(crash_free);
+	g_autoptr(GPtrArray) crashes = g_ptr_array_new_with_free_func((GDestroyNotify)crash_free);
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) loose = g_ptr_array_new();
 	struct crash_finder finder = { crashes, seen };

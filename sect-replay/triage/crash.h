@@ -35,3 +35,9 @@ unsigned crash_shard(const struct crash *crash, unsigned shards);
 
 /** The sorted names in the folder @path, less hidden ones. */
 struct sr_error *folder_list(const char *path, char ***ret);
+
+/** The crash that has @report, and @logs (NULL-terminated, or NULL). */
+struct crash *crash_of_files(const char *report, char *const *logs);
+typedef struct crash crash;
+void crash_free(struct crash *crash);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(crash, crash_free)

@@ -60,6 +60,9 @@ static bool check_ranking(const struct triage_opts *opts, struct ranking *rankin
 			"calls that have no description were left out: %s (--syzkaller keeps them)",
 			names);
 	}
+	// For a report with a stack, programs can be made up.
+	if (ranking->report && ranking->report->stacks->len)
+		return true;
 	if (!ranking->suspects->len)
 		result_finish(result, RESULT_NOT_REPRODUCED,
 			      refused->len ? "none of its calls has a description"
@@ -85,7 +88,10 @@ static char *describe_miss(const struct result *result, bool explain)
 				plural(runs), programs, plural(programs),
 				result->out_of_time ? ", and the time ran out" : "");
 	else
-		g_string_assign(reason, "no program could be run");
+		g_string_assign(reason, first ? "no program could be run"
+					      : "its files hold no program to run");
+	if (result->synthesis)
+		g_string_append_printf(reason, "; %s", result->synthesis);
 	if (explain && first && first->note)
 		g_string_append_printf(reason, "; %s: %s", first->label, first->note);
 	return g_string_free(reason, false);
@@ -186,6 +192,7 @@ struct sr_error *triage_one(const struct triage_opts *opts, const struct crash *
 		.session = guest,
 		.table = opts->table,
 		.descriptions = opts->descriptions,
+		.corpora = opts->corpora,
 		.ranking = files,
 		.result = result,
 		.dir = dir,

@@ -10,6 +10,7 @@
 #include "analysis/data_race.h"
 #include "triage/saved_hit.h"
 #include "triage/screen.h"
+#include "triage/synthesis.h"
 #include "util/interrupt.h"
 
 /** With their reports as targets, the examples that need one preemption show within this many runs.
@@ -22,6 +23,8 @@
 /** Once a reproducer has failed under another title, the right one gets this share of the budget.
  */
 #define SECOND_OPINION_SHARE 10
+/** Generated programs get this share of the budget, and all that a log leaves of the rest. */
+#define GENERATED_SHARE 4
 
 struct state {
 	const struct reproduction *reproduction;
@@ -278,7 +281,29 @@ static struct sr_error *try_reproducers(struct state *state)
 	return try_rounds(state, candidates, 1);
 }
 
-static struct sr_error *try_all(struct state *state)
+static struct sr_error *try_generated(struct state *state, struct synthesis *maker)
+{
+	for (unsigned n = 0; !is_over(state); n++) {
+		g_autoptr(syz_prog) prog = NULL;
+
+		SR_TRY(synthesis_next(maker, state->deadline, &prog));
+		if (!prog)
+			break;
+
+		g_autofree char *text = syz_prog_print(prog);
+		g_autofree char *label =
+			g_strdup_printf("generated program %08x", g_str_hash(text));
+		// Most races of two calls show at once, so only now and then does one get longer.
+		unsigned effort = n % EFFORT_GROWTH == EFFORT_GROWTH - 1
+					  ? FIRST_EFFORT * EFFORT_GROWTH
+					  : FIRST_EFFORT;
+
+		SR_TRY(try_candidate(state, &(struct candidate){ label, prog }, effort));
+	}
+	return NULL;
+}
+
+static struct sr_error *try_given(struct state *state)
 {
 	const struct reproduction *reproduction = state->reproduction;
 	g_autoptr(GHashTable) sightings = NULL;
@@ -295,6 +320,34 @@ static struct sr_error *try_all(struct state *state)
 	g_autoptr(GPtrArray) candidates = candidates_make(reproduction->ranking, sightings);
 
 	return try_rounds(state, candidates, MAX_ROUNDS);
+}
+
+static struct sr_error *try_all(struct state *state)
+{
+	const struct reproduction *reproduction = state->reproduction;
+	g_autoptr(synthesis) maker = NULL;
+	bool has_reproducer = false;
+
+	ptr_array_each(const struct ranked_program, suspect, reproduction->ranking->suspects)
+		has_reproducer |= suspect->given;
+	if (!has_reproducer)
+		SR_TRY(synthesis_create(reproduction->session, reproduction->table,
+					reproduction->ranking, reproduction->corpora,
+					reproduction->seed, &maker));
+	if (!maker)
+		return try_given(state);
+
+	int64_t reserve = (state->deadline - g_get_monotonic_time()) / GENERATED_SHARE;
+
+	state->deadline -= reserve;
+	SR_TRY(try_given(state));
+	state->deadline += reserve;
+	if (is_over(state))
+		return NULL;
+	SR_TRY(try_generated(state, maker));
+	g_free(reproduction->result->synthesis);
+	reproduction->result->synthesis = synthesis_describe(maker);
+	return NULL;
 }
 
 struct sr_error *reproduce_crash(const struct reproduction *reproduction, struct hit **ret)

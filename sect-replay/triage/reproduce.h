@@ -24,6 +24,7 @@ struct reproduction {
 	struct session *session;
 	const struct syz_table *table;
 	char **descriptions; // that @table was loaded from
+	char **corpora; // as in struct triage_opts
 	struct ranking *ranking;
 	struct result *result; // has what was tried before, and gets what is tried now
 	const char *dir; // where @result is saved, after each search

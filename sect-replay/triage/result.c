@@ -17,7 +17,7 @@ static const struct {
 } texts[] = {
 #define TEXT(member) { #member, offsetof(struct result, member) }
 	TEXT(name),     TEXT(path),   TEXT(title),  TEXT(reason),       TEXT(program),
-	TEXT(likeness), TEXT(kernel), TEXT(digest), TEXT(title_digest),
+	TEXT(likeness), TEXT(kernel), TEXT(digest), TEXT(title_digest), TEXT(synthesis),
 #undef TEXT
 };
 

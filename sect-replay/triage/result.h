@@ -34,6 +34,7 @@ typedef struct result {
 	char *title; // as its files give it, or NULL
 	enum result_state state;
 	char *reason; // why it was not reproduced
+	char *synthesis; // how far generating programs came, or NULL
 	char *program; // the label of the candidate that failed
 	char *likeness; // of the finding: "title", "stacks", "reproducer" or "unknown"
 	unsigned calls_before, calls_after; // shrinking; 0 if the program is no .syz

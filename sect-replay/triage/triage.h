@@ -12,6 +12,7 @@ struct triage_opts {
 	struct kernel *kernel;
 	const struct syz_table *table;
 	char **descriptions; // that @table was loaded from
+	char **corpora; // to generate programs from, for a crash that has none; or NULL
 	unsigned jobs; // guests side by side, at least 1
 	unsigned budget_seconds; // of search for each crash; shrinking may take as long again
 	uint64_t seed;

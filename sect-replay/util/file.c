@@ -131,6 +131,20 @@ struct sr_error *file_create_numbered(const char *stem, const char *suffix, char
 	}
 }
 
+struct sr_error *file_make_numbered_dir(const char *stem, char **ret)
+{
+	for (unsigned n = 1;; n++) {
+		g_autofree char *path = n == 1 ? g_strdup(stem) : g_strdup_printf("%s.%u", stem, n);
+
+		if (mkdir(path, 0777) == 0) {
+			*ret = g_steal_pointer(&path);
+			return NULL;
+		}
+		if (errno != EEXIST)
+			return sr_error_errno("cannot create %s", path);
+	}
+}
+
 char *file_stem(const char *path)
 {
 	char *stem = g_path_get_basename(path);

@@ -20,6 +20,8 @@ struct sr_error *file_check_dir_writable(const char *dir);
  * can be given the same one, and nothing is replaced.
  */
 struct sr_error *file_create_numbered(const char *stem, const char *suffix, char **ret);
+/** The same for a new folder. */
+struct sr_error *file_make_numbered_dir(const char *stem, char **ret);
 /** The name of @path without its folder and its last extension. */
 char *file_stem(const char *path);
 /** Whether both exist, and are one file. */

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "triage/reach.h"
+
+#include "abi/point.h"
+#include "analysis/describe.h"
+#include "analysis/window.h"
+#include "fuzz/feedback.h"
+
+#define MAX_FRAMES 64 // one bit each
+#define TELLING_FRAMES 3 // so many are seldom all inlined by another compiler
+#define MAX_HITS 512 // of one side in one run
+// How many callers may lie between an access and the side's function. A sanitizer's report names
+// the function itself, but a title passes over helpers.
+#define DATA_RACE_CALLERS 1
+#define CRASH_CALLERS 3
+
+struct side {
+	const struct report_stack *stack; // NULL if the side is open
+	GPtrArray *functions; // innermost first, without those of the report's own machinery
+	unsigned anchor; // the one of them that makes the access
+	unsigned callers;
+	struct report_access access;
+	GHashTable *frames_at; // an address, to a mask of the functions that it lies in
+	GHashTable *places; // that have run under the side's inner functions
+};
+
+struct reach_goal {
+	struct symtab *st;
+	struct side sides[REACH_SIDES];
+};
+
+static bool is_entry(const char *function)
+{
+	return strstr(function, "sys_") || g_str_has_prefix(function, "do_syscall");
+}
+
+static bool side_init(struct side *side, const struct report *report, enum stack_role role)
+{
+	const struct report_stack *stack = report_find_stack(report, role);
+	bool data_race = report->kind == REPORT_KCSAN, anchored = false;
+
+	side->functions = g_ptr_array_new();
+	side->frames_at = g_hash_table_new(NULL, NULL);
+	side->places = g_hash_table_new(NULL, NULL);
+	if (!stack)
+		return false;
+	array_each(const struct report_frame, frame, stack->frames) {
+		if (side->functions->len == MAX_FRAMES ||
+		    (!data_race && !anchored && report_is_helper(frame->function)))
+			continue;
+		if (!anchored && !frame->inlined)
+			side->anchor = side->functions->len;
+		anchored |= !frame->inlined;
+		g_ptr_array_add(side->functions, frame->function);
+	}
+	side->stack = anchored ? stack : NULL;
+	side->callers = data_race             ? DATA_RACE_CALLERS
+			: role == STACK_FREED ? SECT_STACK_DEPTH
+					      : CRASH_CALLERS;
+	// A bad access is not made in a run that goes well, so any of that function's stands for
+	// it.
+	if (data_race)
+		side->access = stack->access;
+	else if (role == STACK_FREED)
+		side->access.type = REPORT_ACCESS_FREE;
+	return anchored;
+}
+
+struct reach_goal *reach_goal_create(struct symtab *st, const struct report *report)
+{
+	g_autoptr(reach_goal) goal = g_new0(struct reach_goal, 1);
+	bool data_race = report->kind == REPORT_KCSAN;
+
+	goal->st = st;
+	side_init(&goal->sides[1], report, data_race ? STACK_RACE_SECOND : STACK_FREED);
+	if (!side_init(&goal->sides[0], report, data_race ? STACK_RACE_FIRST : STACK_CRASH))
+		return NULL;
+	return g_steal_pointer(&goal);
+}
+
+void reach_goal_destroy(struct reach_goal *goal)
+{
+	for (unsigned i = 0; goal && i < REACH_SIDES; i++) {
+		g_ptr_array_unref(goal->sides[i].functions);
+		g_hash_table_unref(goal->sides[i].frames_at);
+		g_hash_table_unref(goal->sides[i].places);
+	}
+	g_free(goal);
+}
+
+const char *reach_goal_function(const struct reach_goal *goal, unsigned side)
+{
+	const struct side *it = &goal->sides[side];
+
+	return it->stack ? it->functions->pdata[it->anchor] : NULL;
+}
+
+bool reach_goal_names_call(const struct reach_goal *goal, unsigned side, const char *name)
+{
+	g_autofree char *base = syz_call_base(name);
+
+	ptr_array_each(const char, function, goal->sides[side].functions) {
+		const char *entry = strstr(function, "sys_");
+
+		if (entry && streq(entry + strlen("sys_"), base))
+			return true;
+	}
+	return false;
+}
+
+static bool is_absent(struct symtab *st, const struct side *side)
+{
+	unsigned tried = 0;
+
+	for (unsigned i = side->anchor; i < side->functions->len && tried < TELLING_FRAMES;
+	     i++, tried++) {
+		if (is_entry(side->functions->pdata[i]))
+			break;
+
+		g_autoptr(GPtrArray) symbols = symtab_lookup(st, side->functions->pdata[i]);
+
+		if (symbols->len)
+			return false;
+	}
+	return tried > 1;
+}
+
+const char *reach_goal_absent(const struct reach_goal *goal)
+{
+	for (unsigned i = 0; i < REACH_SIDES; i++)
+		if (goal->sides[i].stack && is_absent(goal->st, &goal->sides[i]))
+			return reach_goal_function(goal, i);
+	return NULL;
+}
+
+static uint64_t frames_at(struct symtab *st, struct side *side, uint32_t pc)
+{
+	uint64_t mask = 0;
+	void *known;
+
+	if (g_hash_table_lookup_extended(side->frames_at, GUINT_TO_POINTER(pc), NULL, &known))
+		return GPOINTER_TO_SIZE(known);
+
+	const struct inline_chain *chain = symtab_locate_call(st, text_address(pc));
+
+	for (size_t i = 0; i < chain->n_frames; i++)
+		for (unsigned j = 0; j < side->functions->len; j++)
+			mask |= (uint64_t)streq(chain->frames[i].function,
+						side->functions->pdata[j])
+				<< j;
+	g_hash_table_insert(side->frames_at, GUINT_TO_POINTER(pc), GSIZE_TO_POINTER(mask));
+	return mask;
+}
+
+static bool is_like(const struct report_access *access, const struct sect_event *event)
+{
+	if (!event_is_access(event) || event->flags & (SECT_OWN_STACK | SECT_PER_CPU) ||
+	    !event->size)
+		return false;
+	if (access->type == REPORT_ACCESS_FREE || event->kind == SECT_FREE)
+		return access->type == REPORT_ACCESS_FREE && event->kind == SECT_FREE;
+	// KCSAN's read-write is a write here, after a read.
+	if (access->type != REPORT_ACCESS_UNKNOWN &&
+	    (access->type == REPORT_ACCESS_WRITE) != (event->kind == SECT_WRITE))
+		return false;
+	return !access->size || access->size == event->size;
+}
+
+/** For each of the run's calls, the program's call that it is or follows; else NOT_IN_PROGRAM. */
+static unsigned *find_owners(const struct run *run, const struct syz_prog *prog,
+			     const struct program *program)
+{
+	unsigned *owners = feedback_match_calls(run, prog, program);
+
+	// Work items, timers and the closing of files are put down to the last call before them.
+	for (size_t i = 1; i < run->n_calls; i++)
+		if (owners[i] == NOT_IN_PROGRAM)
+			owners[i] = owners[i - 1];
+	return owners;
+}
+
+static unsigned owner_of(const unsigned *owners, const struct sect_event *event)
+{
+	return event->call == SECT_NO_CALL ? NOT_IN_PROGRAM : owners[event->call];
+}
+
+/** @hits gets the events that are like the side's access. */
+static struct side_reach measure_side(struct symtab *st, struct side *side, const struct run *run,
+				      const unsigned *owners, unsigned n_calls, GPtrArray *hits)
+{
+	g_autofree struct side_reach *by_call = g_new0(struct side_reach, n_calls);
+	g_autofree uint64_t *masks = g_new0(uint64_t, n_calls);
+	struct side_reach best = { 0 };
+
+	for (const struct sect_event *event = run->events; event < run->events + run->n_events;
+	     event++) {
+		const struct sect_stack *stack = &run->stacks[event->stack];
+		unsigned owner = owner_of(owners, event);
+
+		if (!event->pc || owner == NOT_IN_PROGRAM)
+			continue;
+
+		uint64_t own = frames_at(st, side, event->pc), near = own, all = own;
+
+		for (unsigned depth = 0; depth < stack->depth; depth++) {
+			all |= frames_at(st, side, stack->frames[depth]);
+			near = depth < side->callers ? all : near;
+		}
+		masks[owner] |= all;
+		by_call[owner].novel |=
+			own && g_hash_table_add(side->places, GUINT_TO_POINTER(event->pc));
+		if (near >> side->anchor & 1 && is_like(&side->access, event) &&
+		    hits->len < MAX_HITS) {
+			by_call[owner].hit = true;
+			g_ptr_array_add(hits, (void *)event);
+		}
+	}
+	for (unsigned i = 0; i < n_calls; i++) {
+		struct side_reach *it = &by_call[i];
+
+		it->call = i;
+		it->frames = __builtin_popcountll(masks[i]);
+		it->innermost = masks[i] ? side->functions->pdata[__builtin_ctzll(masks[i])] : NULL;
+		if (it->hit > best.hit || (it->hit == best.hit && it->frames > best.frames))
+			best = *it;
+	}
+	return best;
+}
+
+// Memory that was freed and allocated anew in between is another object.
+static bool are_one_object(const struct run *run, const struct sect_event *a,
+			   const struct sect_event *b)
+{
+	return event_allocation(run, a) == event_allocation(run, b);
+}
+
+static void find_shared(const struct run *run, const unsigned *owners, const GPtrArray *firsts,
+			const GPtrArray *seconds, bool open, struct reach *reach)
+{
+	ptr_array_each(const struct sect_event, a, firsts) {
+		ptr_array_each(const struct sect_event, b, seconds) {
+			unsigned x = owner_of(owners, a), y = owner_of(owners, b);
+
+			// Two calls are a better guess than one call against a copy of itself.
+			if (!events_conflict(a, b) || (open && y <= x) ||
+			    (reach->shared && x == y) || !are_one_object(run, a, b))
+				continue;
+			reach->shared = true;
+			reach->calls[0] = x;
+			reach->calls[1] = y;
+			reach->places = sect_mix(a->pc, b->pc);
+			if (x != y)
+				return;
+		}
+	}
+}
+
+struct reach reach_measure(struct reach_goal *goal, const struct run *run,
+			   const struct syz_prog *prog, const struct program *program)
+{
+	g_autofree unsigned *owners = find_owners(run, prog, program);
+	g_autoptr(GPtrArray) firsts = g_ptr_array_new(), seconds = g_ptr_array_new();
+	bool open = !goal->sides[1].stack;
+	struct reach reach = { 0 };
+
+	for (unsigned i = 0; i < REACH_SIDES && goal->sides[i].stack; i++)
+		reach.sides[i] = measure_side(goal->st, &goal->sides[i], run, owners,
+					      prog->calls->len, i ? seconds : firsts);
+	for (const struct sect_event *event = run->events;
+	     open && firsts->len && event < run->events + run->n_events; event++)
+		if ((event->kind == SECT_WRITE || event->kind == SECT_FREE) &&
+		    owner_of(owners, event) != NOT_IN_PROGRAM)
+			g_ptr_array_add(seconds, (void *)event);
+	find_shared(run, owners, firsts, seconds, open, &reach);
+	return reach;
+}

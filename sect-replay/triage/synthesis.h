@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Programs for a report that comes with none.
+#pragma once
+
+#include "run/session.h"
+#include "syz/table.h"
+#include "triage/ranking.h"
+
+typedef struct synthesis synthesis;
+
+/**
+ * Starts from the programs of @ranking and of @corpora (NULL-terminated, or NULL), as fuzz/seeds.h
+ * reads them. *@ret is NULL if the ranking has no report with a stack.
+ */
+struct sr_error *synthesis_create(struct session *session, const struct syz_table *table,
+				  const struct ranking *ranking, char *const *corpora,
+				  uint64_t seed, struct synthesis **ret);
+void synthesis_destroy(struct synthesis *synthesis);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(synthesis, synthesis_destroy)
+
+/**
+ * The next program that is worth a search: two of its calls race, and ran the report's two sides on
+ * one object. *@ret is NULL once @deadline, of g_get_monotonic_time(), has passed.
+ */
+struct sr_error *synthesis_next(struct synthesis *synthesis, int64_t deadline,
+				struct syz_prog **ret);
+
+/** How far it has come, as the reason why there is no reproducer. */
+char *synthesis_describe(const struct synthesis *synthesis);
