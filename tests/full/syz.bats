@@ -52,3 +52,20 @@ load ../guest/helpers
 		assert_json '.races[0].confirmed and .races[0].object == "struct key.flags"'
 	done
 }
+
+@test "with syzkaller, triage keeps a log's program whole, and shrinks it" {
+	[[ -n ${SECT_SYZKALLER:-} ]] || skip "SECT_SYZKALLER names no syzkaller build"
+	mkdir -p crashes/one
+	# shellcheck disable=SC2016 # the dollars are syzkaller's
+	printf '%s\n' '1s ago: executing program 0 (id=7):' \
+		'r0 = add_key$fscrypt_v1(&AUTO, &AUTO={"667363727970743a", @desc1}, &AUTO={0x0, "00", 0x10}, 0x48, 0xfffffffffffffffc)' \
+		'r1 = add_key$user(&AUTO, &AUTO={"73797a", 0x0}, &AUTO="61", 0x1, 0xfffffffffffffffc)' \
+		'keyctl$read(0xb, r1, &AUTO=""/16, 0x10) (async)' 'keyctl$revoke(0x3, r1)' \
+		'kernel console output (not intermixed with test programs):' \
+		'BUG: KASAN: null-ptr-deref in user_read+0x1/0x2' \
+		'Read of size 2 at addr 0000000000000010 by task syz.0.7/9' 'Call Trace:' \
+		' user_read+0x1/0x2' ' keyctl_read_key+0x1/0x2' >crashes/one/log0
+	run "$SECT" triage crashes -o out --kernel "$(test_kernel)" -j 1
+	[[ $output != *"left out"* ]]
+	[[ $(grep -c '(' "$(find out -name repro.syz | head -1)") == 3 ]]
+}
