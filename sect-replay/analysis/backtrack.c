@@ -294,6 +294,23 @@ static void add_blocking(struct finder *f)
 	}
 }
 
+// Between two of the kernel's own activities, a conflict counts only if the program led to both,
+// and if it is not merely about taking turns.
+static bool is_left_out(const struct finder *f, const struct conflict *conflict)
+{
+	const struct run *run = f->run;
+	const struct sect_event *a = &run->events[conflict->first],
+				*b = &run->events[conflict->second];
+
+	if (run->threads[order_owner(f->order, conflict->first)].kind != SECT_THREAD_TASK &&
+	    run->threads[order_owner(f->order, conflict->second)].kind != SECT_THREAD_TASK &&
+	    (!order_is_programs_doing(f->order, conflict->first) ||
+	     !order_is_programs_doing(f->order, conflict->second) ||
+	     (event_is_dispatching(f->internals, a) && event_is_dispatching(f->internals, b))))
+		return true;
+	return event_is_internal(f->internals, run, a) || event_is_internal(f->internals, run, b);
+}
+
 static int by_first(const void *a, const void *b)
 {
 	const struct conflict *x = a, *y = b;
@@ -321,8 +338,7 @@ GArray *backtracks_find(const struct run *run, const struct order *order,
 		// Most are ordered, and need no look at the debug information.
 		if (conflict->flags & CONFLICT_SAME_THREAD ||
 		    !order_precedes(order, conflict->first, conflict->second)) {
-			if (event_is_internal(internals, run, &run->events[conflict->first]) ||
-			    event_is_internal(internals, run, &run->events[conflict->second]))
+			if (is_left_out(&f, conflict))
 				continue;
 			backtrack.point = point_for(&f, conflict);
 			judge(&f, &backtrack);

@@ -7,7 +7,8 @@ enum code_flags {
 	CODE_KNOWN = 1 << 0,
 	CODE_ALLOCATOR = 1 << 1, // so is all that it calls
 	CODE_MACHINERY = 1 << 2, // but what it calls, such as a callback, is not
-	CODE_ATOMIC_UPDATE = 1 << 3,
+	CODE_DISPATCHER = 1 << 3,
+	CODE_ATOMIC_UPDATE = 1 << 4,
 };
 
 struct internals {
@@ -28,6 +29,16 @@ static const char *const machinery_files[] = {
 	"kernel/sched/ext",
 	"kernel/sched/fair.c",
 	"kernel/sched/cputime.c",
+	NULL,
+};
+
+static const char *const dispatcher_files[] = {
+	"kernel/sched/completion.c",
+	"kernel/sched/swait.c",
+	"kernel/time/hrtimer.c",
+	"kernel/time/timer.c",
+	"kernel/workqueue.c",
+	"lib/timerqueue.c",
 	NULL,
 };
 
@@ -69,7 +80,8 @@ static unsigned classify(struct internals *internals, uint32_t pc)
 	const char *file = chain->frames[chain->n_frames - 1].file;
 
 	flags = CODE_KNOWN | (is_in(file, allocator_files) ? CODE_ALLOCATOR : 0) |
-		(is_in(file, machinery_files) ? CODE_MACHINERY : 0);
+		(is_in(file, machinery_files) ? CODE_MACHINERY : 0) |
+		(is_in(file, dispatcher_files) ? CODE_DISPATCHER : 0);
 	if (chain->n_frames > 1 &&
 	    streq(chain->frames[0].function, "instrument_atomic_read_write") &&
 	    strstr(chain->frames[1].function, "atomic"))
@@ -87,6 +99,11 @@ bool event_is_internal(struct internals *internals, const struct run *run,
 	for (uint32_t i = 0; i < stack->depth && !flags; i++)
 		flags = classify(internals, stack->frames[i]) & CODE_ALLOCATOR;
 	return flags && event->kind != SECT_FREE;
+}
+
+bool event_is_dispatching(struct internals *internals, const struct sect_event *event)
+{
+	return classify(internals, event->pc) & CODE_DISPATCHER;
 }
 
 bool event_is_atomic_update(struct internals *internals, const struct sect_event *event)

@@ -20,6 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(internals, internals_destroy)
 /** @internals may be NULL. The free of an object is never internal. */
 bool event_is_internal(struct internals *internals, const struct run *run,
 		       const struct sect_event *event);
+/** Whether @event is in the code that queues and runs work items, timers and completions. */
+bool event_is_dispatching(struct internals *internals, const struct sect_event *event);
 /** Whether @event is an atomic read-modify-write, such as atomic_inc(). */
 bool event_is_atomic_update(struct internals *internals, const struct sect_event *event);
 

@@ -10,6 +10,7 @@
 struct epoch {
 	uint32_t cause;
 	uint32_t grace_period; // one past the latest event known to precede the end of one, or 0
+	bool is_programs_doing;
 	uint32_t clock[]; // for each thread, one past its last event that precedes this epoch
 };
 
@@ -32,8 +33,10 @@ struct builder {
 	const struct epoch **current; // by thread
 	uint32_t *blocked_at; // by thread: its SECT_BLOCK while it sleeps, else ORDER_NO_EVENT
 	uint32_t *call_of; // by thread
+	unsigned live_tasks;
 	GHashTable *queued; // an object's address, to one past its SECT_QUEUE event
 	GHashTable *fired; // the objects whose function has run since
+	GHashTable *executions; // a work item's address, to one past the thread that ran it last
 };
 
 static size_t epoch_bytes(const struct order *order)
@@ -77,8 +80,10 @@ static void add_cause(struct builder *b, unsigned thread, uint32_t cause, bool m
 	struct epoch *epoch = add_edge(b, thread, order->epoch_of[cause], order->owner_of[cause],
 				       cause + 1, may_time_out);
 
-	if (epoch)
-		epoch->cause = cause;
+	if (!epoch)
+		return;
+	epoch->cause = cause;
+	epoch->is_programs_doing |= order_is_programs_doing(order, cause);
 }
 
 static void add_grace_period(struct builder *b, unsigned thread, uint32_t index)
@@ -103,14 +108,27 @@ static void add_sleep(struct builder *b, unsigned thread, struct sleep sleep)
 	b->blocked_at[thread] = ORDER_NO_EVENT;
 }
 
+// Exits are not traced, so the log lacks the cause of what they leave to do.
+static void add_exits(struct builder *b, unsigned thread, uint32_t index)
+{
+	const struct run *run = b->order->run;
+
+	for (unsigned i = 0; i < run->n_threads; i++)
+		if (run->threads[i].kind == SECT_THREAD_TASK && run->threads[i].born < index)
+			add_edge(b, thread, b->current[i], i, index, false);
+}
+
 // Returns the SECT_QUEUE event of @object, which leads to what @thread does from @index on.
 static uint32_t add_deferral(struct builder *b, unsigned thread, uint64_t object, uint32_t index)
 {
 	uint32_t queued =
 		GPOINTER_TO_UINT(g_hash_table_lookup(b->queued, GSIZE_TO_POINTER(object))) - 1;
 
-	if (queued == ORDER_NO_EVENT)
+	if (queued == ORDER_NO_EVENT) {
+		if (!b->live_tasks)
+			add_exits(b, thread, index);
 		return queued;
+	}
 	g_hash_table_add(b->fired, GSIZE_TO_POINTER(object));
 	add_cause(b, thread, queued, false);
 	if (b->order->run->events[queued].size == SECT_DEFER_RCU)
@@ -124,6 +142,7 @@ static void add_birth(struct builder *b, unsigned id)
 	const struct sect_thread *thread = &run->threads[id];
 	unsigned creator = thread->parent;
 
+	b->live_tasks += thread->kind == SECT_THREAD_TASK;
 	if (creator != SECT_NO_THREAD)
 		add_edge(b, id, b->current[creator], creator, thread->born, false);
 	for (size_t i = thread->born_calls; thread->kind == SECT_THREAD_WORK && i < run->n_calls;
@@ -131,8 +150,14 @@ static void add_birth(struct builder *b, unsigned id)
 		if (run->calls[i].thread != id)
 			continue;
 
+		void *work = GSIZE_TO_POINTER(run->calls[i].args[2]);
 		uint32_t queued = add_deferral(b, id, run->calls[i].args[2], thread->born);
+		unsigned last = GPOINTER_TO_UINT(g_hash_table_lookup(b->executions, work));
 
+		// A work item never runs beside itself.
+		if (last-- && work && run->threads[last].function == thread->function)
+			add_edge(b, id, b->current[last], last, thread->born, false);
+		g_hash_table_insert(b->executions, work, GUINT_TO_POINTER(id + 1));
 		creator = queued == ORDER_NO_EVENT ? SECT_NO_THREAD : b->order->owner_of[queued];
 		break;
 	}
@@ -208,6 +233,8 @@ static void add_event(struct builder *b, uint32_t index, unsigned thread)
 	order->owner_of[index] = thread;
 	if (event->kind == SECT_BLOCK)
 		b->blocked_at[thread] = index;
+	else if (event->kind == SECT_EXIT)
+		b->live_tasks -= order->run->threads[thread].kind == SECT_THREAD_TASK;
 	else if (event->kind == SECT_WAKE)
 		add_wake(b, index);
 	else if (event->kind == SECT_QUEUE)
@@ -246,6 +273,7 @@ struct order *order_create(const struct run *run)
 	g_autofree uint32_t *blocked_at = g_new(uint32_t, run->n_threads);
 	g_autofree uint32_t *call_of = g_new(uint32_t, run->n_threads);
 	g_autoptr(GHashTable) queued = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) executions = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) fired = g_hash_table_new(NULL, NULL);
 
 	*order = (struct order){ run, g_new(const struct epoch *, run->n_events),
@@ -263,7 +291,8 @@ struct order *order_create(const struct run *run)
 		call_of[i] = SECT_NO_CALL;
 		order->sleeps[i] = g_array_new(FALSE, FALSE, sizeof(struct sleep));
 	}
-	build(&(struct builder){ order, current, blocked_at, call_of, queued, fired });
+	build(&(struct builder){ order, current, blocked_at, call_of, 0, queued, fired,
+				 executions });
 	return order;
 }
 
@@ -310,6 +339,12 @@ uint32_t order_cause(const struct order *order, uint32_t event)
 bool order_follows_grace_period(const struct order *order, uint32_t event, uint32_t since)
 {
 	return order->epoch_of[event]->grace_period > since;
+}
+
+bool order_is_programs_doing(const struct order *order, uint32_t event)
+{
+	return order->run->threads[order->owner_of[event]].kind == SECT_THREAD_TASK ||
+	       order->epoch_of[event]->is_programs_doing;
 }
 
 unsigned order_owner(const struct order *order, uint32_t event)

@@ -52,6 +52,20 @@ static void add_visited(struct history *h, uint64_t state, unsigned thread)
 	g_array_append_val(h->visited, identity);
 }
 
+static bool is_task(const struct run *run, unsigned thread)
+{
+	return thread != SECT_NO_THREAD && run->threads[thread].kind == SECT_THREAD_TASK;
+}
+
+// Choosing among the program's threads is free where the last one stops by itself, or has not
+// begun. To let time pass there, or to move the kernel's own work, counts as a preemption.
+// Otherwise every such choice would multiply all the others.
+static bool is_delay(const struct run *run, unsigned passed_over, unsigned to, uint32_t hold_ms)
+{
+	return hold_ms || (passed_over != SECT_NO_THREAD && !is_task(run, passed_over)) ||
+	       (to != SECT_NO_THREAD && !is_task(run, to));
+}
+
 // Returns whether the switch is a preemption.
 static bool pass_switch(struct history *h, struct place *at)
 {
@@ -62,9 +76,17 @@ static bool pass_switch(struct history *h, struct place *at)
 		at->state = sect_mix(at->state, sw->at.key);
 		at->preemptions += at->preemptions < UINT8_MAX;
 		at->two_cpus |= !!(sw->at.flags & SECT_ATOMIC);
-		g_array_set_size(h->visited, 0);
 	}
 	h->switches[at->n_switches++] = *at;
+
+	bool delays =
+		!preempts && sw->decided &&
+		is_delay(h->run, sw->reason == SECT_SWITCH_PREEMPT ? sw->at.thread : SECT_NO_THREAD,
+			 sw->wanted, sw->hold_ms);
+
+	at->preemptions += delays && at->preemptions < UINT8_MAX;
+	if (preempts || delays)
+		g_array_set_size(h->visited, 0);
 	if (sw->hold_ms)
 		at->state = sect_mix(at->state, sw->hold_ms);
 	at->n_rules += sw->decided;
@@ -175,53 +197,60 @@ static struct candidate branch(const struct history *h, const struct place *at,
 				   .two_cpus = at->two_cpus };
 }
 
-// The name of the thread to run for @partner's sake, while @parked stands still; or 0.
-static uint64_t name_to_run(const struct history *h, unsigned partner, uint32_t position,
-			    unsigned parked)
+// The thread to run for @partner's sake, while @parked stands still; or SECT_NO_THREAD.
+static unsigned thread_to_run(const struct history *h, unsigned partner, uint32_t position,
+			      unsigned parked)
 {
 	unsigned first = order_enabler(h->order, partner, position);
 
-	return first == SECT_NO_THREAD || first == parked ? 0 : h->run->threads[first].name;
+	return first == parked ? SECT_NO_THREAD : first;
+}
+
+static uint64_t name_of(const struct history *h, unsigned thread)
+{
+	return thread == SECT_NO_THREAD ? 0 : h->run->threads[thread].name;
 }
 
 bool history_park(const struct history *h, uint32_t event, unsigned partner, uint32_t hold_ms,
 		  struct candidate *ret)
 {
 	const struct sect_event *point = &h->run->events[event];
+	unsigned to = thread_to_run(h, partner, event, point->thread);
 	struct place at = h->events[event];
+	bool is_free = history_is_free(h, event);
 
 	if (was_parked_at(h, event))
 		return false;
-	if (!history_is_free(h, event)) {
+	if (!is_free) {
 		at.state = sect_mix(at.state, point->key);
-		at.preemptions += at.preemptions < UINT8_MAX;
 		at.two_cpus |= !!(point->flags & SECT_ATOMIC);
 	}
-	*ret = branch(h, &at,
-		      (struct sect_rule){ point->key, name_to_run(h, partner, event, point->thread),
-					  hold_ms });
-	ret->site = event_site(h->run, point);
+	if (!is_free || is_delay(h->run, point->thread, to, hold_ms))
+		at.preemptions += at.preemptions < UINT8_MAX;
+	*ret = branch(h, &at, (struct sect_rule){ point->key, name_of(h, to), hold_ms });
+	ret->site = h->run->stacks[point->stack].hash ?: event_site(h->run, point);
 	return true;
 }
 
 bool history_reorder(const struct history *h, uint32_t event, unsigned partner, uint32_t hold_ms,
 		     struct candidate *ret)
 {
-	const struct place *at = &h->events[event];
+	const struct place *place = &h->events[event];
 
-	if (at->free_point != NO_POINT)
-		return history_park(h, at->free_point, partner, hold_ms, ret) &&
+	if (place->free_point != NO_POINT)
+		return history_park(h, place->free_point, partner, hold_ms, ret) &&
 		       (ret->rule.to || hold_ms);
-	if (!at->n_switches)
+	if (!place->n_switches)
 		return false;
 
-	const struct sect_switch *sw = &h->run->switches[at->n_switches - 1];
-	uint64_t to = name_to_run(h, partner, sw->index, sw->at.thread);
+	const struct sect_switch *sw = &h->run->switches[place->n_switches - 1];
+	unsigned to = thread_to_run(h, partner, sw->index, sw->at.thread);
+	struct place at = h->switches[place->n_switches - 1];
 
-	if (sw->reason > SECT_SWITCH_EXIT || !to ||
-	    (sw->to != SECT_NO_THREAD && to == h->run->threads[sw->to].name))
+	if (sw->reason > SECT_SWITCH_EXIT || to == SECT_NO_THREAD || to == sw->to)
 		return false;
-	*ret = branch(h, &h->switches[at->n_switches - 1],
-		      (struct sect_rule){ sw->at.key, to, sw->hold_ms });
+	if (!run_is_preemption(h->run, sw) && is_delay(h->run, SECT_NO_THREAD, to, sw->hold_ms))
+		at.preemptions += at.preemptions < UINT8_MAX;
+	*ret = branch(h, &at, (struct sect_rule){ sw->at.key, name_of(h, to), sw->hold_ms });
 	return true;
 }

@@ -68,10 +68,9 @@ static char *not_searched(const struct obstacles *obstacles, const struct search
 	g_autofree char *unreached = target_matcher_unreached(targets);
 	bool is_systematic = opts->policy == SECT_POLICY_RULES;
 
-	if (is_systematic && !result->exhausted)
-		return unfinished_reason(obstacles, opts, result);
 	if (result->interrupted && !result->exhausted)
-		return g_strdup("the search was interrupted");
+		return result->waiting ? unfinished_reason(obstacles, opts, result)
+				       : g_strdup("the search was interrupted");
 	if (opts->policy == SECT_POLICY_NONE)
 		return NULL;
 	if (unreached)
@@ -83,6 +82,8 @@ static char *not_searched(const struct obstacles *obstacles, const struct search
 
 	if (refused)
 		return refused;
+	if (is_systematic && !result->exhausted && (counts.shared || result->runs == 1))
+		return unfinished_reason(obstacles, opts, result);
 	if (is_systematic ? !counts.raced : !counts.shared)
 		return g_strdup(
 			"the threads never shared memory while both could run, so there was no order to change; check that their calls use one object and succeed");

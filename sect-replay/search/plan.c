@@ -4,6 +4,7 @@
 #include "abi/point.h"
 #include "search/history.h"
 #include "search/priority.h"
+#include "util/key_set.h"
 
 #define COST_AROUND (-200)
 #define COST_PAUSE (-300)
@@ -14,6 +15,7 @@
 struct plan {
 	struct plan_opts opts;
 	struct queue *queue;
+	GHashTable *plain_sites; // that have run with no preemption before them
 	unsigned lessons;
 };
 
@@ -38,7 +40,7 @@ struct plan *plan_create(const struct plan_opts *opts)
 {
 	struct plan *new = g_new(struct plan, 1);
 
-	*new = (struct plan){ *opts, queue_create(opts->coverage, opts->bound) };
+	*new = (struct plan){ *opts, queue_create(opts->coverage, opts->bound), key_set_new() };
 	add_root(new, (struct candidate){ 0 }, COST_FIRST);
 	if (opts->around)
 		add_root(new,
@@ -57,6 +59,7 @@ void plan_destroy(struct plan *plan)
 	if (!plan)
 		return;
 	queue_destroy(plan->queue);
+	g_hash_table_unref(plan->plain_sites);
 	g_free(plan);
 }
 
@@ -118,49 +121,6 @@ static void offer_park(const struct lesson *lesson, uint32_t point, unsigned par
 	offer(lesson, &candidate, motive);
 }
 
-static bool is_thread_setup(const struct run *run, const struct sect_event *event)
-{
-	return event->call != SECT_NO_CALL &&
-	       run->calls[event->call].flags & SECT_CALL_THREAD_SETUP;
-}
-
-static unsigned root_of(const struct run *run, unsigned thread)
-{
-	while (run->threads[thread].parent != SECT_NO_THREAD)
-		thread = run->threads[thread].parent;
-	return thread;
-}
-
-// Each later stage is there for one sort of conflict, and leaves the others to the main stage.
-static bool belongs_to_stage(const struct plan *plan, enum stage stage, const struct run *run,
-			     const struct conflict *conflict)
-{
-	const struct sect_event *a = &run->events[conflict->first],
-				*b = &run->events[conflict->second];
-
-	if (stage == STAGE_MAIN)
-		return true;
-	if (conflict_is_counting(run, plan->opts.coverage->internals, conflict) ||
-	    run->threads[a->thread].kind != SECT_THREAD_TASK ||
-	    run->threads[b->thread].kind != SECT_THREAD_TASK)
-		return false;
-	if (stage == STAGE_TWO_COPIES)
-		return root_of(run, a->thread) != root_of(run, b->thread);
-	return is_thread_setup(run, a) != is_thread_setup(run, b);
-}
-
-GArray *plan_find_backtracks(const struct plan *plan, enum stage stage, const struct run *run,
-			     const struct order *order)
-{
-	GArray *all = backtracks_find(run, order, plan->opts.coverage->internals);
-	unsigned kept = 0;
-
-	array_each(struct backtrack, backtrack, all)
-		if (belongs_to_stage(plan, stage, run, &backtrack->conflict))
-			g_array_index(all, struct backtrack, kept++) = *backtrack;
-	return g_array_set_size(all, kept);
-}
-
 static void offer_backtrack(const struct lesson *lesson, unsigned index)
 {
 	const struct plan_opts *opts = &lesson->plan->opts;
@@ -176,6 +136,7 @@ static void offer_backtrack(const struct lesson *lesson, unsigned index)
 		.pair = backtrack->blocks ? 0 : conflict_pair(run, conflict),
 		.segment = segment_of(run, a, b, false),
 		.cost = priority.conflict + COST_PREEMPTION,
+		.is_promising = priority.is_promising,
 	};
 	struct candidate reordered;
 
@@ -186,7 +147,10 @@ static void offer_backtrack(const struct lesson *lesson, unsigned index)
 		offer(lesson, &reordered, motive);
 	motive.calls = name_in_calls(run, conflict);
 	motive.cost = priority.conflict + (opts->every_conflict ? 0 : priority.window);
-	motive.is_promising = priority.has_effect && !(conflict->flags & CONFLICT_UNPUBLISHED);
+	// Code that only a preemption leads to has been tested least.
+	if (!key_set_has(lesson->plan->plain_sites, event_site(run, a)) ||
+	    !key_set_has(lesson->plan->plain_sites, event_site(run, b)))
+		motive.cost -= COST_PREEMPTION;
 	if (backtrack->reach <= REACH_TIMED) {
 		motive.segment = segment_of(run, &run->events[backtrack->point], b, true);
 		offer_park(lesson, backtrack->point, partner, backtrack->hold_ms, motive, false);
@@ -359,7 +323,8 @@ static bool was_enforced(const struct run *run, const struct sect_rule *rule)
 // snapshot misses it too, then no canonical run has that schedule.
 static void settle(struct plan *plan, struct queue_item *item, const struct run *run)
 {
-	if (item->required && !item->candidate.fresh && !run->fresh && item->candidate.site &&
+	if (item->candidate.preemptions <= plan->opts.bound && !item->candidate.blind &&
+	    !item->candidate.fresh && !run->fresh && item->candidate.site &&
 	    !was_enforced(run, &item->candidate.rule)) {
 		item->candidate.fresh = true;
 		queue_return(plan->queue, item);
@@ -392,6 +357,8 @@ void plan_learn(struct plan *plan, struct queue_item *item, const struct analyse
 	settle(plan, item, run);
 	history_note_visited(past, plan->queue);
 	note_segments(&lesson);
+	for (uint32_t i = 0; i < run->n_events && !history_preemptions(past, i); i++)
+		key_set_add(plan->plain_sites, event_site(run, &run->events[i]));
 	// After its switch a thread may take another path, so the default order's is used as well.
 	if (plan->opts.around && plan->lessons++ < 2)
 		offer_slides(plan, run);
@@ -406,4 +373,5 @@ void plan_learn(struct plan *plan, struct queue_item *item, const struct analyse
 	if (stage == STAGE_MAIN)
 		offer_cancelled(&lesson);
 	offer_points(&lesson);
+	g_free(lesson.priorities.window_costs);
 }

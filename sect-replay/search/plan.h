@@ -14,15 +14,8 @@
 #pragma once
 
 #include "search/queue.h"
+#include "search/stage.h"
 #include "search/target.h"
-
-/** The scopes that one search runs in. */
-enum stage {
-	STAGE_MAIN,
-	STAGE_TWO_COPIES, // for conflicts between two copies of the program's loop
-	STAGE_THREAD_SETUP, // for conflicts of the program's calls with forks, exits and the like
-	STAGES,
-};
 
 struct plan_opts {
 	struct coverage *coverage; // must already hold each run that plan_learn() is given
@@ -46,10 +39,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_destroy)
 
 /** Where its schedules wait. */
 struct queue *plan_queue(struct plan *plan);
-
-/** Those of backtracks_find() that @stage is there for. */
-GArray *plan_find_backtracks(const struct plan *plan, enum stage stage, const struct run *run,
-			     const struct order *order);
 
 /** A run with what is known of it. */
 struct analysed_run {

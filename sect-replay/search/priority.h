@@ -18,6 +18,7 @@ struct priorities {
 	struct target_matcher *targets;
 	uint32_t threads_begin, threads_end; // the events of tasks other than main; 0 without any
 	bool has_racers; // two of the program's threads conflict with no timeout between them
+	int *window_costs; // by backtrack point; the caller frees it
 };
 
 struct priorities priorities_for(const struct run *run, const GArray *backtracks,
@@ -26,7 +27,8 @@ struct priorities priorities_for(const struct run *run, const GArray *backtracks
 struct priority {
 	int conflict; // the cost of the two accesses as such
 	int window; // and of what precedes the first one in its call
-	bool has_effect; // in the other order, one of the two would see or leave something else
+	// One side is the program's, and in the other order it would see or leave something else.
+	bool is_promising;
 };
 
 /** Of the backtrack point at @index. */

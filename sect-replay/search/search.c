@@ -14,6 +14,7 @@
 #include "util/term.h"
 
 #define DEFAULT_SECONDS 300
+#define OVERTIME_SECONDS 2 // for the runs under way, and the canonical run of the last
 #define MAX_UNREPEATED 3 // then the guests' history is to blame, and every run starts clean
 #define UNREPEATED_RUNS 200 // how long to go on for a failure that does repeat
 #define TROUBLED_RUNS 40
@@ -82,12 +83,12 @@ static double elapsed(const struct search *search)
 	       G_USEC_PER_SEC;
 }
 
-static bool is_out_of_time(const struct search *search)
+static bool is_out_of_time(const struct search *search, unsigned overtime_seconds)
 {
 	const struct search_opts *opts = search->opts;
 	unsigned seconds = opts->max_seconds ?: opts->max_runs ? 0 : DEFAULT_SECONDS;
 
-	return seconds && elapsed(search) >= seconds;
+	return seconds && elapsed(search) >= (double)seconds + overtime_seconds;
 }
 
 static void show_progress(const struct search *search)
@@ -109,9 +110,9 @@ static struct sr_error *watch_run(void *context)
 	struct search *search = context;
 
 	show_progress(search);
-	search->obstacles.out_of_time |= is_out_of_time(search) && !search->result->failures;
-	return search->obstacles.out_of_time ? sr_error_new(SR_ERR_INTERRUPTED, "out of time")
-					     : NULL;
+	if (is_out_of_time(search, OVERTIME_SECONDS) && !search->result->failures)
+		return sr_error_new(SR_ERR_INTERRUPTED, "out of time");
+	return NULL;
 }
 
 // Whether @run shows the failure sought. Another failure is noted.
@@ -198,13 +199,13 @@ static struct sr_error *on_failure(struct search *search, unsigned slot, struct 
 	return NULL;
 }
 
-static void note_trouble(struct search *search, const struct run *run)
+static bool note_trouble(struct search *search, const struct run *run)
 {
 	struct obstacles *obstacles = &search->obstacles;
 	g_autofree char *trouble = run_trouble(run);
 
 	if (!trouble)
-		return;
+		return false;
 	obstacles->troubled++;
 	if (!obstacles->trouble) {
 		obstacles->trouble = g_steal_pointer(&trouble);
@@ -214,6 +215,7 @@ static void note_trouble(struct search *search, const struct run *run)
 		search->over |=
 			run_is_hopeless(run) || (obstacles->troubled >= TROUBLED_RUNS &&
 						 !coverage_count(search->result->coverage).shared);
+	return true;
 }
 
 static struct sr_error *judge(struct search *search, unsigned slot, struct trial *trial,
@@ -227,11 +229,19 @@ static struct sr_error *judge(struct search *search, unsigned slot, struct trial
 	strategy_learn(search->strategy, trial, run);
 	if (is_sought(search, run))
 		return on_failure(search, slot, trial, run);
-	note_trouble(search, run);
+
+	bool is_troubled = note_trouble(search, run);
+
 	if (run->end == SECT_END_CALL_BUDGET)
 		search->obstacles.cut_after = trial->job.scope.max_calls ?: RUN_DEFAULT_MAX_CALLS;
 	// The first run in trouble is the one that shows why there is no verdict.
-	if (!has_failure(search) && (search->obstacles.troubled == 0 || !result->run))
+	// Otherwise the last one is kept, but for those in the search's further scopes.
+	if (!has_failure(search) &&
+	    (!result->run ||
+	     (is_troubled ? search->obstacles.troubled == 1
+			  : !search->obstacles.troubled &&
+				    !memcmp(&trial->job.scope, &search->session->scope,
+					    sizeof(trial->job.scope)))))
 		keep(search, run, trial->rules, &trial->job.scope);
 	show_progress(search);
 	return NULL;
@@ -245,7 +255,7 @@ static bool may_start(const struct search *search)
 	    search->started > search->result->first_failure + UNREPEATED_RUNS)
 		return false;
 	return !search->over && (!opts->max_runs || search->started < opts->max_runs) &&
-	       !is_out_of_time(search);
+	       !is_out_of_time(search, 0);
 }
 
 static struct sr_error *run_slots(struct search *search)
@@ -313,10 +323,8 @@ static struct sr_error *perform(struct search *search)
 
 	SR_TRY(begin(search));
 	SR_TRY(run_slots(search));
-	search->obstacles.out_of_time |= is_out_of_time(search) && !result->failures;
 	if (!has_failure(search) && result->run && !result->run->fresh &&
-	    !run_is_hopeless(result->run) && !search->opts->skip_last_run &&
-	    !search->obstacles.out_of_time)
+	    !run_is_hopeless(result->run) && !search->opts->skip_last_run)
 		SR_TRY(confirm(search, 0));
 	return NULL;
 }
@@ -348,6 +356,7 @@ struct sr_error *search_schedules(struct session *session, const struct search_o
 		return g_steal_pointer(&err);
 	result->interrupted = err && interrupt_pending();
 	result->seconds = elapsed(&search);
+	search.obstacles.out_of_time = is_out_of_time(&search, 0);
 	if (search.strategy)
 		strategy_conclude(search.strategy, result);
 	if (search.checkpoint)

@@ -164,7 +164,8 @@ void strategy_learn(struct strategy *strategy, struct trial *trial, struct run *
 {
 	enum stage stage = trial->item ? trial->item->candidate.stage : STAGE_MAIN;
 	g_autoptr(order) order = order_create(run);
-	g_autoptr(GArray) backtracks = plan_find_backtracks(strategy->plan, stage, run, order);
+	g_autoptr(GArray) backtracks =
+		stage_find_backtracks(stage, run, order, strategy->coverage->internals);
 
 	coverage_add(strategy->coverage, run, backtracks);
 	target_matcher_watch(strategy->targets, run);

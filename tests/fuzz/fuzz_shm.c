@@ -101,7 +101,8 @@ static void analyse(struct run *run)
 	g_autoptr(plan) plan = plan_create(&(struct plan_opts){
 		coverage, .max_preemptions = 2, .go_on = true, .blind = true, .two_cpus = true });
 	g_autoptr(order) order = order_create(run);
-	g_autoptr(GArray) backtracks = plan_find_backtracks(plan, STAGE_MAIN, run, order);
+	g_autoptr(GArray) backtracks =
+		stage_find_backtracks(STAGE_THREAD_SETUP - run->n_calls % STAGES, run, order, NULL);
 
 	coverage_add(coverage, run, backtracks);
 	plan_learn(plan, queue_take(plan_queue(plan)),
