@@ -49,8 +49,8 @@ static bool is_task(const struct run *run, unsigned thread)
 
 static bool is_own_call(const struct run *run, const struct sect_call *call)
 {
-	return is_task(run, call->thread) &&
-	       !(call->flags & (SECT_CALL_UNTRACED | SECT_CALL_THREAD_SETUP));
+	return is_task(run, call->thread) && !(call->flags & SECT_CALL_UNTRACED) &&
+	       (!(call->flags & SECT_CALL_THREAD_SETUP) || call->nr == SYS_execve);
 }
 
 static uint64_t call_identity(const struct run *run, const struct sect_call *call)

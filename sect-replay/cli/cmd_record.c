@@ -9,6 +9,7 @@
 #include "kbuild/place.h"
 #include "minimize/minimize.h"
 #include "render/output.h"
+#include "report/report.h"
 #include "search/scope.h"
 #include "util/file.h"
 #include "util/interrupt.h"
@@ -102,12 +103,16 @@ static void print_text(const struct record_state *r)
 		term_print_bold("failure: %s\n", run->title);
 		if (r->options->keep_going)
 			term_print("%u of the %u runs failed.\n", result->failures, result->runs);
-		if (run->fresh)
+		if (run->fresh && run->report && run->report->kind == REPORT_LOCKDEP &&
+		    !result->rules->len)
+			term_print(
+				"This is lockdep's report, and it needs no schedule: it shows in the default order.\n");
+		else if (run->fresh)
 			term_print("It takes %u preemption%s.\n", run_preemptions(run),
 				   plural(run_preemptions(run)));
 		else
 			term_print(
-				"It has not repeated from the clean snapshot, so the trace may not replay it.\n");
+				"It has not repeated from the snapshot, so the trace may not replay it.\n");
 	}
 	if (r->path)
 		term_print("Saved %s.\n", r->path);

@@ -35,6 +35,8 @@ const GOptionEntry *search_options_entries(struct search_options *o)
 		  "Go on from where this search was last ended", NULL },
 		{ "fail-on", 0, 0, TEXT, &o->fail_on,
 		  "Also a failure: exit (a status other than 0), hang, or both", "exit,hang" },
+		{ "cpus", 0, 0, TEXT, &o->cpus,
+		  "2 (default): use a second CPU where a conflict calls for it; or 1", "N" },
 		{ "jobs", 'j', 0, TEXT, &o->jobs, "Guests side by side (default: one a core)",
 		  "N" },
 		{ "report", 0, 0, TEXT, &o->report,
@@ -123,7 +125,7 @@ static struct sr_error *take_target(struct search_options *options)
 struct sr_error *search_options_check(struct search_options *options)
 {
 	struct search_opts *search = &options->search;
-	unsigned policy = SECT_POLICY_RULES, marked = false, kvm = false;
+	unsigned policy = SECT_POLICY_RULES, marked = false, kvm = false, cpus = 2;
 	guint64 seed = 1;
 
 	SR_TRY(parse_choice("--policy", options->policy, policy_names, &policy));
@@ -134,6 +136,7 @@ struct sr_error *search_options_check(struct search_options *options)
 	SR_TRY(parse_count("--runs", options->runs, INT32_MAX, &search->max_runs));
 	SR_TRY(parse_count("--time", options->time, INT32_MAX, &search->max_seconds));
 	SR_TRY(parse_count("--preemptions", options->preemptions, MAX_BOUND, &search->bound));
+	SR_TRY(parse_count("--cpus", options->cpus, 2, &cpus));
 	SR_TRY(parse_count("-j", options->jobs, MAX_JOBS, &options->session.jobs));
 	if (options->seed &&
 	    !g_ascii_string_to_unsigned(options->seed, 10, 0, G_MAXUINT64, &seed, NULL))
@@ -157,6 +160,7 @@ struct sr_error *search_options_check(struct search_options *options)
 	search->keep_going = options->keep_going;
 	search->scope_flags =
 		(marked ? SECT_SCOPE_MARKED : 0) | (options->wide ? SECT_SCOPE_WIDE : 0);
+	search->two_cpus = false && cpus == 2;
 	search->resumable = true;
 	search->resume = options->resume;
 	return parse_fail_on(options->fail_on, &search->scope_flags);

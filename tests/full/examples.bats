@@ -27,14 +27,16 @@ load ../guest/examples
 	done
 }
 
-@test "without its bug, each program is clean over 500 schedules" {
+@test "without its bug, no program fails in 500 schedules, and each is clean or says what is left" {
 	local program config
 	for program in "$EXAMPLES"/*/{repro,generated}.c; do
 		echo "# $program" >&3
 		config=()
 		[[ ! -e ${program%/*}/config ]] || config=(--config "${program%/*}/config")
-		sect_json 0 record "$program" "${config[@]}" "${JOBS[@]}" --runs 500 -o clean.sect
-		assert_json '.runs == 500 and .failures == 0 and .conflicts.tried > 0'
+		run --separate-stderr "$SECT" record "$program" "${config[@]}" "${JOBS[@]}" --runs 500 \
+			-o clean.sect --json
+		assert_json '.runs == 500 and .failures == 0 and .conflicts.tried > 0 and
+			(.verdict == "clean" or .schedules_left > 0)'
 	done
 }
 
@@ -61,11 +63,11 @@ load ../guest/examples
 	sect_json 1 record "$PROGRAMS/stress-loop.c" --kernel "$(test_kernel)" "${JOBS[@]}" -o loop.sect
 	assert_json --arg title "${TITLES[timerfd-cancel]}" '.title | test($title)'
 	replays_exactly loop.sect 10
-	is_clean "$PROGRAMS/stress-loop.c" 100
+	is_inconclusive "$PROGRAMS/stress-loop.c" 'still to try|cut off'
 }
 
 @test "with its fix, the tty example has nothing out of reach to aim at" {
-	is_clean "$EXAMPLES/tty-set-pgrp/repro.c" 50 --pause-at tiocspgrp
+	is_clean "$EXAMPLES/tty-set-pgrp/repro.c" --pause-at tiocspgrp
 }
 
 @test "without its config, the ALSA example names the option" {

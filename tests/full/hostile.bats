@@ -6,7 +6,7 @@ load ../guest/examples
 
 # Whatever a program did, the next run must work.
 teardown() {
-	is_clean "$PROGRAMS/harmless.c" 5
+	is_clean "$PROGRAMS/harmless.c"
 	guest_teardown
 }
 
@@ -23,11 +23,11 @@ teardown() {
 }
 
 @test "flooding the output and the kernel's log" {
-	is_clean "$PROGRAMS/flood-console.c" 5
+	is_clean "$PROGRAMS/flood-console.c"
 }
 
 @test "a forged report that the full console has cut is no failure" {
-	is_clean "$PROGRAMS/forge-flood.c" 5
+	is_clean "$PROGRAMS/forge-flood.c"
 }
 
 @test "powering off" {

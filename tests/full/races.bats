@@ -71,3 +71,12 @@ blames() {
 	finds environ-exec aborted 1 --pause-at fs/binfmt_elf.c:331
 	blames 'mm_struct.env_'
 }
+
+@test "a window before rcu_read_lock(), and a page fault as one side" {
+	finds sem-timeout-rmid 'use-after-free Read in sem_lock' 1
+	finds shmem-fault-punch 'use-after-free Write in shmem_falloc_wait' 2
+}
+
+@test "a lost wake-up that only hangs" {
+	finds pipe-resize-wake 'the program hangs' 1 --fail-on hang -- hang
+}

@@ -34,7 +34,7 @@ PROGRAM=$BATS_TEST_DIRNAME/programs/file-flags.c
 	sed -e 's/ioctl(sock, FIONBIO, &on)/setsockopt(sock, SOL_SOCKET, SO_PRIORITY, \&on, 4)/' \
 		-e 's/fcntl(sock, F_GETFL)/getsockopt(sock, SOL_SOCKET, SO_PRIORITY, \&(int){ 0 }, \&(socklen_t){ 4 })/' \
 		"$PROGRAM" >marked.c
-	sect_json 0 record marked.c --kernel "$(base_kernel)" --data-races --runs 40 -j 1 -o marked.sect
+	sect_json 0 record marked.c --kernel "$(base_kernel)" --data-races -j 1 -o marked.sect
 	sect_json 0 explain marked.sect
 	assert_json 'any(.conflicts[]; .object == "struct sock.sk_priority" and .common_lock == null)'
 }

@@ -38,10 +38,10 @@ replays_exactly() {
 	assert_json --argjson runs "$2" '.fidelity == "exact" and .runs == $runs and .failures == $runs'
 }
 
-# is_clean PROGRAM RUNS [OPTION...]
+# is_clean PROGRAM [OPTION...]
 is_clean() {
-	sect_json 0 record "$1" --kernel "$(base_kernel)" "${JOBS[@]}" --runs "$2" -o clean.sect "${@:3}"
-	assert_json '.verdict == "clean" and .failures == 0 and .conflicts.tried > 0'
+	sect_json 0 record "$1" --kernel "$(base_kernel)" "${JOBS[@]}" -o clean.sect "${@:2}"
+	assert_json '.verdict == "clean" and .failures == 0 and .conflicts.tried > 0 and .exhausted_at >= 1'
 }
 
 # is_inconclusive PROGRAM REASON [OPTION...], where REASON is a regular expression
@@ -57,12 +57,9 @@ blamed_pair() {
 	jq -c '.races[0] | [.object] + ([.first.function, .second.function] | sort)' <<<"$output"
 }
 
-# The tty example: listed with a clean verdict, and inconclusive once it is aimed at.
+# The tty example on one CPU: its conflict is listed, and the search is never clean.
 is_out_of_reach() {
-	local record=(record "$EXAMPLES/tty-set-pgrp/repro.c" --kernel "$(test_kernel)" "${JOBS[@]}"
-		--runs 10 -o tty.sect)
-	sect_json 0 "${record[@]}"
+	sect_json 125 record "$EXAMPLES/tty-set-pgrp/repro.c" --kernel "$(test_kernel)" "${JOBS[@]}" \
+		--cpus 1 --runs 10 -o tty.sect
 	assert_json '.out_of_reach | any(test("tiocspgrp"))'
-	sect_json 125 "${record[@]}" --pause-at tiocspgrp
-	assert_json '.reason | test("out of reach") and test("tiocspgrp")'
 }

@@ -24,9 +24,9 @@ load examples
 }
 
 @test "without its bug, an example is clean" {
-	is_clean "$EXAMPLES/keys-read-revoke/repro.c" 30
+	is_clean "$EXAMPLES/timerfd-cancel/repro.c"
 }
 
-@test "a conflict under two different spinlocks is out of reach" {
+@test "a conflict under two different spinlocks is out of reach of one CPU" {
 	is_out_of_reach
 }

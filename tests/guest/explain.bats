@@ -102,14 +102,13 @@ blames() {
 }
 
 @test "a clean trace is called clean, and its conflicts are listed" {
-	sect_json 0 record "$EXAMPLES/keys-read-revoke/repro.c" --kernel "$(base_kernel)" \
-		--runs 2 -j 1 -o clean.sect
+	sect_json 0 record "$BATS_TEST_DIRNAME/programs/harmless.c" --kernel "$(base_kernel)" -o clean.sect
 	sect_json 0 explain clean.sect
 	assert_json '.verdict == "clean" and .races == [] and
-		any(.conflicts[]; .object == "struct key.flags")'
+		any(.conflicts[]; .object == "struct eventfd_ctx.count")'
 	run -0 --separate-stderr "$SECT" explain clean.sect
 	assert_has "$output" "The trace is clean"
-	assert_has "$output" "struct key.flags"
+	assert_has "$output" "struct eventfd_ctx.count"
 }
 
 @test "a failure that does not show is not explained" {

@@ -42,11 +42,11 @@ load examples
 
 @test "a reboot, after which the next run works" {
 	is_inconclusive "$PROGRAMS/reboot.c" 'rebooted'
-	is_clean "$PROGRAMS/harmless.c" 5
+	is_clean "$PROGRAMS/harmless.c"
 }
 
 @test "a report that the program forges is no failure" {
-	is_clean "$PROGRAMS/forge-report.c" 5
+	is_clean "$PROGRAMS/forge-report.c"
 }
 
 @test "--control marked, with no thread marked" {

@@ -27,9 +27,10 @@ start_search() {
 }
 
 @test "record: a program's own execve has points, and the start-up after it has none" {
-	sect_json 0 record "$TOP/tests/races/environ-exec/repro.c" --kernel "$FIXED" --runs 5 \
+	sect_json 125 record "$TOP/tests/races/environ-exec/repro.c" --kernel "$FIXED" --runs 5 \
 		--pause-at begin_new_exec -o x.sect
 	assert_json '[.calls[].call] | index("execve") and (index("set_tid_address") | not)'
+	assert_json '.reason | test("still to try")'
 }
 
 @test "record: each random policy finds a race, and its trace is minimised" {
@@ -60,11 +61,13 @@ start_search() {
 	cmp x.sect first.sect
 }
 
-@test "record: a clean verdict comes with its evidence, and its trace replays" {
-	record 0 keys-read-revoke "$FIXED" --runs 30
-	assert_json '.verdict == "clean" and .runs == 30 and .title == null and .conflicts.tried > 0'
+@test "record: a verdict comes with its evidence, and a clean trace replays" {
+	record 125 keys-read-revoke "$FIXED" --runs 30
+	assert_json '.runs == 30 and .title == null and .conflicts.tried > 0 and .schedules_left > 0'
 	assert_json 'any(.calls[]; .call == "keyctl" and (.results | index("EKEYREVOKED")))'
 	assert_json 'any(.overlaps[]; sort == ["thread 1 keyctl", "thread 2 keyctl"])'
+	sect_json 0 record "$BATS_TEST_DIRNAME/programs/harmless.c" --kernel "$FIXED" -o x.sect
+	assert_json '.verdict == "clean" and .schedules_left == 0'
 	sect_json 0 replay x.sect
 	assert_json '.fidelity == "exact"'
 }

@@ -1,0 +1,64 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The runs that `record` takes to find each race, and to be clean without the bug."""
+
+import argparse
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from search import PUBLISHED, SECT, TOP, geomean, sect
+
+
+def kernel_for(folder: Path) -> str:
+    """The id of the kernel with every bug of the folder's races."""
+    command = [str(TOP / "scripts/test-kernel.sh")]
+    if folder != TOP / "examples":
+        command = [SECT, "kernel", "build"]
+        for patch in sorted(folder.glob("*/undo.patch")):
+            command += ["--patch", str(patch)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+def runs_to_failure(race: Path, kernel: str, budget: int, *options: str) -> int:
+    """One more than the budget, if the race was not found."""
+    found = sect("record", race / "repro.c", "--kernel", kernel, "-j", 1, "--no-minimize",
+                 "--runs", budget, "-o", "race.sect", *options).json
+    return int(found["runs"]) if found["verdict"] == "failure" else budget + 1
+
+
+def without_bug(race: Path) -> str:
+    fixed = sect("record", race / "repro.c", "--time", 60, "--no-minimize", "-o", "race.sect").json
+    if fixed["verdict"] == "clean":
+        return "clean"
+    return f"{fixed['verdict']}, {fixed['schedules_left']} left after {fixed['runs']} runs"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("races", nargs="*", type=Path, help="folders with a repro.c")
+    parser.add_argument("--runs", type=int, default=150, help="the budget of each search")
+    parser.add_argument("--baselines", action="store_true", help="also run SECT's four policies")
+    parser.add_argument("--fixed", action="store_true", help="also search without the bug")
+    args = parser.parse_args()
+    chosen = args.races or sorted(path.parent for path in TOP.glob("tests/races/*/repro.c"))
+    races = [race.resolve() for race in chosen]
+    policies = ["conflict", *(PUBLISHED if args.baselines else [])]
+    runs: dict[str, list[float]] = {policy: [] for policy in policies}
+    kernels = {folder: kernel_for(folder) for folder in {race.parent for race in races}}
+    print("| Race | " + " | ".join(policies) + " | Without the bug |" * args.fixed)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for race in races:
+            for policy in policies:
+                runs[policy].append(
+                    runs_to_failure(race, kernels[race.parent], args.runs, "--policy", policy))
+            cells = [f"{runs[policy][-1]:.0f}" for policy in policies]
+            cells += [without_bug(race)] if args.fixed else []
+            print(f"| {race.name} | {' | '.join(cells)} |", flush=True)
+    print("| Geometric mean | " + " | ".join(f"{geomean(runs[p]):.1f}" for p in policies) + " |")
+
+
+if __name__ == "__main__":
+    main()
