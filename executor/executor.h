@@ -26,6 +26,9 @@ const char *scheduler_ejection(void);
 /** Create the job's files. Returns the program's argv, which lasts until the next job. */
 char **payload_unpack(const struct sect_job *job);
 
+/** Load each of the kernel's modules that is not loaded. The first job brings them. */
+void modules_load(void);
+
 void program_start(char **argv);
 /** Kill and reap every process. False if some would not die. */
 bool program_kill(void);

@@ -72,8 +72,10 @@ static enum sect_end run(const struct sect_job *job, bool resume)
 
 	char **argv = resume ? NULL : payload_unpack(job);
 
-	if (argv)
+	if (argv) {
+		modules_load();
 		work_disk_mount();
+	}
 	scheduler_configure(job);
 	ioctl(hook_fd, SECT_IOC_BEGIN);
 	if (argv)

@@ -51,6 +51,13 @@ def load_lx_commands(script: str) -> None:
         gdb.write(f"sect-replay: the kernel's lx- commands did not load: {error}\n", gdb.STDERR)
 
 
+def load_modules(paths: list[str], layout: str) -> None:
+    """Add each module's symbols. @layout has a line "NAME SECTION=ADDRESS ..." for each."""
+    for path, line in zip(paths, layout.splitlines()):
+        sections = " ".join(f"-s {word.replace('=', ' ')}" for word in line.split()[1:])
+        gdb.execute(f"add-symbol-file {sect_program.quote(path)} {sections}", to_string=True)
+
+
 def main() -> None:
     with open(os.path.join(FOLDER, "session.json"), encoding="utf-8") as file:
         session = json.load(file)
@@ -58,6 +65,7 @@ def main() -> None:
         gdb.execute(setting, to_string=True)
     for folder in reversed(session["source_dirs"]):
         gdb.execute(f"directory {sect_program.quote(folder)}", to_string=True)
+    load_modules(session["modules"], session["module_layout"])
     sect_commands.register()
     sect_unwind.register()
     load_lx_commands(session["lx_script"])

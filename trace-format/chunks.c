@@ -84,6 +84,16 @@ static void code_kernel(struct codec *c)
 	codec_array(c, kernel->patches, MAX_PATCHES, code_patch);
 }
 
+static void code_modules(struct codec *c)
+{
+	codec_array(c, c->trace->kernel.module_files, MAX_FILES, code_patch);
+}
+
+static bool has_modules(const struct trace *trace)
+{
+	return trace->kernel.module_files->len;
+}
+
 static void code_recorder(struct codec *c)
 {
 	struct trace *trace = c->trace;
@@ -176,8 +186,13 @@ static bool has_race(const struct trace *trace)
 }
 
 const struct chunk_type chunk_types[] = {
-	{ "PROG", true, code_program },         { "SCOP", true, code_scope },
-	{ "KERN", true, code_kernel },          { "RECD", true, code_recorder },
-	{ "SCHD", true, code_schedule },        { "OUTC", true, code_outcome },
-	{ "RACE", false, code_race, has_race }, { "" },
+	{ "PROG", true, code_program },
+	{ "SCOP", true, code_scope },
+	{ "KERN", true, code_kernel },
+	{ "RECD", true, code_recorder },
+	{ "SCHD", true, code_schedule },
+	{ "OUTC", true, code_outcome },
+	{ "RACE", false, code_race, has_race },
+	{ "MODS", true, code_modules, has_modules },
+	{ "" },
 };

@@ -222,7 +222,7 @@ static bool check_end(const struct reader *reader, const uint8_t *data, size_t l
 		      const struct chunk *end, GError **error)
 {
 	for (const struct chunk_type *type = chunk_types; type->code; type++)
-		if (type->required && !(reader->seen & 1u << (type - chunk_types)))
+		if (!type->present && !(reader->seen & 1u << (type - chunk_types)))
 			return fail(error, "the trace is damaged: it has no chunk %s", type->tag);
 	if (end->stored != 4 || get_u32(end->data) != adler32_z(1, data, end->offset))
 		return damaged(error, end, "chunks were added, removed or replaced");

@@ -42,6 +42,7 @@ struct trace *trace_new(void)
 	trace->program.args = g_ptr_array_new();
 	trace->program.files = array_new(sizeof(struct trace_file), file_clear);
 	trace->kernel.patches = array_new(sizeof(struct trace_patch), patch_clear);
+	trace->kernel.module_files = array_new(sizeof(struct trace_patch), patch_clear);
 	trace->switches = array_new(sizeof(struct trace_switch), NULL);
 	trace->outcome.alternates = g_ptr_array_new();
 	return trace;
@@ -58,6 +59,7 @@ void trace_free(struct trace *trace)
 	g_bytes_unref(trace->kernel.full_config);
 	g_bytes_unref(trace->kernel.config);
 	g_array_unref(trace->kernel.patches);
+	g_array_unref(trace->kernel.module_files);
 	g_array_unref(trace->switches);
 	g_ptr_array_unref(trace->outcome.alternates);
 	g_string_chunk_free(trace->strings);

@@ -121,6 +121,7 @@ struct trace_kernel {
 	const char *source_digest;
 	GBytes *config; // what the user gave, or NULL
 	GArray *patches; // struct trace_patch, in order
+	GArray *module_files; // struct trace_patch, each named "FOLDER/FILE"
 };
 
 /** The rest of what an exact replay depends on. */

@@ -20,20 +20,23 @@ struct request {
 
 static json_t *kernel_to_json(const struct kernel *kernel)
 {
-	json_t *patches = json_array(), *changes = json_array();
+	json_t *patches = json_array(), *changes = json_array(), *modules = json_array();
 
 	ptr_array_each(struct kernel_patch, patch, kernel->spec->patches)
 		json_array_append_new(patches, json_text(patch->name));
+	ptr_array_each(struct kernel_module, module, kernel->modules)
+		json_array_append_new(modules, json_pack("{s:s, s:o}", "name", module->name, "path",
+							 json_text(module->path)));
 	for (char **line = kernel->config_changes; *line; line++)
 		json_array_append_new(changes, json_text(*line));
-	return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b}", "id",
+	return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b}", "id",
 			 kernel->id, "version", json_text(kernel->version), "source",
 			 json_text(kernel->spec->source), "commit", json_text(kernel->commit),
-			 "patches", patches, "compiler", json_text(kernel->compiler), "build_id",
-			 json_text(kernel->build_id), "vmlinux", json_text(kernel->vmlinux),
-			 "config", json_text(kernel->config), "source_dir",
-			 json_text(kernel->source_dir), "config_changes", changes, "usable",
-			 kernel_is_current(kernel));
+			 "patches", patches, "modules", modules, "compiler",
+			 json_text(kernel->compiler), "build_id", json_text(kernel->build_id),
+			 "vmlinux", json_text(kernel->vmlinux), "config", json_text(kernel->config),
+			 "source_dir", json_text(kernel->source_dir), "config_changes", changes,
+			 "usable", kernel_is_current(kernel));
 }
 
 static void print_id(const struct request *request, const struct kernel *kernel)
@@ -79,6 +82,8 @@ static struct sr_error *show(const struct request *request)
 		   source);
 	ptr_array_each(struct kernel_patch, patch, shown->spec->patches)
 		term_print("patch:     %s\n", patch->name);
+	ptr_array_each(struct kernel_module, module, shown->modules)
+		term_print("module:    %s\n", module->path);
 	term_print("compiler:  %s\nbuild id:  %s\nvmlinux:   %s\nconfig:    %s\n", shown->compiler,
 		   shown->build_id, shown->vmlinux, shown->config);
 	for (char **line = shown->config_changes; *line; line++)
@@ -104,6 +109,8 @@ static char *summarize(const struct listed_kernel *listed)
 				       ((struct kernel_patch *)patches->pdata[0])->name);
 	else if (patches->len)
 		g_string_append_printf(text, ", %u patches", patches->len);
+	ptr_array_each(struct kernel_module, module, kernel->modules)
+		g_string_append_printf(text, ", %s.ko", module->name);
 	if (!kernel_is_current(kernel))
 		g_string_append(text, " (for another version of sect-replay)");
 	return g_string_free(text, FALSE);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "kbuild/module_source.h"
 #include "kbuild/place.h"
 #include "kbuild/source.h"
 #include "util/interrupt.h"
@@ -28,6 +29,7 @@ void kernel_opts_clear(struct kernel_opts *opts)
 	g_free(opts->config);
 	g_free(opts->id);
 	g_strfreev(opts->patches);
+	g_strfreev(opts->modules);
 }
 
 const GOptionEntry *kernel_opts_entries(struct kernel_opts *opts)
@@ -39,6 +41,8 @@ const GOptionEntry *kernel_opts_entries(struct kernel_opts *opts)
 		  "Merge this kernel config, or part of one", "FILE" },
 		{ "patch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &opts->patches,
 		  "Apply this patch to the kernel; may be repeated", "FILE" },
+		{ "module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &opts->modules,
+		  "Build and load this module; may be repeated", "DIR|FILE.ko" },
 		{ "kernel", 0, 0, G_OPTION_ARG_FILENAME, &opts->id, "Use this cached kernel",
 		  "ID" },
 		{ "trust", 0, 0, G_OPTION_ARG_NONE, &opts->trust,
@@ -51,7 +55,7 @@ const GOptionEntry *kernel_opts_entries(struct kernel_opts *opts)
 
 bool kernel_opts_given(const struct kernel_opts *opts)
 {
-	return opts->source || opts->config || opts->patches || opts->id;
+	return opts->source || opts->config || opts->patches || opts->modules || opts->id;
 }
 
 static struct sr_error *find_start(const struct kernel_opts *opts,
@@ -86,6 +90,8 @@ static struct sr_error *combine(const struct kernel_opts *opts, const struct sta
 		kernel_spec_set_source(spec, opts->source, NULL);
 	if (opts->config)
 		SR_TRY(kernel_spec_set_config_file(spec, opts->config));
+	if (opts->modules)
+		SR_TRY(module_source_set(spec, opts->modules));
 	for (char **path = opts->patches; path && *path; path++)
 		SR_TRY(kernel_spec_add_patch_file(spec, *path));
 	*ret = g_steal_pointer(&spec);
@@ -95,6 +101,7 @@ static struct sr_error *combine(const struct kernel_opts *opts, const struct sta
 // One line for each part of @theirs that the options leave in place.
 static GString *list_foreign_parts(const struct kernel_opts *opts, const struct kernel_spec *theirs)
 {
+	g_autoptr(GPtrArray) folders = module_source_folders(theirs);
 	GString *parts = g_string_new(NULL);
 
 	if (!opts->source && theirs->source)
@@ -106,6 +113,10 @@ static GString *list_foreign_parts(const struct kernel_opts *opts, const struct 
 	if (!opts->config && theirs->config)
 		g_string_append_printf(parts, "\n  a config of %zu bytes",
 				       g_bytes_get_size(theirs->config));
+	ptr_array_each(char, folder, folders)
+		if (!opts->modules)
+			g_string_append_printf(parts, "\n  the files of a module, named %s",
+					       folder);
 	return parts;
 }
 
@@ -169,7 +180,7 @@ static struct sr_error *resolve(const struct kernel_opts *opts, const struct ker
 	g_autoptr(kernel_spec) spec = NULL;
 
 	SR_TRY(find_start(opts, origin, &from));
-	if (from.cached && !opts->source && !opts->config && !opts->patches) {
+	if (from.cached && !opts->source && !opts->config && !opts->patches && !opts->modules) {
 		if (kernel_is_current(from.cached)) {
 			*ret = kernel_ref(from.cached);
 			return NULL;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The options of every command that needs a kernel: --source, --config, --patch, --kernel, --trust.
+// The options of every command that needs a kernel: --source, --config, --patch, --module,
+// --kernel and --trust.
 #pragma once
 
 #include "kbuild/kernel.h"
@@ -7,9 +8,9 @@
 /** Declare as `g_auto(kernel_opts) opts = { 0 };`. */
 typedef struct kernel_opts {
 	char *source, *config, *id;
-	char **patches; // or NULL
+	char **patches, **modules; // or NULL
 	gboolean trust;
-	GOptionEntry entries[6];
+	GOptionEntry entries[7];
 } kernel_opts;
 void kernel_opts_clear(struct kernel_opts *opts);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(kernel_opts, kernel_opts_clear)
@@ -27,8 +28,9 @@ struct kernel_origin {
 
 /**
  * The kernel that the options name, built if need be. @origin is NULL without a trace. With one,
- * --patch goes on top of its kernel, --config replaces its config, and --source replaces its
- * source and patches. What comes from @origin is built only with --trust or the user's yes.
+ * --patch goes on top of its kernel, --config replaces its config, --module its modules, and
+ * --source its source and patches. What comes from @origin is built only with --trust or the user's
+ * yes.
  */
 struct sr_error *kernel_opts_resolve(const struct kernel_opts *opts,
 				     const struct kernel_origin *origin, struct kernel **ret);

@@ -42,6 +42,8 @@ struct kernel_spec *trace_kernel_spec(const struct trace *trace)
 	spec->config = kernel->config ? g_bytes_ref(kernel->config) : NULL;
 	array_each(const struct trace_patch, patch, kernel->patches)
 		kernel_spec_add_patch(spec, patch->name, patch->text);
+	array_each(const struct trace_patch, file, kernel->module_files)
+		kernel_spec_add_module_file(spec, file->name, file->text);
 	return spec;
 }
 

@@ -13,6 +13,7 @@
 #include "gdb/monitor.h"
 #include "gdb/proxy.h"
 #include "kbuild/kernel.h"
+#include "run/modules.h"
 #include "util/assets.h"
 #include "util/file.h"
 #include "util/interrupt.h"
@@ -98,12 +99,22 @@ static struct sr_error *write_program(const struct program *program, const char 
 	return file_write(source, escaped, strlen(escaped));
 }
 
+static json_t *module_paths(const struct kernel *kernel)
+{
+	json_t *paths = json_array();
+
+	ptr_array_each(const struct kernel_module, module, kernel->modules)
+		json_array_append_new(paths, json_text(module->path));
+	return paths;
+}
+
 static struct sr_error *write_scripts(const struct debugger *d)
 {
 	const struct session *session = d->stepper->session;
 	g_autofree char *program = path_in(d, "program");
 	g_autofree char *settings = path_in(d, "session.json");
 	g_autofree char *source_dir = path_in(d, "source");
+	g_autofree char *layout = NULL;
 
 	for (const struct asset *asset = assets; asset->name; asset++) {
 		if (!g_str_has_prefix(asset->name, SCRIPTS))
@@ -114,11 +125,13 @@ static struct sr_error *write_scripts(const struct debugger *d)
 		SR_TRY(file_write(path, asset->data, asset->size));
 	}
 	SR_TRY(write_program(session->program, program, source_dir));
+	SR_TRY(modules_list(session->kernel, &layout));
 
 	g_autoptr(json_t) values = json_pack(
-		"{s:[o, o], s:o, s:o}", "source_dirs", json_text(session->kernel->source_dir),
-		json_text(source_dir), "lx_script", json_text(session->kernel->gdb_script),
-		"program", json_text(program));
+		"{s:[o, o], s:o, s:o, s:o, s:s}", "source_dirs",
+		json_text(session->kernel->source_dir), json_text(source_dir), "lx_script",
+		json_text(session->kernel->gdb_script), "program", json_text(program), "modules",
+		module_paths(session->kernel), "module_layout", layout);
 
 	return json_save(settings, values);
 }

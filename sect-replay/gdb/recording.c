@@ -51,6 +51,7 @@ struct sr_error *recording_create(const struct session *session, const struct ru
 	g_autoptr(recording) new = g_new(struct recording, 1);
 
 	*new = (struct recording){
+		.kernel = session->kernel,
 		.run = run,
 		.job = { .program = session->program,
 			 .scope = session->scope,

@@ -11,6 +11,7 @@ struct replayer;
 
 /** Read-only once made, so threads can share it. */
 typedef struct recording {
+	const struct kernel *kernel;
 	const struct run *run;
 	struct run_job job;
 	struct snapshot *snapshot;

@@ -6,6 +6,7 @@
 
 #include "gdb/channel.h"
 #include "gdb/recording.h"
+#include "run/modules.h"
 #include "run/wire.h"
 #include "util/interrupt.h"
 #include "run/snapshot.h"
@@ -279,6 +280,7 @@ static struct sr_error *start_qemu(struct replayer *r, const struct recording *r
 	SR_TRY(vm_create(&r->vm));
 	r->shm = vm_shm(r->vm);
 	SR_TRY(wire_write_job(r->shm, &recording->job, NULL));
+	SR_TRY(modules_send(recording->kernel, r->shm));
 	return vm_start(r->vm, &opts);
 }
 

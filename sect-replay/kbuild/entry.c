@@ -26,6 +26,9 @@ static void entry_clear(void *data)
 	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
 		g_free(strings[i]);
 	g_strfreev(kernel->config_changes);
+	g_clear_pointer(&kernel->modules, g_ptr_array_unref);
+	g_free(kernel->base_id);
+	kernel_unref(kernel->base);
 	kernel_spec_free(kernel->spec);
 	if (entry->dir_fd >= 0)
 		close(entry->dir_fd);
@@ -95,6 +98,39 @@ static struct sr_error *read_facts(struct kernel *kernel, const json_t *facts)
 	return NULL;
 }
 
+static void module_free(void *data)
+{
+	struct kernel_module *module = data;
+
+	g_free(module->name);
+	g_free(module->path);
+	g_free(module);
+}
+
+static struct sr_error *read_modules(struct kernel *kernel, const json_t *facts)
+{
+	json_t *listed;
+	size_t i;
+
+	kernel->base_id = fact(facts, "base");
+	kernel->modules = g_ptr_array_new_with_free_func(module_free);
+	json_array_foreach(json_object_get(facts, "modules"), i, listed) {
+		struct kernel_module *module = g_new(struct kernel_module, 1);
+		g_autofree char *path = fact(listed, "path");
+		// An imported kernel could name any file of the user's.
+		g_autofree char *inside = g_canonicalize_filename(path ?: "", "/");
+
+		*module = (struct kernel_module){ fact(listed, "name"),
+						  g_strconcat(kernel->source_dir, inside, NULL) };
+		g_ptr_array_add(kernel->modules, module);
+		if (!module->name ||
+		    !g_regex_match_simple("^\\w+\\z", module->name, G_REGEX_RAW, 0))
+			return sr_error_new(SR_ERR_INPUT, "its module %s has no valid name",
+					    inside + 1);
+	}
+	return NULL;
+}
+
 struct sr_error *entry_load(const char *dir, struct kernel **ret)
 {
 	struct entry *entry = g_rc_box_new0(struct entry);
@@ -114,6 +150,7 @@ struct sr_error *entry_load(const char *dir, struct kernel **ret)
 	loaded->config = g_build_filename(dir, "config", NULL);
 	loaded->source_dir = g_build_filename(dir, "source", NULL);
 	loaded->gdb_script = g_build_filename(dir, "source", "vmlinux-gdb.py", NULL);
+	SR_TRY(read_modules(loaded, facts));
 	*ret = g_steal_pointer(&loaded);
 	return NULL;
 }

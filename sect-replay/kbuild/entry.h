@@ -27,5 +27,8 @@ struct sr_error *entry_seal(const char *dir, json_t *facts);
 struct sr_error *entry_install(const char *dir, const char *id);
 /** Remove the kernel in @dir, unless a command has it open; @removed says which. */
 struct sr_error *entry_remove(const char *dir, bool *removed);
+/** Add to @source_dir each file of @tree_dir that the objects under its @folder were made from. */
+struct sr_error *entry_keep_source(const char *tree_dir, const char *folder,
+				   const char *source_dir);
 /** Copy what @tree has built into the cache, as @id. @facts gets the version and build id. */
 struct sr_error *entry_publish(const struct tree *tree, const char *id, json_t *facts);

@@ -6,6 +6,9 @@
 #include "kbuild/cache.h"
 #include "kbuild/entry.h"
 #include "kbuild/hook.h"
+#include "kbuild/module.h"
+#include "kbuild/module_source.h"
+#include "util/proc.h"
 #include "util/term.h"
 
 #define SHOWN_CONFIG_CHANGES 20
@@ -27,6 +30,10 @@ char *kernel_compute_id(const struct kernel_spec *spec, const char *compiler, co
 	digest_add_bytes(sum, spec->config);
 	ptr_array_each(struct kernel_patch, patch, spec->patches)
 		digest_add_bytes(sum, patch->text);
+	ptr_array_each(struct module_file, file, spec->module_files) {
+		digest_add_text(sum, file->path);
+		digest_add_bytes(sum, file->contents);
+	}
 	return g_strndup(g_checksum_get_string(sum), ENTRY_ID_LEN);
 }
 
@@ -41,6 +48,8 @@ static struct sr_error *load(const char *id, struct kernel **ret)
 
 	if (!streq(loaded->id, id) || !streq(its_id, id))
 		return sr_error_new(SR_ERR_SYSTEM, "its recipe does not match its id");
+	if (loaded->base_id && !loaded->imported && digest_is_hex(loaded->base_id))
+		sr_error_free(load(loaded->base_id, &loaded->base));
 	utimensat(AT_FDCWD, dir, NULL, 0); // the folder's mtime is the time of its last use
 	*ret = g_steal_pointer(&loaded);
 	return NULL;
@@ -116,14 +125,12 @@ static void announce(const char *id)
 	term_note("building kernel %s", id);
 }
 
-static struct sr_error *build(const struct kernel_spec *spec, struct source *source,
-			      const struct config *user, const struct toolchain *tools,
-			      struct kernel **ret)
+// Make a build tree hold @source with @spec's patches and the hook, configured.
+static struct sr_error *prepare_tree(const struct kernel_spec *spec, struct source *source,
+				     const struct config *user, const struct toolchain *tools,
+				     const char *new_id, struct tree **ret, char ***changes)
 {
-	g_autofree char *id = kernel_compute_id(spec, tools->compiler, hook_digest());
 	g_autofree char *kernels = file_cache_path(CACHE_KERNELS);
-	g_autoptr(tree) work = NULL;
-	g_auto(GStrv) changes = NULL;
 	struct linux_version version;
 
 	ptr_array_each(struct kernel_patch, patch, spec->patches)
@@ -131,12 +138,24 @@ static struct sr_error *build(const struct kernel_spec *spec, struct source *sou
 	SR_TRY(source_version(source, &version));
 	SR_TRY(hook_install(source));
 	SR_TRY(cache_require_space(kernels, BUILD_GIB));
-	announce(id);
-	SR_TRY(tree_open(version, user, tools, &work));
-	SR_TRY(tree_sync(work, source));
-	SR_TRY(tree_configure(work, source, user, &changes));
+	if (new_id)
+		announce(new_id);
+	SR_TRY(tree_open(version, user, tools, ret));
+	SR_TRY(tree_sync(*ret, source));
+	return tree_configure(*ret, source, user, changes);
+}
+
+static struct sr_error *build(const struct kernel_spec *spec, struct source *source,
+			      const struct config *user, const struct toolchain *tools,
+			      struct kernel **ret)
+{
+	g_autofree char *id = kernel_compute_id(spec, tools->compiler, hook_digest());
+	g_autoptr(tree) work = NULL;
+	g_auto(GStrv) changes = NULL;
+
+	SR_TRY(prepare_tree(spec, source, user, tools, id, &work, &changes));
 	note_config_changes(changes, id);
-	SR_TRY(tree_build(work));
+	SR_TRY(tree_build(work, STRV("vmlinux", "scripts_gdb")));
 
 	g_autoptr(json_t) facts = make_facts(id, spec, source->head, tools, changes);
 
@@ -176,6 +195,55 @@ static struct sr_error *parse_config(const struct kernel_spec *spec, struct conf
 			     "the kernel config");
 }
 
+static struct sr_error *make_headers(const struct kernel *base, const struct toolchain *tools)
+{
+	g_autoptr(kernel_spec) spec = kernel_spec_copy(base->spec);
+	g_autoptr(config) user = config_new();
+	g_autoptr(source) opened = NULL;
+	g_autoptr(tree) work = NULL;
+	g_auto(GStrv) changes = NULL;
+
+	term_note("preparing kernel %s for modules", base->id);
+	SR_TRY(parse_config(spec, user));
+	SR_TRY(source_open(spec, &opened));
+	SR_TRY(pin(spec, opened));
+	SR_TRY(prepare_tree(spec, opened, user, tools, NULL, &work, &changes));
+	return module_keep_headers(base, work);
+}
+
+static struct sr_error *get_with_modules(const struct kernel_spec *spec,
+					 const struct toolchain *tools, struct kernel **ret)
+{
+	g_autoptr(kernel_spec) bare = module_source_base(spec);
+	g_autoptr(kernel_spec) pinned = kernel_spec_copy(spec);
+	g_autoptr(file_lock) lock = NULL;
+	g_autoptr(kernel) base = NULL;
+
+	SR_TRY(module_source_check(spec));
+	SR_TRY(kernel_get(bare, &base));
+	g_free(pinned->source_digest);
+	g_free(pinned->commit);
+	pinned->source_digest = g_strdup(base->spec->source_digest);
+	pinned->commit = g_strdup(base->spec->commit);
+	if ((*ret = lookup(pinned, tools)))
+		return NULL;
+
+	g_autofree char *id = kernel_compute_id(pinned, tools->compiler, hook_digest());
+	g_autoptr(json_t) facts = make_facts(id, pinned, base->commit, tools, base->config_changes);
+
+	SR_TRY(cache_lock(&lock));
+	if ((*ret = lookup(pinned, tools)))
+		return NULL;
+	if (!module_has_headers(base))
+		SR_TRY(make_headers(base, tools));
+	term_note("building the modules of kernel %s", id);
+	SR_TRY(module_build(base, pinned, tools, id, facts));
+	term_progress_end();
+	SR_TRY(load(id, ret));
+	(*ret)->fresh = true;
+	return NULL;
+}
+
 struct sr_error *kernel_get(const struct kernel_spec *spec, struct kernel **ret)
 {
 	g_auto(toolchain) tools = { 0 };
@@ -183,6 +251,8 @@ struct sr_error *kernel_get(const struct kernel_spec *spec, struct kernel **ret)
 	SR_TRY(toolchain_find(&tools));
 	if ((*ret = lookup_unread(spec, &tools, true)))
 		return NULL;
+	if (spec->module_files->len)
+		return get_with_modules(spec, &tools, ret);
 
 	g_autoptr(kernel_spec) pinned = kernel_spec_copy(spec);
 	g_autoptr(config) user = config_new();

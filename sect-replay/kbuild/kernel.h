@@ -4,9 +4,17 @@
 
 #include "kbuild/spec.h"
 
+/** Added to a module's path, it names the copy without DWARF that the guest loads. */
+#define KERNEL_MODULE_STRIPPED ".stripped"
+
+struct kernel_module {
+	char *name; // as the kernel knows it
+	char *path; // of its .ko file, with DWARF
+};
+
 /** Read-only. Paths are absolute. Strings are not NULL unless that is stated. */
 typedef struct kernel {
-	char *id; // 16 hex digits, from the source, config, patches, compiler and hook
+	char *id; // 16 hex digits, from the source, config, patches, modules, compiler and hook
 	char *dir; // its cache folder; others may keep things in subfolders, such as snapshots/
 	char *image; // a stripped vmlinux, which QEMU boots through PVH
 	char *vmlinux; // with DWARF, whose paths are relative to @source_dir
@@ -19,6 +27,9 @@ typedef struct kernel {
 	char *build_id; // in hex
 	char *hook; // the digest of the hook, flags and config that sect-replay added
 	char **config_changes; // a line for each option of the user's that did not survive
+	GPtrArray *modules; // struct kernel_module, in the order to load them
+	char *base_id; // of the kernel that they were built against; NULL without modules
+	struct kernel *base; // that kernel, whose snapshots serve this one, if it is cached
 	struct kernel_spec *spec; // builds this kernel again; its source_digest is set
 	bool fresh; // the call that returned it had to build it
 	bool imported; // someone else built it, so @spec is no more trusted than a trace's

@@ -12,6 +12,7 @@
 #define QUOTED_LINES 15
 
 struct make_log {
+	const char *what;
 	GString *text;
 	unsigned compiled;
 	gint64 start_us;
@@ -24,8 +25,8 @@ static void on_make_line(void *context, const char *line)
 
 	g_string_append_printf(log->text, "%s\n", line);
 	log->compiled += g_str_has_prefix(line, "  CC ");
-	term_progress("building the kernel: %d:%02d, %u file%s compiled;%.60s", (int)seconds / 60,
-		      (int)seconds % 60, log->compiled, plural(log->compiled),
+	term_progress("building the %s: %d:%02d, %u file%s compiled;%.60s", log->what,
+		      (int)seconds / 60, (int)seconds % 60, log->compiled, plural(log->compiled),
 		      line[0] == ' ' ? line + 1 : "");
 }
 
@@ -36,7 +37,7 @@ static char *quote_errors(const char *log)
 	unsigned n = g_strv_length(lines), first = 0, quoted = 0;
 	GString *out = g_string_new(NULL);
 
-	while (first < n && !strstr(lines[first], "error:"))
+	while (first < n && !strcasestr(lines[first], "error:"))
 		first++;
 	if (first == n)
 		first = n - MIN(n, QUOTED_LINES);
@@ -50,32 +51,38 @@ static char *quote_errors(const char *log)
 	return g_string_free(out, FALSE);
 }
 
-static struct sr_error *make_failed(const struct tree *tree, const GString *log)
+static struct sr_error *make_failed(const char *dir, const char *what, const GString *log)
 {
 	if (strstr(log->str, "No space left on device") || strstr(log->str, "Disk quota exceeded"))
 		return sr_error_new(SR_ERR_SYSTEM,
-				    "the disk that holds %s is full\n" CACHE_SPACE_HINT, tree->dir);
+				    "the disk that holds %s is full\n" CACHE_SPACE_HINT, dir);
 
 	g_autofree char *path = file_cache_path("failed-build.log");
 	g_autofree char *errors = quote_errors(log->str);
 
 	SR_TRY(file_write(path, log->str, log->len));
-	return sr_error_new(SR_ERR_INCONCLUSIVE,
-			    "the kernel does not build:\n%sthe whole log is %s", errors, path);
+	return sr_error_new(SR_ERR_INCONCLUSIVE, "the %s does not build:\n%sthe whole log is %s",
+			    what, errors, path);
 }
 
-static struct sr_error *run_make(const struct tree *tree, const char *target, const char *second)
+struct sr_error *make_run(const struct toolchain *tools, const char *dir, const char *what,
+			  const char *const *words)
 {
-	g_autofree char *llvm =
-		g_strconcat("LLVM=", *tree->tools->suffix ? tree->tools->suffix : "1", NULL);
+	g_autofree char *llvm = g_strconcat("LLVM=", *tools->suffix ? tools->suffix : "1", NULL);
 	g_autofree char *jobs = g_strdup_printf("-j%u", g_get_num_processors());
 	g_autofree char *home = g_strconcat("HOME=", g_get_home_dir(), NULL);
 	g_autoptr(GString) text = g_string_new(NULL);
-	struct make_log log = { .text = text, .start_us = g_get_monotonic_time() };
+	struct make_log log = { .what = what, .text = text, .start_us = g_get_monotonic_time() };
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	g_strv_builder_add_many(builder, "make", llvm, "KCFLAGS=" TOOLCHAIN_KCFLAGS, jobs, NULL);
+	g_strv_builder_addv(builder, (const char **)words);
+
+	g_auto(GStrv) argv = g_strv_builder_end(builder);
 	const struct proc_opts opts = {
-		.argv = STRV("make", llvm, ("KCFLAGS=" TOOLCHAIN_KCFLAGS), jobs, target, second),
+		.argv = (const char *const *)argv,
 		.package = "make",
-		.cwd = tree->dir,
+		.cwd = dir,
 		// Who builds it, and when, must not show in the kernel.
 		.env = STRV("KBUILD_BUILD_TIMESTAMP=Thu Jan  1 00:00:00 UTC 2026",
 			    "KBUILD_BUILD_USER=sect", "KBUILD_BUILD_HOST=sect",
@@ -89,7 +96,12 @@ static struct sr_error *run_make(const struct tree *tree, const char *target, co
 	g_auto(proc_result) result = { 0 };
 
 	SR_TRY(proc_run(&opts, &result));
-	return result.status ? make_failed(tree, text) : NULL;
+	return result.status ? make_failed(dir, what, text) : NULL;
+}
+
+static struct sr_error *run_make(const struct tree *tree, const char *const *targets)
+{
+	return make_run(tree->tools, tree->dir, "kernel", targets);
 }
 
 static struct sr_error *merge_asset(struct config *config, const char *name)
@@ -113,7 +125,7 @@ static struct sr_error *write_config(const struct tree *tree, const char *path, 
 {
 	g_autoptr(config) merged = config_new();
 
-	SR_TRY(run_make(tree, "tinyconfig", NULL));
+	SR_TRY(run_make(tree, STRV("tinyconfig")));
 	SR_TRY(merge_file(merged, path));
 	SR_TRY(merge_asset(merged, "kernel/default.config"));
 	SR_TRY(config_merge(merged, user, strlen(user)));
@@ -122,7 +134,7 @@ static struct sr_error *write_config(const struct tree *tree, const char *path, 
 	g_autofree char *text = config_format(merged);
 
 	SR_TRY(file_write(path, text, strlen(text)));
-	return run_make(tree, "olddefconfig", NULL);
+	return run_make(tree, STRV("olddefconfig"));
 }
 
 static bool is_kconfig(const char *path)
@@ -260,7 +272,7 @@ static void repair(const struct tree *tree, const struct stat *since)
 	}
 }
 
-struct sr_error *tree_build(struct tree *tree)
+struct sr_error *tree_build(struct tree *tree, const char *const *targets)
 {
 	g_autofree char *busy = g_build_filename(tree->dir, ".sect-busy", NULL);
 	g_autofree char *built = g_build_filename(tree->dir, ".sect-built", NULL);
@@ -269,7 +281,7 @@ struct sr_error *tree_build(struct tree *tree)
 	if (stat(busy, &since) == 0 || stat(built, &since) == 0)
 		repair(tree, &since);
 	SR_TRY(file_write(busy, "", 0));
-	SR_TRY(run_make(tree, "vmlinux", "scripts_gdb"));
+	SR_TRY(run_make(tree, targets));
 	SR_TRY(file_write(built, "", 0));
 	return file_remove_tree(busy);
 }

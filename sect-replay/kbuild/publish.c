@@ -28,10 +28,10 @@ static void add_dependencies(GHashTable *used, char *text)
 	}
 }
 
-static GHashTable *find_used_files(const char *tree_dir)
+static GHashTable *find_used_files(const char *top)
 {
 	GHashTable *used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) paths = manifest_walk(tree_dir);
+	g_autoptr(GPtrArray) paths = manifest_walk(top);
 
 	g_hash_table_add(used, g_strdup("Makefile"));
 	g_hash_table_add(used, g_strdup("vmlinux-gdb.py"));
@@ -42,7 +42,7 @@ static GHashTable *find_used_files(const char *tree_dir)
 		    g_str_has_prefix(path, "scripts/"))
 			continue;
 
-		g_autofree char *full = g_build_filename(tree_dir, path, NULL), *text = NULL;
+		g_autofree char *full = g_build_filename(top, path, NULL), *text = NULL;
 
 		if (g_file_get_contents(full, &text, NULL, NULL))
 			add_dependencies(used, text);
@@ -75,9 +75,10 @@ static struct sr_error *keep_file(const char *from, const char *to)
 	return manifest_write(to, ENTRY_FILE, contents); // a file system without hard links
 }
 
-static struct sr_error *keep_source(const char *tree_dir, const char *dir)
+struct sr_error *entry_keep_source(const char *tree_dir, const char *folder, const char *source_dir)
 {
-	g_autoptr(GHashTable) used = find_used_files(tree_dir);
+	g_autofree char *top = g_build_filename(tree_dir, folder, NULL);
+	g_autoptr(GHashTable) used = find_used_files(top);
 	g_autoptr(GPtrArray) paths = manifest_paths(used);
 	g_autofree char *inside = g_strconcat(tree_dir, "/", NULL);
 
@@ -88,7 +89,7 @@ static struct sr_error *keep_source(const char *tree_dir, const char *dir)
 		if (!g_str_has_prefix(from, inside) || !g_file_test(from, G_FILE_TEST_IS_REGULAR))
 			continue;
 
-		g_autofree char *to = g_build_filename(dir, "source", from + strlen(inside), NULL);
+		g_autofree char *to = g_build_filename(source_dir, from + strlen(inside), NULL);
 
 		SR_TRY(interrupt_check());
 		SR_TRY(keep_file(from, to));
@@ -142,10 +143,11 @@ struct sr_error *entry_publish(const struct tree *tree, const char *id, json_t *
 	SR_TRY(cache_temp_dir(&work));
 
 	g_autofree char *dir = g_build_filename(work->path, id, NULL);
+	g_autofree char *source_dir = g_build_filename(dir, "source", NULL);
 
 	SR_TRY(file_make_dir(dir));
 	SR_TRY(keep_binaries(tree, dir));
-	SR_TRY(keep_source(tree->dir, dir));
+	SR_TRY(entry_keep_source(tree->dir, "", source_dir));
 	SR_TRY(add_identity(tree, facts));
 	SR_TRY(entry_seal(dir, facts));
 	return entry_install(dir, id);

@@ -332,15 +332,22 @@ static struct sr_error *open_tarball(struct source *source, const struct kernel_
 	return unpack(source, path);
 }
 
+struct source *source_new(void)
+{
+	struct source *source = g_new0(struct source, 1);
+
+	source->files = manifest_new();
+	source->edits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+					      (GDestroyNotify)g_bytes_unref);
+	return source;
+}
+
 struct sr_error *source_open(const struct kernel_spec *spec, struct source **ret)
 {
-	g_autoptr(source) opened = g_new0(struct source, 1);
+	g_autoptr(source) opened = source_new();
 	struct linux_version version;
 	struct sr_error *err;
 
-	opened->files = manifest_new();
-	opened->edits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-					      (GDestroyNotify)g_bytes_unref);
 	if (source_is_tarball(spec))
 		err = open_tarball(opened, spec);
 	else if (spec->commit)

@@ -27,6 +27,8 @@ bool source_is_unpacked(const struct kernel_spec *spec);
 /** The digest of @spec's source if that is known without reading the source, or NULL. */
 char *source_known_digest(const struct kernel_spec *spec);
 
+/** A source with no files yet. */
+struct source *source_new(void);
 /** Does not check @spec->source_digest. */
 struct sr_error *source_open(const struct kernel_spec *spec, struct source **ret);
 void source_close(struct source *source);

@@ -14,11 +14,29 @@ static void patch_free(void *data)
 	g_free(patch);
 }
 
+static void module_file_free(void *data)
+{
+	struct module_file *file = data;
+
+	g_free(file->path);
+	g_bytes_unref(file->contents);
+	g_free(file);
+}
+
+void kernel_spec_add_module_file(struct kernel_spec *spec, const char *path, GBytes *contents)
+{
+	struct module_file *file = g_new(struct module_file, 1);
+
+	*file = (struct module_file){ g_strdup(path), g_bytes_ref(contents) };
+	g_ptr_array_add(spec->module_files, file);
+}
+
 struct kernel_spec *kernel_spec_new(void)
 {
 	struct kernel_spec *spec = g_new0(struct kernel_spec, 1);
 
 	spec->patches = g_ptr_array_new_with_free_func(patch_free);
+	spec->module_files = g_ptr_array_new_with_free_func(module_file_free);
 	return spec;
 }
 
@@ -32,6 +50,8 @@ struct kernel_spec *kernel_spec_copy(const struct kernel_spec *spec)
 	copy->config = spec->config ? g_bytes_ref(spec->config) : NULL;
 	ptr_array_each(struct kernel_patch, patch, spec->patches)
 		kernel_spec_add_patch(copy, patch->name, patch->text);
+	ptr_array_each(struct module_file, file, spec->module_files)
+		kernel_spec_add_module_file(copy, file->path, file->contents);
 	return copy;
 }
 
@@ -44,6 +64,7 @@ void kernel_spec_free(struct kernel_spec *spec)
 	g_free(spec->source_digest);
 	g_bytes_unref(spec->config);
 	g_ptr_array_unref(spec->patches);
+	g_ptr_array_unref(spec->module_files);
 	g_free(spec);
 }
 
@@ -118,15 +139,25 @@ json_t *kernel_spec_to_json(const struct kernel_spec *spec)
 		json_array_append_new(patches,
 				      json_pack("{s:o, s:o}", "name", json_text(patch->name),
 						"base64", bytes_to_json(patch->text)));
-	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "source", json_text(spec->source), "commit",
-			 json_text(spec->commit), "source_digest", json_text(spec->source_digest),
-			 "config_base64", bytes_to_json(spec->config), "patches", patches);
+
+	json_t *json =
+		json_pack("{s:o, s:o, s:o, s:o, s:o}", "source", json_text(spec->source), "commit",
+			  json_text(spec->commit), "source_digest", json_text(spec->source_digest),
+			  "config_base64", bytes_to_json(spec->config), "patches", patches);
+
+	if (spec->module_files->len)
+		json_object_set_new(json, "module_files", json_array());
+	ptr_array_each(struct module_file, file, spec->module_files)
+		json_array_append_new(json_object_get(json, "module_files"),
+				      json_pack("{s:o, s:o}", "path", json_text(file->path),
+						"base64", bytes_to_json(file->contents)));
+	return json;
 }
 
 struct sr_error *kernel_spec_from_json(const json_t *json, struct kernel_spec **ret)
 {
 	g_autoptr(kernel_spec) spec = kernel_spec_new();
-	json_t *patches = json_object_get(json, "patches"), *patch;
+	json_t *patches = json_object_get(json, "patches"), *patch, *file;
 	size_t i;
 
 	if (!json_is_array(patches))
@@ -143,6 +174,16 @@ struct sr_error *kernel_spec_from_json(const json_t *json, struct kernel_spec **
 					    i + 1);
 		kernel_spec_add_patch(spec, json_string_value(json_object_get(patch, "name")),
 				      text);
+	}
+	json_array_foreach(json_object_get(json, "module_files"), i, file) {
+		g_autoptr(GBytes) contents = bytes_from_json(json_object_get(file, "base64"));
+		const char *path = json_string_value(json_object_get(file, "path"));
+
+		if (!path || !contents)
+			return sr_error_new(SR_ERR_INPUT,
+					    "file %zu of the recipe's modules is incomplete",
+					    i + 1);
+		kernel_spec_add_module_file(spec, path, contents);
 	}
 	*ret = g_steal_pointer(&spec);
 	return NULL;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A kernel's recipe: which source, whose config, which patches.
+// A kernel's recipe: which source, whose config, which patches and modules.
 #pragma once
 
 #include "util/json.h"
@@ -9,6 +9,11 @@ struct kernel_patch {
 	GBytes *text;
 };
 
+struct module_file {
+	char *path; // "FOLDER/NAME", if module_source_check() passes
+	GBytes *contents;
+};
+
 /** Every string is owned, and may be NULL. */
 typedef struct kernel_spec {
 	char *source; // an absolute path to a tree or tarball; NULL for the distribution's source
@@ -16,6 +21,7 @@ typedef struct kernel_spec {
 	char *source_digest; // what the source must hash to; NULL takes it as it is today
 	GBytes *config; // the user's config, or NULL
 	GPtrArray *patches; // struct kernel_patch, in the order to apply; never NULL
+	GPtrArray *module_files; // struct module_file: see module_source.h; never NULL
 } kernel_spec;
 
 /** The default kernel: the distribution's source, and nothing on top. */
@@ -29,6 +35,8 @@ void kernel_spec_set_source(struct kernel_spec *spec, const char *path, const ch
 /** Put a patch on top. Takes its own reference to @text. */
 void kernel_spec_add_patch(struct kernel_spec *spec, const char *name, GBytes *text);
 struct sr_error *kernel_spec_add_patch_file(struct kernel_spec *spec, const char *path);
+/** Takes its own reference to @contents. */
+void kernel_spec_add_module_file(struct kernel_spec *spec, const char *path, GBytes *contents);
 struct sr_error *kernel_spec_set_config_file(struct kernel_spec *spec, const char *path);
 
 json_t *kernel_spec_to_json(const struct kernel_spec *spec);

@@ -28,5 +28,9 @@ struct sr_error *tree_sync(struct tree *tree, struct source *source);
 /** Write .config: tinyconfig, our defaults, @user, then what we need. See config_changes(). */
 struct sr_error *tree_configure(struct tree *tree, struct source *source, const struct config *user,
 				char ***changes);
-/** Build vmlinux and the gdb scripts, showing progress. Repairs what a killed build left. */
-struct sr_error *tree_build(struct tree *tree);
+/** Make @targets, which end with NULL. Repairs what a killed build left. */
+struct sr_error *tree_build(struct tree *tree, const char *const *targets);
+
+/** Run the kernel's make in @dir with our flags and @words, showing the progress of the @what. */
+struct sr_error *make_run(const struct toolchain *tools, const char *dir, const char *what,
+			  const char *const *words);

@@ -2,6 +2,7 @@
 #include "run/guests.h"
 
 #include "run/fail_on.h"
+#include "run/modules.h"
 #include "run/wire.h"
 #include "util/interrupt.h"
 #include "vm/vm.h"
@@ -37,7 +38,7 @@ struct sr_error *guests_snapshot(const struct kernel *kernel, const struct run_j
 				 struct snapshot **ret)
 {
 	const struct snapshot_spec spec = {
-		.kernel = kernel,
+		.kernel = kernel->base ?: kernel,
 		.cmdline = job->program->cmdline,
 		.memory_mib = job->program->memory_mib,
 		.native_clock = job->policy == SECT_POLICY_NONE,
@@ -110,6 +111,7 @@ static struct sr_error *start_guest(struct guests *guests, struct guest *guest,
 	guests->runner.boot_us += g_get_monotonic_time() - began_us;
 	SR_TRY(vm_create(&new));
 	SR_TRY(wire_write_job(vm_shm(new), job, NULL));
+	SR_TRY(modules_send(guests->kernel, vm_shm(new)));
 	guest->kvm = guests->kvm && !job->fresh;
 	SR_TRY(vm_start(new, &(struct vm_opts){ .memory_mib = guest->snapshot->memory_mib,
 						.ram = guest->snapshot->ram,

@@ -2,6 +2,7 @@
 #include "run/session.h"
 
 #include "run/guests.h"
+#include "run/modules.h"
 #include "symbols/symtab.h"
 
 #define MAX_DEFAULT_JOBS 16
@@ -16,6 +17,7 @@ struct sr_error *session_create(struct kernel *kernel, struct program *program,
 	new->runner = guests_create(
 		kernel, opts->jobs ?: MIN(g_get_num_processors(), MAX_DEFAULT_JOBS), opts->kvm);
 	SR_TRY(symtab_create(kernel->vmlinux, kernel->source_dir, &new->symtab));
+	SR_TRY(modules_add_symbols(kernel, new->symtab));
 	*ret = g_steal_pointer(&new);
 	return NULL;
 }

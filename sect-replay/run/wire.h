@@ -11,6 +11,8 @@
  */
 struct sr_error *wire_write_job(struct sect_shm *shm, const struct run_job *job,
 				const struct run_job *previous);
+/** Add a file to the job in @shm, which no guest may be reading. */
+struct sr_error *wire_add_file(struct sect_shm *shm, const char *path, GBytes *contents);
 
 /**
  * Copy the run out of @shm, and check the copy. @end is how the host saw it end, or

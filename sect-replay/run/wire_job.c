@@ -9,11 +9,16 @@ struct payload {
 	size_t used;
 };
 
+static size_t record_bytes(size_t path_bytes, size_t data_bytes)
+{
+	return sizeof(struct sect_record) + ((path_bytes + data_bytes + 7) & ~(size_t)7);
+}
+
 static struct sr_error *add_record(struct payload *payload, enum sect_record_type type,
 				   const char *path, uint32_t mode, GBytes *data)
 {
 	size_t path_bytes = strlen(path) + 1, data_bytes = data ? g_bytes_get_size(data) : 0;
-	size_t size = sizeof(struct sect_record) + ((path_bytes + data_bytes + 7) & ~(size_t)7);
+	size_t size = record_bytes(path_bytes, data_bytes);
 	uint8_t *at = payload->shm->payload + payload->used;
 
 	if (size > SECT_PAYLOAD_BYTES - payload->used)
@@ -27,6 +32,18 @@ static struct sr_error *add_record(struct payload *payload, enum sect_record_typ
 	payload->used += size;
 	payload->shm->job.n_records++;
 	return NULL;
+}
+
+struct sr_error *wire_add_file(struct sect_shm *shm, const char *path, GBytes *contents)
+{
+	struct payload payload = { shm };
+
+	for (uint32_t i = 0; i < shm->job.n_records; i++) {
+		const struct sect_record *record = (const void *)(shm->payload + payload.used);
+
+		payload.used += record_bytes(record->path_bytes, record->data_bytes);
+	}
+	return add_record(&payload, SECT_RECORD_FILE, path, 0644, contents);
 }
 
 static bool same_bytes(GBytes *a, GBytes *b)

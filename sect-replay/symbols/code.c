@@ -258,25 +258,14 @@ static void add_switch(struct image *image, struct code *code, int from)
 
 // Static branches and exception fixups jump where no instruction says. The entries of both their
 // tables start with the two addresses, each as 32 bits relative to itself.
-static void add_patched_jumps(struct image *image, struct code *code, const char *start_name,
-			      const char *stop_name, size_t entry_size)
+static void add_patched_jumps(struct code *code, struct section table, size_t entry_size)
 {
-	const GPtrArray *starts = image_lookup(image, start_name);
-	const GPtrArray *stops = image_lookup(image, stop_name);
-
-	if (!starts->len || !stops->len)
-		return;
-
-	uint64_t start = ((const struct symbol *)starts->pdata[0])->address;
-	uint64_t size = ((const struct symbol *)stops->pdata[0])->address - start;
-	const uint8_t *table = image_bytes(image, start, size);
-
-	for (size_t at = 0; table && at + entry_size <= size; at += entry_size) {
+	for (size_t at = 0; table.data && at + entry_size <= table.size; at += entry_size) {
 		int32_t relative[2];
 
-		memcpy(relative, table + at, sizeof(relative));
-		add_jump(code, code_index(code, start + at + relative[0]),
-			 start + at + sizeof(relative[0]) + relative[1]);
+		memcpy(relative, table.data + at, sizeof(relative));
+		add_jump(code, code_index(code, table.address + at + relative[0]),
+			 table.address + at + sizeof(relative[0]) + relative[1]);
 	}
 }
 
@@ -296,8 +285,8 @@ struct code *code_decode(struct image *image, const struct symbol *function)
 		else if (g_str_has_prefix(op->instruction.text, "jmp"))
 			add_switch(image, code, i);
 	}
-	add_patched_jumps(image, code, "__start___jump_table", "__stop___jump_table", 16);
-	add_patched_jumps(image, code, "__start___ex_table", "__stop___ex_table", 12);
+	add_patched_jumps(code, image_table(image, "__jump_table", function->address), 16);
+	add_patched_jumps(code, image_table(image, "__ex_table", function->address), 12);
 	return code;
 }
 

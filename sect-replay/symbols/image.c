@@ -1,23 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "symbols/image.h"
-
 #include <fcntl.h>
-#include <gelf.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "abi/module.h"
 #include "symbols/address.h"
-
-struct image {
-	int fd;
-	Elf *elf;
-	GArray *sections; // struct section, by ELF index
-	const Elf64_Sym *elf_symbols;
-	size_t n_symbols;
-	const struct section *names;
-	struct symbol *symbols; // parallel to @elf_symbols, and filled in on demand
-	GArray *by_address; // struct placed_symbol
-	GHashTable *by_name;
-};
+#include "symbols/image_private.h"
 
 struct placed_symbol {
 	uint64_t address;
@@ -83,6 +71,8 @@ struct sr_error *image_open(const char *path, struct image **ret)
 
 	image->fd = fd;
 	image->sections = g_array_new(false, false, sizeof(struct section));
+	image->modules = g_ptr_array_new_with_free_func((GDestroyNotify)image_close);
+	image->mappings = g_array_new(false, false, sizeof(struct address_range));
 	image->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 					       (GDestroyNotify)g_ptr_array_unref);
 
@@ -101,6 +91,10 @@ void image_close(struct image *image)
 	if (!image)
 		return;
 	g_hash_table_unref(image->by_name);
+	g_ptr_array_unref(image->modules);
+	array_each(struct address_range, mapping, image->mappings)
+		munmap(GSIZE_TO_POINTER(mapping->start), mapping->end - mapping->start);
+	g_array_unref(image->mappings);
 	g_clear_pointer(&image->by_address, g_array_unref);
 	g_array_unref(image->sections);
 	g_free(image->symbols);
@@ -118,8 +112,17 @@ const struct section *image_section(struct image *image, const char *name)
 	return NULL;
 }
 
+// The module whose slot holds @address, or else the kernel.
+static struct image *owner(struct image *image, uint64_t address)
+{
+	uint64_t slot = (address - SECT_MODULE_AREA) / (SECT_MODULE_PARTS * SECT_MODULE_PART_BYTES);
+
+	return slot < image->modules->len ? image->modules->pdata[slot] : image;
+}
+
 const uint8_t *image_bytes(struct image *image, uint64_t address, size_t size)
 {
+	image = owner(image, address);
 	array_each(struct section, section, image->sections) {
 		uint64_t offset = address - section->address;
 
@@ -130,11 +133,18 @@ const uint8_t *image_bytes(struct image *image, uint64_t address, size_t size)
 	return NULL;
 }
 
-static const char *symbol_name(const struct image *image, size_t index)
+const char *image_symbol_name(const struct image *image, size_t index)
 {
 	size_t offset = image->elf_symbols[index].st_name;
 
 	return offset < image->names->size ? (const char *)image->names->data + offset : "";
+}
+
+uint64_t image_symbol_address(const struct image *image, const Elf64_Sym *sym)
+{
+	const struct section *section = image_section_at(image, sym->st_shndx);
+
+	return sym->st_value + (image->is_module && section ? section->address : 0);
 }
 
 static const struct symbol *symbol_get(struct image *image, size_t index)
@@ -142,8 +152,8 @@ static const struct symbol *symbol_get(struct image *image, size_t index)
 	const Elf64_Sym *sym = &image->elf_symbols[index];
 
 	image->symbols[index] = (struct symbol){
-		.name = symbol_name(image, index),
-		.address = sym->st_value,
+		.name = image_symbol_name(image, index),
+		.address = image_symbol_address(image, sym),
 		.size = sym->st_size,
 		.is_function = ELF64_ST_TYPE(sym->st_info) == STT_FUNC,
 	};
@@ -155,7 +165,7 @@ static void sort_symbols(struct image *image)
 	image->by_address = g_array_new(false, false, sizeof(struct placed_symbol));
 	for (size_t i = 0; i < image->n_symbols; i++) {
 		const Elf64_Sym *sym = &image->elf_symbols[i];
-		struct placed_symbol placed = { sym->st_value, i };
+		struct placed_symbol placed = { image_symbol_address(image, sym), i };
 
 		// The per-CPU section lies at 0, where its symbols would name null pointers.
 		if (sym->st_size && sym->st_shndx < image->sections->len &&
@@ -167,6 +177,7 @@ static void sort_symbols(struct image *image)
 
 const struct symbol *image_symbol_at(struct image *image, uint64_t address)
 {
+	image = owner(image, address);
 	if (!image->by_address)
 		sort_symbols(image);
 
@@ -187,9 +198,34 @@ const GPtrArray *image_lookup(struct image *image, const char *name)
 		const Elf64_Sym *sym = &image->elf_symbols[i];
 
 		if (sym->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(sym->st_info) != STT_FILE &&
-		    !strcmp(symbol_name(image, i), name))
+		    !strcmp(image_symbol_name(image, i), name))
 			g_ptr_array_add(found, (void *)symbol_get(image, i));
 	}
+	ptr_array_each(struct image, module, image->modules)
+		g_ptr_array_extend(found, (GPtrArray *)image_lookup(module, name), NULL, NULL);
 	g_hash_table_insert(image->by_name, g_strdup(name), found);
 	return found;
+}
+
+static uint64_t bound(struct image *image, const char *prefix, const char *table)
+{
+	g_autofree char *name = g_strconcat(prefix, table, NULL);
+	const GPtrArray *found = image_lookup(image, name);
+
+	return found->len ? ((const struct symbol *)found->pdata[0])->address : 0;
+}
+
+struct section image_table(struct image *image, const char *name, uint64_t address)
+{
+	image = owner(image, address);
+	if (image->is_module) {
+		const struct section *section = image_section(image, name);
+
+		return section ? *section : (struct section){ name };
+	}
+
+	uint64_t start = bound(image, "__start_", name);
+	uint64_t size = bound(image, "__stop_", name) - start;
+
+	return (struct section){ name, start, size, image_bytes(image, start, size) };
 }

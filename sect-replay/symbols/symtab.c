@@ -67,6 +67,12 @@ void symtab_destroy(struct symtab *st)
 	g_free(st);
 }
 
+struct sr_error *symtab_add_module(struct symtab *st, const struct module_place *where)
+{
+	assert(!st->info);
+	return image_add_module(st->image, where);
+}
+
 struct debuginfo *symtab_debuginfo(struct symtab *st)
 {
 	if (!st->info) {

@@ -15,6 +15,15 @@ struct sr_error *symtab_create(const char *vmlinux, const char *source_dir, stru
 void symtab_destroy(struct symtab *st);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(symtab, symtab_destroy)
 
+struct module_place {
+	const char *path; // of the .ko file
+	unsigned slot; // see abi/module.h
+	const char *release; // of the kernel, whose rules lay the module out
+};
+
+/** Know a module too. Modules are added before any query, and in the order of their slots. */
+struct sr_error *symtab_add_module(struct symtab *st, const struct module_place *where);
+
 struct symbol {
 	const char *name;
 	uint64_t address, size;

@@ -33,6 +33,12 @@ static struct sr_error *capture_kernel(struct trace *trace, const struct kernel 
 
 		g_array_append_val(to->patches, copy);
 	}
+	ptr_array_each(struct module_file, file, spec->module_files) {
+		const struct trace_patch copy = { trace_intern(trace, file->path),
+						  g_bytes_ref(file->contents) };
+
+		g_array_append_val(to->module_files, copy);
+	}
 	return file_read(kernel->config, TRACE_MAX_BYTES, &to->full_config);
 }
 
