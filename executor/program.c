@@ -1,22 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Starting the program, and getting rid of it.
 #include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "abi/test.h"
 #include "executor/executor.h"
 
 // Past two checks of the hung-task detector, so that a deadlock gets the kernel's own report.
 #define KILL_SECONDS 400
 
-static char *const environment[] = { "PATH=/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/", NULL };
+#define USUAL_PATH "PATH=/usr/sbin:/usr/bin:/sbin:/bin"
+
+static char *environment[] = { USUAL_PATH, "HOME=/", NULL };
+
+// A test finds its files and its helpers in its own folder.
+static void enter_test_folder(char **argv)
+{
+	static char program[PATH_MAX], search[sizeof(USUAL_PATH) + PATH_MAX];
+	char copy[PATH_MAX];
+	ssize_t length = readlink(SECT_TEST_LINK, program, sizeof(program) - 1);
+
+	if (length < 0)
+		return;
+	program[length] = '\0';
+	snprintf(copy, sizeof(copy), "%s", program);
+
+	const char *folder = dirname(copy);
+
+	if (chdir(folder))
+		fail("cannot enter %s", folder);
+	snprintf(search, sizeof(search), USUAL_PATH ":%s", folder);
+	environment[0] = search;
+	argv[0] = program;
+}
 
 void program_start(char **argv)
 {
 	static volatile int exec_error;
+
+	enter_test_folder(argv);
 
 	// A fork() would copy the page tables of all that libbpf has allocated.
 	pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)

@@ -11,6 +11,7 @@ void program_opts_clear(struct program_opts *opts)
 	g_strfreev(opts->inputs.descriptions);
 	g_free(opts->inputs.rootfs);
 	g_free(opts->inputs.cmdline);
+	g_free(opts->inputs.cflags);
 	g_free(opts->memory);
 }
 
@@ -37,6 +38,8 @@ const GOptionEntry *program_opts_entries(struct program_opts *opts)
 		  "Give the guest a copy of an image, as /dev/loopN (repeatable)", "IMAGE" },
 		{ "rootfs", 0, 0, G_OPTION_ARG_FILENAME, &inputs->rootfs,
 		  "Lay a folder or tar archive over the guest's root", "PATH" },
+		{ "cflags", 0, 0, G_OPTION_ARG_FILENAME, &inputs->cflags,
+		  "Compile and link C source with these flags too", "FLAGS" },
 		{ "cmdline", 0, 0, G_OPTION_ARG_FILENAME, &inputs->cmdline,
 		  "Add to the kernel's command line", "TEXT" },
 		{ "memory", 0, 0, G_OPTION_ARG_FILENAME, &opts->memory,

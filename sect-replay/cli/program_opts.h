@@ -8,7 +8,7 @@
 typedef struct program_opts {
 	struct program_inputs inputs;
 	char *memory;
-	GOptionEntry entries[8];
+	GOptionEntry entries[9];
 } program_opts;
 void program_opts_clear(struct program_opts *opts);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(program_opts, program_opts_clear)

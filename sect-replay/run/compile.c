@@ -26,6 +26,7 @@ struct job {
 	const char *dir; // private, and holds a copy of the source
 	const char *file; // that copy, as the compiler is given it
 	const char *headers; // the folder of the original
+	char **flags; // the user's, or NULL
 };
 
 static const char *failure_hint(const char *messages)
@@ -38,8 +39,7 @@ static const char *failure_hint(const char *messages)
 	if (strstr(messages, "undefined reference to `main'"))
 		return "\nhint: a program needs a main()";
 	if (strstr(messages, "undefined reference") || strstr(messages, "No such file"))
-		return "\nhint: if it needs a library, link it yourself with -static and give the "
-		       "binary";
+		return "\nhint: if it needs a library, give its -I, -L and -l with --cflags";
 	return "";
 }
 
@@ -60,11 +60,11 @@ static struct sr_error *run_compiler(const struct job *job, const char *const *a
 				     struct proc_result *ret)
 {
 	// The compiler takes its folder's name from $PWD, and so the one that build() maps away.
-	g_autofree char *pwd = g_strconcat("PWD=", job->dir, NULL);
+	g_autofree char *pwd = job->flags ? g_strdup("PWD") : g_strconcat("PWD=", job->dir, NULL);
 	const struct proc_opts opts = {
 		.argv = argv,
 		.package = "gcc",
-		.cwd = job->dir,
+		.cwd = job->flags ? NULL : job->dir,
 		.env = STRV("SOURCE_DATE_EPOCH=0", "LC_ALL=C", pwd),
 		.tree = true,
 		.timeout_ms = TIMEOUT_MS,
@@ -103,19 +103,25 @@ static struct sr_error *read_binary(const char *path, GBytes **ret)
 	return NULL;
 }
 
-static struct sr_error *build(const struct job *job, GBytes **ret)
+static struct sr_error *build(const struct job *job, const char *linking, GBytes **ret)
 {
 	g_autofree char *map = g_strdup_printf("-ffile-prefix-map=%s=.", job->headers);
 	g_autofree char *own_map = g_strdup_printf("-ffile-prefix-map=%s=.", job->dir);
-	g_autofree char *output = g_strconcat(job->file, ".out", NULL);
-	g_autofree char *path = g_build_filename(job->dir, output, NULL);
+	g_autofree char *name = g_path_get_basename(job->file);
+	g_autofree char *path = g_strconcat(job->dir, "/", name, ".out", NULL);
 	g_auto(proc_result) result = { 0 };
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	SR_TRY(run_compiler(job,
-			    STRV("cc", COMMON_FLAGS, "-iquote", job->headers, map, own_map, "-g1",
-				 "-static", "-o", output, "-x", "c", job->file, "-lrt", "-lutil",
-				 "-lm"),
-			    &result));
+	g_strv_builder_add_many(builder, "cc", COMMON_FLAGS, "-iquote", job->headers, map, own_map,
+				"-g1", linking, "-o", path, "-x", "c", job->file, "-x", "none",
+				NULL);
+	if (job->flags)
+		g_strv_builder_addv(builder, (const char **)job->flags);
+	g_strv_builder_add_many(builder, "-lrt", "-lutil", "-lm", NULL);
+
+	g_auto(GStrv) argv = g_strv_builder_end(builder);
+
+	SR_TRY(run_compiler(job, (const char *const *)argv, &result));
 	return read_binary(path, ret);
 }
 
@@ -170,10 +176,20 @@ static struct sr_error *build_cached(const struct job *job, GBytes **ret)
 
 	if ((*ret = cache_find(path)))
 		return NULL;
-	SR_TRY(build(job, ret));
+	SR_TRY(build(job, "-static", ret));
 	// The cache only saves time, so one that cannot be written is no fault.
 	sr_error_free(cache_store(cache, path, *ret));
 	return NULL;
+}
+
+// Whether a library lacks its static form shows only in the linker's failure.
+static struct sr_error *build_with_flags(const struct job *job, GBytes **ret)
+{
+	g_autoptr(sr_error) err = build(job, "-static", ret);
+
+	if (!err || !g_regex_match_simple("\\bld(\\.\\w+)?: ", err->message, G_REGEX_RAW, 0))
+		return g_steal_pointer(&err);
+	return build(job, "-no-pie", ret);
 }
 
 static struct sr_error *list_headers(const struct job *job, GPtrArray **ret)
@@ -199,7 +215,7 @@ static struct sr_error *list_headers(const struct job *job, GPtrArray **ret)
 }
 
 // Gives the binary, or with no @binary the headers.
-static struct sr_error *run_job(const char *path, const char *text, GBytes **binary,
+static struct sr_error *run_job(const char *path, const char *text, char **flags, GBytes **binary,
 				GPtrArray **used)
 {
 	g_autoptr(temp_dir) dir = NULL;
@@ -215,17 +231,34 @@ static struct sr_error *run_job(const char *path, const char *text, GBytes **bin
 
 	SR_TRY(file_write(copy, text, strlen(text)));
 
-	const struct job job = { text, dir->path, file, headers };
+	const struct job job = { text, dir->path, flags ? copy : file, headers, flags };
 
+	if (flags)
+		return build_with_flags(&job, binary);
 	return binary ? build_cached(&job, binary) : list_headers(&job, used);
 }
 
 struct sr_error *compile_program(const char *path, const char *text, GBytes **ret)
 {
-	return run_job(path, text, ret, NULL);
+	return run_job(path, text, NULL, ret, NULL);
+}
+
+struct sr_error *compile_with_flags(const char *path, const char *text, char **flags, GBytes **ret)
+{
+	return run_job(path, text, flags, ret, NULL);
+}
+
+char **compile_library_folders(char **flags)
+{
+	g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
+
+	for (; flags && *flags; flags++)
+		if (g_str_has_prefix(*flags, "-L"))
+			g_strv_builder_add(folders, (*flags)[2] ? *flags + 2 : flags[1] ?: "");
+	return g_strv_builder_end(folders);
 }
 
 struct sr_error *compile_list_headers(const char *path, const char *text, GPtrArray **ret)
 {
-	return run_job(path, text, NULL, ret);
+	return run_job(path, text, NULL, NULL, ret);
 }

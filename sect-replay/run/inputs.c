@@ -6,6 +6,7 @@
 #include "run/generated.h"
 #include "run/overlay.h"
 #include "run/syz_program.h"
+#include "run/userland.h"
 #include "util/file.h"
 #include "util/term.h"
 #include "util/text.h"
@@ -50,6 +51,8 @@ struct sr_error *program_add_inputs(struct program *program, const struct progra
 		g_strfreev(program->args);
 		program->args = g_strdupv(inputs->args);
 	}
+	if (inputs->cflags && program->kind != PROGRAM_C)
+		return sr_error_new(SR_ERR_INPUT, "--cflags is for a program that is C source");
 	if (inputs->cmdline) {
 		g_free(program->cmdline);
 		program->cmdline = g_strdup(inputs->cmdline);
@@ -75,9 +78,8 @@ static struct sr_error *check_interpreter(struct program *program, const char *i
 				    inputs->rootfs, interpreter);
 	return sr_error_new(SR_ERR_INPUT,
 			    "it is %s, and the guest has no %s\n"
-			    "hint: %sgive --rootfs with a folder or an archive that holds it",
-			    what, interpreter,
-			    script ? "" : "give its C source, link it with -static, or ");
+			    "hint: give --rootfs with a folder or an archive that holds it",
+			    what, interpreter);
 }
 
 static struct sr_error *load_executable(const char *path, GBytes *bytes,
@@ -92,20 +94,24 @@ static struct sr_error *load_executable(const char *path, GBytes *bytes,
 	new->binary = g_bytes_ref(bytes);
 	new->source = script ? g_bytes_ref(bytes) : NULL;
 	SR_TRY(program_add_inputs(new, inputs));
+	if (!inputs->rootfs)
+		SR_TRY(sr_error_wrap(userland_add(new, path, NULL), "%s", path));
 	if (interpreter)
 		SR_TRY(sr_error_wrap(check_interpreter(new, interpreter, inputs), "%s", path));
 	*ret = g_steal_pointer(&new);
 	return NULL;
 }
 
-static struct sr_error *compile_source(const char *path, struct program *program)
+static struct sr_error *compile_source(const char *path, char **flags, struct program *program)
 {
 	g_autoptr(text_reader) reader = NULL;
 	g_autofree char *text = NULL;
 
 	SR_TRY(text_open_bytes(path, program->source, 0, &reader));
 	SR_TRY(text_read_all(reader, MAX_SOURCE_BYTES, &text));
-	SR_TRY(sr_error_wrap(compile_program(path, text, &program->binary), "%s", path));
+	SR_TRY(sr_error_wrap(flags ? compile_with_flags(path, text, flags, &program->binary)
+				   : compile_program(path, text, &program->binary),
+			     "%s", path));
 	generated_equip(program, text);
 
 	// gdb shows the source and a finding offers it as repro.c, so keep what was compiled.
@@ -138,8 +144,13 @@ static struct sr_error *load_text(const char *path, GBytes *bytes,
 {
 	g_autofree char *name = g_path_get_basename(path);
 	g_autoptr(program) new = NULL;
+	g_auto(GStrv) flags = NULL;
+	GError *gerr = NULL;
 	bool c_source;
 
+	if (inputs->cflags && *inputs->cflags &&
+	    !g_shell_parse_argv(inputs->cflags, NULL, &flags, &gerr))
+		return sr_error_wrap(sr_error_from_glib(SR_ERR_INPUT, gerr), "--cflags");
 	SR_TRY(is_c_source(path, bytes, &c_source));
 	if (c_source) {
 		new = program_new(PROGRAM_C, name);
@@ -148,8 +159,14 @@ static struct sr_error *load_text(const char *path, GBytes *bytes,
 		SR_TRY(program_load_syz(path, bytes, inputs->descriptions, &new));
 	}
 	if (!new->binary)
-		SR_TRY(compile_source(path, new));
+		SR_TRY(compile_source(path, flags, new));
 	SR_TRY(program_add_inputs(new, inputs));
+
+	g_auto(GStrv) folders = compile_library_folders(flags);
+
+	if (c_source && !inputs->rootfs)
+		SR_TRY(sr_error_wrap(userland_add(new, path, (const char *const *)folders), "%s",
+				     path));
 	*ret = g_steal_pointer(&new);
 	return NULL;
 }

@@ -14,14 +14,15 @@ struct program_inputs {
 	char **disks; // images; the first is /sect/disk0 in the guest, and so on
 	char *rootfs; // a folder or a tar archive, laid over the guest's root
 	char *cmdline;
+	char *cflags; // more words for the compiler of C source, quoted as for a shell
 	unsigned memory_mib; // 0 for the default, raised to fit the files
 	char **descriptions; // of system calls, for a syzkaller program: see syz_table_load()
 };
 
 /**
- * Load the program at @path, which is told by its contents: C source, a static x86-64 binary, a
- * syzkaller program or a fuzzer's log, or, given a root file system that holds its interpreter, a
- * script or a dynamic binary. @inputs may be NULL.
+ * Load the program at @path, which is told by its contents: C source, an x86-64 binary, a script, a
+ * syzkaller program or a fuzzer's log. Without a root file system, what it needs is taken from the
+ * host (see userland.h). @inputs may be NULL.
  */
 struct sr_error *program_load_with(const char *path, const struct program_inputs *inputs,
 				   struct program **ret);
