@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "run/fail_on.h"
 
+#include "run/test_skip.h"
+
 static bool sleeps_for_ever(const struct run *run)
 {
 	g_autofree bool *seen = g_new0(bool, run->n_threads);
@@ -22,7 +24,12 @@ unsigned run_failure_flag(const struct run *run)
 {
 	if (run->end == SECT_END_TIME_BUDGET && run->wait_status < 0)
 		return sleeps_for_ever(run) ? RUN_FAIL_ON_HANG : 0;
-	return run->end == SECT_END_EXITED && run->wait_status > 0 ? RUN_FAIL_ON_EXIT : 0;
+	if (run->end != SECT_END_EXITED || run->wait_status <= 0)
+		return 0;
+
+	g_autofree char *skipped = test_skip_reason(run);
+
+	return skipped ? 0 : RUN_FAIL_ON_EXIT;
 }
 
 void run_judge(struct run *run, unsigned flags)

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "report/report.h"
+#include "run/test_skip.h"
 
 struct run *run_new(void)
 {
@@ -128,8 +129,11 @@ char *run_trouble(const struct run *run)
 	if (troubles[run->end] && !left_children)
 		return g_strdup_printf("%s%s%s", troubles[run->end], run->detail ? ": " : "",
 				       run->detail ?: "");
-	if (run->wait_status <= 0)
-		return NULL;
+
+	char *skipped = test_skip_reason(run);
+
+	if (skipped || run->wait_status <= 0)
+		return skipped;
 	if (WIFSIGNALED(run->wait_status))
 		return g_strdup_printf("the program was killed by signal %d (%s)",
 				       WTERMSIG(run->wait_status),

@@ -6,8 +6,8 @@
 #define ANY_STATUS (-1)
 #define SHOWN_BYTES 200
 
-// A status alone does not always tell: plenty of programs fail with 4 or 32, and a kselftest whose
-// cases were all skipped exits with 0.
+// A status alone does not always tell: mount fails with LTP's 32, and a kselftest whose cases were
+// all skipped exits with 0.
 static const struct convention {
 	int status;
 	const char *needed; // what the output must hold, or NULL
@@ -40,13 +40,13 @@ static char *find_line(const char *text, const char *pattern)
 
 char *test_skip_reason(const struct run *run)
 {
-	if (run->wait_status < 0 || !WIFEXITED(run->wait_status))
+	if (run->wait_status < 0 || !WIFEXITED(run->wait_status) ||
+	    (!run->wait_status && !(run->output && *run->output)))
 		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(conventions); i++) {
 		const struct convention *rule = &conventions[i];
 
-		if ((rule->status != ANY_STATUS && rule->status != WEXITSTATUS(run->wait_status)) ||
-		    (rule->needed && !(run->output && *run->output)))
+		if (rule->status != ANY_STATUS && rule->status != WEXITSTATUS(run->wait_status))
 			continue;
 
 		g_autofree char *sign = rule->needed ? find_line(run->output, rule->needed) : NULL;

@@ -24,7 +24,8 @@ load examples
 	done
 	tar -C root -czf root.tgz .
 	printf '#!/bin/sh\nkill -ABRT $$\n' >script
-	sect_json 128 record script --kernel "$(base_kernel)"
+	mkdir empty
+	sect_json 128 record script --kernel "$(base_kernel)" --rootfs empty
 	assert_json '.error | test("--rootfs")'
 	sect_json 1 record script --kernel "$(base_kernel)" -j 1 --runs 2 --rootfs root.tgz -o script.sect
 	replays_exactly script.sect 1

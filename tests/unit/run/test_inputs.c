@@ -166,7 +166,6 @@ static void test_bad_binaries(void **state)
 	assert_ok(file_write("foreign", header, size));
 	refuse("foreign", NULL, "for arm64");
 	tool(STRV("cc", "-o", "dynamic", "trivial.c"));
-	refuse("dynamic", NULL, "dynamically linked");
 	refuse("dynamic", &(struct program_inputs){ .rootfs = "root" }, "root holds no executable");
 	tool(STRV("cc", "-c", "trivial.c"));
 	refuse("trivial.o", NULL, "object file");
@@ -174,7 +173,8 @@ static void test_bad_binaries(void **state)
 
 static void test_scripts_need_their_interpreter(void **state)
 {
-	refuse("script", NULL, "the guest has no /bin/sh");
+	put("awk-script", "#!/usr/bin/awk -f\n", 0644);
+	refuse("awk-script", NULL, "the guest has no /usr/bin/awk");
 	put("dos", "#!/bin/sh\r\n", 0644);
 	refuse("dos", NULL, "Windows line endings");
 	put("looping", "#!/loop\n", 0644);

@@ -65,6 +65,7 @@ static struct trace *sample(void)
 		"d1",
 		bytes_of("CONFIG_WIDGET=y\n"),
 		t->kernel.patches,
+		t->kernel.module_files,
 	};
 	g_array_append_val(t->kernel.patches, patch);
 	t->machine = (struct trace_machine){ "0.1.0", "e0e0", "7.2.0", "microvm" };
