@@ -92,7 +92,7 @@ static char *describe_miss(const struct result *result, bool explain)
 					      : "its files hold no program to run");
 	if (result->synthesis)
 		g_string_append_printf(reason, "; %s", result->synthesis);
-	if (explain && first && first->note)
+	if (explain && first && first->note && !g_str_has_prefix(first->label, GENERATED_LABEL))
 		g_string_append_printf(reason, "; %s: %s", first->label, first->note);
 	return g_string_free(reason, false);
 }

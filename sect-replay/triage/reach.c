@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "triage/reach.h"
 
+#include <sys/syscall.h>
+
 #include "abi/point.h"
 #include "analysis/describe.h"
 #include "analysis/window.h"
@@ -171,11 +173,22 @@ static unsigned *find_owners(const struct run *run, const struct syz_prog *prog,
 			     const struct program *program)
 {
 	unsigned *owners = feedback_match_calls(run, prog, program);
+	unsigned last = NOT_IN_PROGRAM;
 
-	// Work items, timers and the closing of files are put down to the last call before them.
-	for (size_t i = 1; i < run->n_calls; i++)
-		if (owners[i] == NOT_IN_PROGRAM)
-			owners[i] = owners[i - 1];
+	// Work items, timers and the steps of a helper are put down to the last call before them.
+	// What the program's end frees is put down to none: no call can be made to race with it.
+	for (size_t i = 0; i < run->n_calls; i++) {
+		const struct sect_call *call = &run->calls[i];
+		bool in_kernel = call->nr >= SECT_CALL_WORK,
+		     in_worker = run->threads[call->thread].process != call->thread;
+
+		if (!in_kernel && call->flags & SECT_CALL_THREAD_SETUP &&
+		    call->nr != SYS_exit_group)
+			continue;
+		if (owners[i] == NOT_IN_PROGRAM && (in_kernel || in_worker))
+			owners[i] = last;
+		last = owners[i];
+	}
 	return owners;
 }
 
@@ -234,23 +247,33 @@ static bool are_one_object(const struct run *run, const struct sect_event *a,
 	return event_allocation(run, a) == event_allocation(run, b);
 }
 
+// Two calls are a better guess than one call against a copy of itself. Where a side is open, what
+// most often crashes another call is to free its memory, or to clear a word that it reads.
+static enum reach_promise judge_pair(const struct sect_event *a, const struct sect_event *b,
+				     bool one_call, bool open)
+{
+	bool destroys =
+		b->kind == SECT_FREE || (a->kind == SECT_READ && b->flags & SECT_HAS_VALUE &&
+					 !b->value && b->size == sizeof(uint64_t));
+
+	return one_call || (open && !destroys) ? REACH_POSSIBLE : REACH_LIKELY;
+}
+
 static void find_shared(const struct run *run, const unsigned *owners, const GPtrArray *firsts,
 			const GPtrArray *seconds, bool open, struct reach *reach)
 {
 	ptr_array_each(const struct sect_event, a, firsts) {
 		ptr_array_each(const struct sect_event, b, seconds) {
 			unsigned x = owner_of(owners, a), y = owner_of(owners, b);
+			enum reach_promise promise = judge_pair(a, b, x == y, open);
 
-			// Two calls are a better guess than one call against a copy of itself.
 			if (!events_conflict(a, b) || (open && y <= x) ||
-			    (reach->shared && x == y) || !are_one_object(run, a, b))
+			    promise <= reach->promise || !are_one_object(run, a, b))
 				continue;
-			reach->shared = true;
+			reach->promise = promise;
 			reach->calls[0] = x;
 			reach->calls[1] = y;
 			reach->places = sect_mix(a->pc, b->pc);
-			if (x != y)
-				return;
 		}
 	}
 }

@@ -25,6 +25,13 @@ bool reach_goal_names_call(const struct reach_goal *goal, unsigned side, const c
 /** A side's function whose innermost frames the kernel has none of, or NULL. */
 const char *reach_goal_absent(const struct reach_goal *goal);
 
+/** Whether two accesses like the sides' touched the same memory. */
+enum reach_promise {
+	REACH_APART,
+	REACH_POSSIBLE,
+	REACH_LIKELY,
+};
+
 struct reach {
 	struct side_reach {
 		unsigned call; // the call of the program that came nearest
@@ -33,8 +40,8 @@ struct reach {
 		bool novel; // on the way it ran code that no earlier run had
 		const char *innermost; // of the functions that it ran, or NULL
 	} sides[REACH_SIDES];
-	bool shared; // two accesses like the sides' touched the same memory, in these calls:
-	unsigned calls[REACH_SIDES];
+	enum reach_promise promise;
+	unsigned calls[REACH_SIDES]; // that made the two accesses
 	uint64_t places; // a hash of those two accesses' instructions
 };
 

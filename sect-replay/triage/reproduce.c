@@ -291,8 +291,7 @@ static struct sr_error *try_generated(struct state *state, struct synthesis *mak
 			break;
 
 		g_autofree char *text = syz_prog_print(prog);
-		g_autofree char *label =
-			g_strdup_printf("generated program %08x", g_str_hash(text));
+		g_autofree char *label = g_strdup_printf(GENERATED_LABEL "%08x", g_str_hash(text));
 		// Most races of two calls show at once, so only now and then does one get longer.
 		unsigned effort = n % EFFORT_GROWTH == EFFORT_GROWTH - 1
 					  ? FIRST_EFFORT * EFFORT_GROWTH

@@ -6,6 +6,8 @@
 #include "triage/candidate.h"
 #include "triage/result.h"
 
+#define GENERATED_LABEL "generated program "
+
 /** A failure that repeats, with all that it takes to run it again. */
 typedef struct hit {
 	char *label; // of its candidate

@@ -23,12 +23,19 @@
 #define FRESH_PERCENT 25
 #define JOIN_PERCENT 70
 #define SEED_PERCENT 60
+#define POSSIBLE_COST 4 // in earlier sightings of a likely pair
 
 /** A program that ends with the call that came nearest to a side. */
 struct parent {
 	struct syz_prog *prog;
 	unsigned merit;
 	bool hit;
+};
+
+/** A program to search. */
+struct proposal {
+	struct syz_prog *prog;
+	unsigned cost; // 0 for a likely pair that has had no search
 };
 
 struct synthesis {
@@ -39,7 +46,8 @@ struct synthesis {
 	GRand *rng;
 	struct generator *generator;
 	GPtrArray *seeds; // struct syz_prog, not run yet; the last goes first
-	GQueue ready; // struct syz_prog, to be searched
+	GArray *ready; // struct proposal
+	int64_t generated_us, began_at; // how long generating has taken, and since when
 	GHashTable *pairs; // a hash of two calls and their accesses, to the times that it was seen
 	unsigned runs, searched;
 	struct {
@@ -62,7 +70,9 @@ void synthesis_destroy(struct synthesis *s)
 		g_ptr_array_unref(s->sides[i].signatures);
 		g_array_unref(s->sides[i].parents);
 	}
-	g_queue_clear_full(&s->ready, (GDestroyNotify)syz_prog_free);
+	array_each(struct proposal, proposal, s->ready)
+		syz_prog_free(proposal->prog);
+	g_array_unref(s->ready);
 	g_ptr_array_unref(s->seeds);
 	g_hash_table_unref(s->pairs);
 	generator_destroy(s->generator);
@@ -124,6 +134,7 @@ struct sr_error *synthesis_create(struct session *session, const struct syz_tabl
 				 g_rand_new_with_seed(seed),
 				 .seeds = g_ptr_array_new_with_free_func(
 					 (GDestroyNotify)syz_prog_free),
+				 .ready = g_array_new(false, false, sizeof(struct proposal)),
 				 .pairs = g_hash_table_new(NULL, NULL) };
 	for (unsigned i = 0; i < REACH_SIDES; i++) {
 		s->sides[i].signatures = g_ptr_array_new();
@@ -268,6 +279,16 @@ static void keep_parent(struct synthesis *s, unsigned side, const struct syz_pro
 	g_array_remove_index(parents, worst);
 }
 
+static void propose(struct synthesis *s, struct syz_prog *prog, unsigned cost)
+{
+	struct proposal new = { prog, cost };
+	unsigned at = 0;
+
+	array_each(const struct proposal, other, s->ready)
+		at += other->cost <= cost;
+	g_array_insert_val(s->ready, at, new);
+}
+
 static void make_races(struct synthesis *s, const struct syz_prog *prog, const struct reach *reach)
 {
 	const struct call_ref a = { prog, reach->calls[0] }, b = { prog, reach->calls[1] };
@@ -282,10 +303,11 @@ static void make_races(struct synthesis *s, const struct syz_prog *prog, const s
 		return;
 
 	g_autoptr(syz_prog) adjacent = combine_own(a, b, false);
+	unsigned cost = seen - 1 + (reach->promise == REACH_LIKELY ? 0 : POSSIBLE_COST);
 
-	g_queue_push_tail(&s->ready, combine_race(adjacent, 0));
+	propose(s, combine_race(adjacent, 0), cost);
 	if (a.index != b.index)
-		g_queue_push_tail(&s->ready, combine_race(adjacent, 1));
+		propose(s, combine_race(adjacent, 1), cost);
 }
 
 static struct sr_error *try_program(struct synthesis *s, const struct syz_prog *prog)
@@ -302,7 +324,7 @@ static struct sr_error *try_program(struct synthesis *s, const struct syz_prog *
 	s->runs++;
 	if (once->title) {
 		if (ranking_compare(s->ranking, s->session->symtab, once) != LIKENESS_NONE)
-			g_queue_push_tail(&s->ready, syz_prog_copy(prog));
+			propose(s, syz_prog_copy(prog), 0);
 		return NULL;
 	}
 
@@ -310,9 +332,16 @@ static struct sr_error *try_program(struct synthesis *s, const struct syz_prog *
 
 	for (unsigned i = 0; i < REACH_SIDES; i++)
 		keep_parent(s, i, prog, &reach.sides[i]);
-	if (reach.shared)
+	if (reach.promise)
 		make_races(s, prog, &reach);
 	return NULL;
+}
+
+// Searches would otherwise take all the time, on the first pairs that were found.
+static bool is_time_to_search(const struct synthesis *s, int64_t now)
+{
+	return s->ready->len && (!g_array_index(s->ready, struct proposal, 0).cost ||
+				 2 * s->generated_us >= now - s->began_at);
 }
 
 struct sr_error *synthesis_next(struct synthesis *s, int64_t deadline, struct syz_prog **ret)
@@ -320,9 +349,12 @@ struct sr_error *synthesis_next(struct synthesis *s, int64_t deadline, struct sy
 	*ret = NULL;
 	if (reach_goal_absent(s->goal))
 		return NULL;
-	while (g_get_monotonic_time() < deadline) {
+	s->began_at = s->began_at ?: g_get_monotonic_time();
+	for (int64_t now; (now = g_get_monotonic_time()) < deadline;) {
 		SR_TRY(interrupt_check());
-		if ((*ret = g_queue_pop_head(&s->ready))) {
+		if (is_time_to_search(s, now)) {
+			*ret = g_array_index(s->ready, struct proposal, 0).prog;
+			g_array_remove_index(s->ready, 0);
 			s->searched++;
 			break;
 		}
@@ -333,6 +365,7 @@ struct sr_error *synthesis_next(struct synthesis *s, int64_t deadline, struct sy
 		term_progress("%s", state);
 		if (prog->calls->len && prog->calls->len <= MAX_CALLS)
 			SR_TRY(try_program(s, prog));
+		s->generated_us += g_get_monotonic_time() - now;
 	}
 	return NULL;
 }
