@@ -47,22 +47,24 @@ void coverage_mark(struct coverage *coverage, uint64_t pair, unsigned marks)
 				    GUINT_TO_POINTER(marks_of(coverage, pair) | marks));
 }
 
-uint64_t conflict_pair(const struct run *run, const struct conflict *conflict)
+// The kernel's own activities have no lasting names.
+static uint64_t side_of(const struct run *run, uint32_t index)
 {
-	uint32_t a = run->events[conflict->first].pc, b = run->events[conflict->second].pc;
+	const struct sect_thread *thread = &run->threads[run->events[index].thread];
 
-	return sect_mix(MIN(a, b), MAX(a, b));
+	return sect_mix(thread->kind == SECT_THREAD_TASK ? thread->name : thread->function,
+			run->events[index].pc);
 }
 
-// Where two threads run one instruction, the order is that of the threads.
+uint64_t conflict_pair(const struct run *run, const struct conflict *conflict)
+{
+	return side_of(run, conflict->first) + side_of(run, conflict->second);
+}
+
 static enum pair_mark order_mark(const struct run *run, const struct conflict *conflict)
 {
-	const struct sect_event *a = &run->events[conflict->first],
-				*b = &run->events[conflict->second];
-	bool ascends = a->pc != b->pc ? a->pc < b->pc
-				      : run->threads[a->thread].name < run->threads[b->thread].name;
-
-	return ascends ? PAIR_ONE_ORDER : PAIR_OTHER_ORDER;
+	return side_of(run, conflict->first) < side_of(run, conflict->second) ? PAIR_ONE_ORDER
+									      : PAIR_OTHER_ORDER;
 }
 
 static bool has_all(unsigned marks, unsigned wanted)

@@ -30,7 +30,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(coverage, coverage_destroy)
 /** Take in @run, whose backtracks_find() is @backtracks. */
 void coverage_add(struct coverage *coverage, struct run *run, const GArray *backtracks);
 
-/** Names the two instructions of @conflict, whichever came first. Never 0. */
+/** Names the two instructions of @conflict and their threads, whichever came first. */
 uint64_t conflict_pair(const struct run *run, const struct conflict *conflict);
 
 enum pair_mark {
