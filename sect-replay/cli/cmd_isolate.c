@@ -174,6 +174,7 @@ static struct sr_error *run_isolate(char **argv, enum exit_status *status)
 	SR_TRY(load_pair(arguments.words, &program_options, &both));
 	if (namespaces)
 		SR_TRY(sr_error_wrap(isolate_set_namespaces(both, namespaces), "--namespaces"));
+	SR_TRY(args_check_unread(output));
 	SR_TRY(kernel_opts_resolve(&kernel_options, NULL, &guest));
 	SR_TRY(session_create(guest, both, &(struct session_opts){ .jobs = 1 }, &work));
 	SR_TRY(isolate_check(work, false, &result));

@@ -212,6 +212,7 @@ static struct sr_error *run_record(char **argv, enum exit_status *status)
 	SR_TRY(output ? args_check_output(&spec, args.words, &output)
 		      : file_check_dir_writable("."));
 	SR_TRY(program_opts_load(&inputs, args.words[0], args.rest, &program));
+	SR_TRY(args_check_unread(output));
 	SR_TRY(fitting || fit_only ? fit(&kernel_options, program, search.report, fit_only,
 					 &fragment_path, &kernel)
 				   : kernel_opts_resolve(&kernel_options, NULL, &kernel));

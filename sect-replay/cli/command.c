@@ -127,3 +127,10 @@ struct sr_error *args_check_output(const struct args_spec *spec, char *const *wo
 						    option->long_name, path);
 	return NULL;
 }
+
+struct sr_error *args_check_unread(const char *output)
+{
+	if (output && file_was_read(output))
+		return sr_error_new(SR_ERR_INPUT, "the output would replace the input, %s", output);
+	return NULL;
+}

@@ -49,3 +49,5 @@ struct sr_error *args_parse(const struct args_spec *spec, char **argv, struct ar
  */
 struct sr_error *args_check_output(const struct args_spec *spec, char *const *words,
 				   char *const *output);
+/** Once the inputs are loaded: @output, which may be NULL, must be no file that they led to. */
+struct sr_error *args_check_unread(const char *output);

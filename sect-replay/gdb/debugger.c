@@ -14,6 +14,7 @@
 #include "gdb/proxy.h"
 #include "kbuild/kernel.h"
 #include "run/modules.h"
+#include "run/headers.h"
 #include "util/assets.h"
 #include "util/file.h"
 #include "util/interrupt.h"
@@ -88,8 +89,11 @@ static struct sr_error *write_program(const struct program *program, const char 
 
 	g_autofree char *name = g_path_get_basename(program->name);
 	g_autofree char *source = g_build_filename(source_dir, name, NULL);
-	g_autoptr(GString) text = g_string_new_len(g_bytes_get_data(program->source, NULL),
-						   (gssize)g_bytes_get_size(program->source));
+	g_autofree char *whole = g_strndup(g_bytes_get_data(program->source, NULL) ?: "",
+					   g_bytes_get_size(program->source));
+	// The binary's line numbers are those of the file without its headers.
+	g_autofree char *own = headers_remove(whole);
+	g_autoptr(GString) text = g_string_new(own);
 
 	g_string_replace(text, "\r\n", "\n", 0);
 

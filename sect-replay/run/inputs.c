@@ -4,6 +4,7 @@
 #include "run/binary.h"
 #include "run/compile.h"
 #include "run/generated.h"
+#include "run/headers.h"
 #include "run/overlay.h"
 #include "run/syz_program.h"
 #include "run/userland.h"
@@ -115,10 +116,11 @@ static struct sr_error *compile_source(const char *path, char **flags, struct pr
 	generated_equip(program, text);
 
 	// gdb shows the source and a finding offers it as repro.c, so keep what was compiled.
-	size_t len = strlen(text);
+	char *whole = NULL;
 
+	SR_TRY(sr_error_wrap(headers_embed(path, text, &whole), "%s", path));
 	g_bytes_unref(program->source);
-	program->source = g_bytes_new_take(g_steal_pointer(&text), len);
+	program->source = g_bytes_new_take(whole, strlen(whole));
 	return NULL;
 }
 

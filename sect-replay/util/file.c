@@ -40,6 +40,41 @@ static struct sr_error *read_all(int fd, const char *path, size_t max_bytes, GSt
 	}
 }
 
+static GHashTable *files_read; // by file_identity()
+G_LOCK_DEFINE_STATIC(files_read);
+
+// With its time of change, since the inode of a file that was removed may be used again.
+static char *file_identity(const struct stat *st)
+{
+	return g_strdup_printf("%ju %ju %jd.%ld", (uintmax_t)st->st_dev, (uintmax_t)st->st_ino,
+			       (intmax_t)st->st_ctim.tv_sec, st->st_ctim.tv_nsec);
+}
+
+static void note_read(int fd)
+{
+	struct stat st;
+
+	if (fstat(fd, &st) || !S_ISREG(st.st_mode))
+		return;
+	G_LOCK(files_read);
+	files_read = files_read ?: g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_hash_table_add(files_read, file_identity(&st));
+	G_UNLOCK(files_read);
+}
+
+bool file_was_read(const char *path)
+{
+	struct stat st;
+	g_autofree char *identity = stat(path, &st) ? NULL : file_identity(&st);
+
+	G_LOCK(files_read);
+
+	bool known = identity && files_read && g_hash_table_contains(files_read, identity);
+
+	G_UNLOCK(files_read);
+	return known;
+}
+
 struct sr_error *file_read(const char *path, size_t max_bytes, GBytes **ret)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -49,6 +84,7 @@ struct sr_error *file_read(const char *path, size_t max_bytes, GBytes **ret)
 	g_autoptr(GString) data = g_string_new(NULL);
 	struct sr_error *err = read_all(fd, path, max_bytes, data);
 
+	note_read(fd);
 	close(fd);
 	if (!err)
 		*ret = g_string_free_to_bytes(g_steal_pointer(&data));

@@ -8,6 +8,8 @@
 struct sr_error *file_read(const char *path, size_t max_bytes, GBytes **ret);
 /** A descriptor of a nameless file that holds @data, or -1 with errno set. */
 int file_in_memory(const void *data, size_t len);
+/** Whether this process has read the file at @path with file_read(), under whatever name. */
+bool file_was_read(const char *path);
 /** Replace @path atomically. On failure its old contents remain. */
 struct sr_error *file_write(const char *path, const void *data, size_t len);
 /** Fail now if file_write() to @path is bound to fail after long work. */

@@ -34,3 +34,14 @@ keeps() {
 	keeps "would replace the input" export mine --delay-patch -o mine
 	keeps "the file of --perfetto" explain "$trace" --html new --perfetto ./new
 }
+
+@test "nor over a header, or a file in a folder, that its inputs lead to" {
+	mkdir root
+	echo precious >root/inner
+	echo '#define ZERO 0' >zero.h
+	printf '#include "zero.h"\nint main(void) { return ZERO; }\n' >main.c
+	keeps "would replace the input" record main.c -o zero.h
+	keeps "would replace the input" record main.c --rootfs root -o root/inner
+	keeps "would replace the input" isolate main.c main.c -o zero.h
+	[[ $(<zero.h) == '#define ZERO 0' && $(<root/inner) == precious ]]
+}
