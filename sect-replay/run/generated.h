@@ -4,5 +4,5 @@
 
 #include "run/program.h"
 
-/** If syzkaller wrote @source, give @program what it needs. Calling it again adds nothing. */
+/** If syzkaller wrote @source, give @program what it needs. */
 void generated_equip(struct program *program, const char *source);

@@ -3,6 +3,7 @@
 
 #include "run/compile.h"
 #include "run/generated.h"
+#include "run/userland.h"
 #include "syz/options.h"
 #include "util/file.h"
 #include "util/proc.h"
@@ -156,25 +157,39 @@ static struct sr_error *compile_text(const char *dir, const char *text, GBytes *
 static struct sr_error *convert_one(const struct syz_prog *prog, const char *dir,
 				    struct program *program)
 {
-	char *text;
+	g_autofree char *path = g_build_filename(dir, "repro.c", NULL);
+	char *text = NULL;
 
 	SR_TRY(write_c(prog, dir, &text));
 	program->source = g_bytes_new_take(text, strlen(text));
 	generated_equip(program, text);
-	return compile_text(dir, text, &program->binary);
+	SR_TRY(compile_text(dir, text, &program->binary));
+	return userland_add(program, path, NULL);
+}
+
+static void take_new_files(struct program *to, const struct program *from)
+{
+	ptr_array_each(const struct guest_file, file, from->files) {
+		bool known = false;
+
+		ptr_array_each(const struct guest_file, old, to->files)
+			known |= streq(old->path, file->path);
+		if (!known)
+			program_add_file(to, file->path, file->type, file->mode, file->data);
+	}
 }
 
 // syzkaller has no words for different programs side by side, so each becomes a binary of its own.
 static struct sr_error *convert_each(const struct syz_prog *prog, const char *dir,
-				     struct program *program)
+				     struct program *whole)
 {
 	g_autoptr(GString) launcher = g_string_new("#include <sys/wait.h>\n#include <unistd.h>\n"
 						   "int main(void)\n{\n");
 
 	for (unsigned process = 0; process < syz_prog_processes(prog); process++) {
 		g_autoptr(syz_prog) own = syz_prog_copy(prog);
-		g_autofree char *path = g_strdup_printf(PROCESS_PATH, process), *text = NULL;
-		g_autoptr(GBytes) binary = NULL;
+		g_autofree char *path = g_strdup_printf(PROCESS_PATH, process);
+		g_autoptr(program) part = program_new(PROGRAM_C, whole->name);
 
 		for (unsigned i = own->calls->len; i--;) {
 			if (syz_prog_call(own, i)->process == process)
@@ -186,16 +201,15 @@ static struct sr_error *convert_each(const struct syz_prog *prog, const char *di
 			continue;
 		own->options.tmpdir = true;
 		own->options.procs = 1;
-		SR_TRY(write_c(own, dir, &text));
-		SR_TRY(compile_text(dir, text, &binary));
-		generated_equip(program, text);
-		program_add_file(program, path, GUEST_FILE, 0755, binary);
+		SR_TRY(convert_one(own, dir, part));
+		take_new_files(whole, part);
+		program_add_file(whole, path, GUEST_FILE, 0755, part->binary);
 		g_string_append_printf(launcher,
 				       "\tif (!fork())\n\t\treturn execl(\"%s\", \"%s\", NULL);\n",
 				       path, path);
 	}
 	g_string_append(launcher, "\twhile (wait(NULL) > 0)\n\t\t;\n\treturn 0;\n}\n");
-	return compile_text(dir, launcher->str, &program->binary);
+	return compile_text(dir, launcher->str, &whole->binary);
 }
 
 struct sr_error *syzkaller_convert(const struct syz_prog *prog, const char *name,
