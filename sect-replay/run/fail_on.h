@@ -5,8 +5,8 @@
 #include "run/run.h"
 
 // Flags of a struct sect_scope, so that a trace keeps them. Only the host reads them.
-#define RUN_FAIL_ON_EXIT (1U << 16) // an exit status other than 0, or death by a signal
-#define RUN_FAIL_ON_HANG (1U << 17) // every thread sleeps, and no timeout is due to wake one
+#define RUN_FAIL_ON_EXIT (1U << 8) // an exit status other than 0, or death by a signal
+#define RUN_FAIL_ON_HANG (1U << 9) // every thread sleeps, and no timeout is due to wake one
 
 #define RUN_HANG_TITLE "the program hangs"
 
