@@ -23,9 +23,16 @@ enum sect_scope_flags {
 	SECT_SCOPE_FROM_THREAD = 1 << 1,
 	// Only threads that put themselves under SCHED_EXT are controlled.
 	SECT_SCOPE_MARKED = 1 << 2,
-	// Every call is untraced, and the run ends once a process has reaped three children.
+	// Every call is untraced, and the run ends once a process has reaped three children,
+	// or @first_iteration of them if that is more.
 	SECT_SCOPE_PROBE = 1 << 3,
 };
+
+// The rest of a scope's flags are two slots. Each is 0, or one more than the number of a system
+// call that stays untraced because its accesses would not fit in the log.
+#define SECT_SCOPE_SLOTS 2
+#define SECT_SCOPE_SLOT_SHIFT(slot) (12 + 10 * (slot))
+#define SECT_SCOPE_SLOT(flags, slot) ((flags) >> SECT_SCOPE_SLOT_SHIFT(slot) & 0x3ff)
 
 // Which part of the program a run covers. All zero is the whole of it, within default budgets.
 struct sect_scope {

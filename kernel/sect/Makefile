@@ -5,4 +5,4 @@ KCOV_INSTRUMENT := n
 UBSAN_SANITIZE := n
 ccflags-y += -I$(src)
 
-obj-y += calls.o device.o interrupts.o log.o machine.o observe.o run.o switch.o sync.o threads.o
+obj-y += calls.o device.o interrupts.o log.o machine.o modules.o observe.o run.o switch.o sync.o threads.o

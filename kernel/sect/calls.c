@@ -126,6 +126,14 @@ static bool is_output(const struct sect_call *call)
 	return (call->nr == __NR_write || call->nr == __NR_writev) && sect_is_output(call->args[0]);
 }
 
+static bool is_too_long(unsigned int nr)
+{
+	for (int slot = 0; slot < SECT_SCOPE_SLOTS; slot++)
+		if (SECT_SCOPE_SLOT(sect_run.scope.flags, slot) == nr + 1)
+			return true;
+	return false;
+}
+
 static unsigned int quantum(void)
 {
 	if (sect_run.scope.flags & SECT_SCOPE_PROBE)
@@ -176,8 +184,8 @@ bool sect_syscall_begin(struct pt_regs *regs, int nr)
 	bool wide = sect_run.scope.flags & SECT_SCOPE_WIDE;
 
 	// A program that executes another may be racing with that.
-	context->traced =
-		sect_run.armed && !context->starting && (own || wide || nr == __NR_execve);
+	context->traced = sect_run.armed && !context->starting && !is_too_long(nr) &&
+			  (own || wide || nr == __NR_execve);
 	if (!context->traced)
 		call->flags |= SECT_CALL_UNTRACED;
 	if (!own)
@@ -264,7 +272,8 @@ void sect_syscall_end(void)
 		context->starting = true;
 	context->traced &= sect_run.scope.flags & SECT_SCOPE_WIDE && !context->starting;
 	if (sect_run.scope.flags & SECT_SCOPE_PROBE && call->nr == __NR_wait4 && result > 0 &&
-	    ++sect_task(current)->reaped >= PROBE_ITERATIONS &&
+	    ++sect_task(current)->reaped >=
+		    max_t(u32, sect_run.scope.first_iteration, PROBE_ITERATIONS) &&
 	    sect_task(current)->children == sect_task(current)->reaped)
 		sect_run_stop(SECT_END_LOOP_SEEN);
 	sect_leave(flags);

@@ -107,6 +107,8 @@ void sect_fork_gate(void);
 void sect_exit(void);
 void sect_work_begin(const void *work, const void *function);
 void sect_work_end(void);
+
+void *sect_module_memory(const char *name, unsigned int part, void *memory, size_t size);
 void sect_tick(void);
 void sect_oops(void);
 
