@@ -26,6 +26,8 @@ enum sect_scope_flags {
 	// Every call is untraced, and the run ends once a process has reaped three children,
 	// or @first_iteration of them if that is more.
 	SECT_SCOPE_PROBE = 1 << 3,
+	// The guest has two CPUs, so a rule can also fire where preemption is off.
+	SECT_SCOPE_TWO_CPUS = 1 << 4,
 };
 
 // The rest of a scope's flags are two slots. Each is 0, or one more than the number of a system

@@ -21,7 +21,8 @@ enum sect_event_kind {
 	SECT_LOCK, // asks for the lock at @addr; @size is an enum sect_lock_mode
 	SECT_ENTER, // @call begins; there is no @pc
 	SECT_LEAVE, // @call returns @value; there is no @pc
-	// The thread gives up the CPU by itself, and a policy may pick who follows.
+	// The thread gives up the CPU by itself, and a policy may pick who follows. A SECT_BLOCK
+	// with SECT_ATOMIC is a spin: the thread keeps its CPU, and the other CPU goes on.
 	SECT_BLOCK, // @addr is the lock that it waits for, or 0; @value is its timeout in ns, or 0
 	SECT_EXIT,
 	// The rest are only logged.
@@ -62,13 +63,15 @@ enum sect_deferral {
 };
 
 enum sect_event_flags {
-	SECT_PREEMPTIBLE = 1 << 0, // a switch is possible here
+	SECT_PREEMPTIBLE =
+		1 << 0, // a switch is possible here; with SECT_ATOMIC, it freezes the CPU
 	SECT_IN_RCU = 1 << 1,
 	SECT_OWN_STACK = 1 << 2, // @addr is in the thread's own kernel stack
 	SECT_PER_CPU = 1 << 3, // @addr is per-CPU data
 	SECT_HAS_VALUE = 1 << 4, // @value is what was read, or what the write left
 	SECT_CONTENDED = 1 << 5, // another participant could have run
 	SECT_ATOMIC = 1 << 6, // preemption is off, or this is an interrupt
+	SECT_ON_CPU1 = 1 << 7,
 };
 
 struct sect_event {
@@ -95,23 +98,25 @@ struct sect_stack {
 
 enum sect_thread_kind {
 	SECT_THREAD_TASK, // a thread or process of the program
-	SECT_THREAD_WORK, // one execution of a work item, by whichever kworker
+	SECT_THREAD_WORK, // one execution of a work item, by whichever kworker; or a kernel thread
+	// There is a second of each of these, with ordinal 1, once both CPUs are in such a handler.
 	SECT_THREAD_SOFTIRQ, // all softirq handlers: timers, RCU callbacks, received packets
-	SECT_THREAD_HARDIRQ, // all hrtimer callbacks
+	SECT_THREAD_HARDIRQ, // all hrtimer callbacks and irq_works
 };
 
 struct sect_thread {
 	__u64 name; // a hash of the parent's name or of @function, and of @ordinal
 	__u64 task; // the struct task_struct, or 0
 	__u32 pid;
-	__u32 function; // of a work item
+	__u32 function; // of a work item or a kernel thread
 	__u32 ordinal; // among the parent's children, or the executions of @function; from 0
 	__u16 parent; // SECT_NO_THREAD for a root, and for all but tasks
 	__u16 process; // the first thread of its process
 	__u32 born; // how many events, and how many calls, preceded it
 	__u32 born_calls;
 	__u8 kind;
-	__u8 pad[7];
+	__u8 dedicated; // a SECT_THREAD_WORK that is a kernel thread, and no work item
+	__u8 pad[6];
 };
 
 // What stands in struct sect_call for a system call's number, in other kinds of activity. Where
@@ -120,7 +125,7 @@ enum sect_pseudo_call {
 	SECT_CALL_WORK = 1024, // args[0] is the work function
 	SECT_CALL_SOFTIRQ, // args[0] is the vector; args[1] is the timer or RCU callback, or 0
 	SECT_CALL_HRTIMER, // args[0] is the callback
-	SECT_CALL_KERNEL, // the whole life of a thread that the kernel made for the program
+	SECT_CALL_KERNEL, // the whole life of a kernel thread; args[0] is its function, or 0
 	SECT_CALL_FAULT, // a page fault in user mode, on memory that the program mapped at args[0]
 	SECT_CALL_NUMBERS,
 };
@@ -171,6 +176,9 @@ struct sect_switch {
 // At a point, the thread is parked. It resumes when a rule names it, or once no other
 // participant can run and @hold_ms of guest time have passed. At a SECT_BLOCK or SECT_EXIT,
 // the rule only picks who follows.
+//
+// At a SECT_ATOMIC point the thread's CPU is frozen with it, and the others go on on the other CPU.
+// It also resumes when that CPU spins.
 struct sect_rule {
 	__u64 key; // of the event
 	__u64 to; // the name of the thread that runs next, or 0 for the default order

@@ -15,10 +15,13 @@
 #define SECT_MAX_READY 128
 
 enum sect_point_op {
-	SECT_OP_EVENT, // a preemptible point, a block, an exit, or a spent budget
+	SECT_OP_EVENT, // a point, a block, an exit, or a spent budget
 	SECT_OP_BEGIN, // run number @key begins
 	SECT_OP_BORN, // @thread has the name @key; @kind is its enum sect_thread_kind
 	SECT_OP_END, // release every hold. @contended says whether a participant is still queued
+	// May the frozen @thread go on? @contended says that the other CPU spins. The answer is
+	// SECT_GO_ON, SECT_SWITCH if it is the other CPU's turn, or SECT_WAIT.
+	SECT_OP_THAW,
 };
 
 enum sect_verdict {
@@ -26,6 +29,7 @@ enum sect_verdict {
 	SECT_SWITCH, // the policy decided: park the thread, or at a block, pick @to
 	SECT_SERVE, // let the service DSQ run, then ask again
 	SECT_OVERFLOW, // more than SECT_MAX_READY participants are runnable
+	SECT_WAIT, // ask again when something has happened, or after @to ns if that is not 0
 };
 
 struct sect_point {
@@ -40,7 +44,9 @@ struct sect_point {
 	__u32 hold_ms;
 	__u8 verdict;
 	__u8 contended;
-	__u8 pad[2];
+	// More of the question.
+	__u8 cpu;
+	__u8 freezes; // the thread cannot be preempted, so parking it freezes @cpu
 };
 
 // One step of a 64-bit hash: the finaliser of splitmix64.

@@ -5,6 +5,9 @@
 // program's oldest runnable thread, then work items, then parked threads in the order in which
 // they were parked. A policy is a way of departing from that order, and each departure can be
 // written as a struct sect_rule, so replay is just the policy that looks rules up.
+//
+// With two CPUs, one participant still runs at a time. Parking one that cannot be preempted
+// freezes its CPU, and then only those that may use the other CPU can be picked.
 #ifndef SECT_BPF_POLICY_H
 #define SECT_BPF_POLICY_H
 
@@ -17,6 +20,9 @@
 #define POLICY_MAX_DEPTH 16
 #define POLICY_LAG_BITS 13
 #define POLICY_MS 1000000ULL
+#define POLICY_CPUS 2
+// A frozen CPU may hold up the timer of sched_ext's watchdog, which has 15 s to spare.
+#define POLICY_MAX_FREEZE_MS 10000
 
 // The verifier checks a global function once, rather than along every path that calls it.
 #ifdef __bpf__
@@ -37,6 +43,9 @@ struct policy_thread {
 	__u8 kind;
 	__u8 writes;
 	__u16 lag; // steps of the random walk that it sits out
+	__u16 beneath; // the frozen thread that it interrupted, as in @frozen below
+	__u8 is_frozen;
+	__u8 cpus; // a bit for each CPU that it may run on, or 0 for any
 };
 
 struct policy {
@@ -55,6 +64,8 @@ struct policy {
 	__u32 parks;
 	__u32 steps;
 	__u32 change_points[POLICY_MAX_DEPTH];
+	__u32 frozen_cpus; // a bit for each
+	__u16 frozen[POLICY_CPUS]; // 1 + the innermost thread that is frozen there, or 0
 	__u32 n_ready;
 	__u16 ready[SECT_MAX_READY]; // runnable participants, without the one that runs
 	struct policy_thread threads[SECT_MAX_THREADS];
@@ -118,6 +129,7 @@ POLICY_FN int policy_begin(void)
 	struct policy *p = policy_state();
 
 	p->want = p->n_ready = p->holds = p->parks = p->steps = 0;
+	p->frozen_cpus = p->frozen[0] = p->frozen[1] = 0;
 	for (__u32 i = 0; i < POLICY_MAX_DEPTH; i++)
 		p->change_points[i] =
 			i + 1 < p->pct_depth ? 1 + policy_random() % p->pct_length : 0;
@@ -194,12 +206,50 @@ static inline void policy_park(__u32 id, __u64 held_until)
 	thread->rank = POLICY_RANK_PARKED + p->parks++;
 }
 
+/** Parked as it is, @id keeps @cpu. Returns 0 if too many are ready. */
+static inline int policy_freeze(__u32 id, __u32 cpu)
+{
+	struct policy *p = policy_state();
+	struct policy_thread *thread = policy_thread(id);
+
+	thread->is_frozen = 1;
+	thread->beneath = p->frozen[cpu % POLICY_CPUS];
+	p->frozen[cpu % POLICY_CPUS] = id + 1;
+	p->frozen_cpus |= 1 << cpu;
+	return policy_enqueue(id);
+}
+
+static inline void policy_thaw(__u32 id, __u32 cpu)
+{
+	struct policy *p = policy_state();
+	struct policy_thread *thread = policy_thread(id);
+
+	thread->is_frozen = 0;
+	p->frozen[cpu % POLICY_CPUS] = thread->beneath;
+	if (!thread->beneath)
+		p->frozen_cpus &= ~(1 << cpu);
+	policy_dequeue(id);
+	policy_resume(id);
+}
+
+static inline int policy_has_cpu(__u32 id)
+{
+	const struct policy *p = policy_state();
+	const struct policy_thread *thread = policy_thread(id);
+
+	if (thread->is_frozen)
+		return p->frozen[0] == id + 1 || p->frozen[1] == id + 1;
+	return !!((thread->cpus ?: (1 << POLICY_CPUS) - 1) & ~p->frozen_cpus);
+}
+
 POLICY_FN int policy_weigh_for_pick(__u32 id)
 {
 	struct policy *p = policy_state();
 	const struct policy_thread *thread = policy_thread(id);
 	__u64 value = thread->name == p->want ? 0 : thread->rank + 1;
 
+	if (p->frozen_cpus && !policy_has_cpu(id))
+		return 0;
 	if (value && thread->held_until > p->now) {
 		if (!p->next_release || thread->held_until < p->next_release)
 			p->next_release = thread->held_until;
@@ -236,7 +286,8 @@ POLICY_FN int policy_weigh_priority(__u32 id)
 		policy_thread(id)->lag--;
 		value >>= 32;
 	}
-	if (value > p->best_value && policy_thread(id)->held_until <= p->now) {
+	if (value > p->best_value && policy_thread(id)->held_until <= p->now &&
+	    (!p->frozen_cpus || policy_has_cpu(id))) {
 		p->best_value = value;
 		p->best = (int)id;
 	}
@@ -320,6 +371,8 @@ static inline void policy_follow_rules(struct sect_point *point)
 	point->verdict = SECT_SWITCH;
 	point->to = rule->to;
 	point->hold_ms = point->kind <= SECT_LEAVE ? rule->hold_ms : 0;
+	if (point->freezes && point->hold_ms > POLICY_MAX_FREEZE_MS)
+		point->hold_ms = POLICY_MAX_FREEZE_MS;
 }
 
 static inline void policy_draw(struct sect_point *point)
@@ -363,7 +416,9 @@ static inline __attribute__((always_inline)) void policy_decide(struct sect_poin
 {
 	struct policy *p = policy_state();
 
-	p->want = 0;
+	// An interrupt may come between a thread's decision and its switch.
+	if (policy_thread(point->thread)->kind < SECT_THREAD_SOFTIRQ)
+		p->want = 0;
 	point->contended = p->n_ready > 0;
 	if (p->holds || point->kind == SECT_SPIN)
 		p->now = clock();

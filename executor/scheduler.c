@@ -2,9 +2,11 @@
 // Loading the BPF scheduler, and setting its policy. libbpf stays behind this file.
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
+#include "bpf/ops_flags.h"
 #include "bpf/policy.h"
 #include "executor/executor.h"
 #include "scheduler.skel.h"
@@ -24,16 +26,59 @@ static int print_warning(enum libbpf_print_level level, const char *fmt, va_list
 	return level == LIBBPF_WARN ? vfprintf(stderr, fmt, ap) : 0;
 }
 
-static bool kernel_has(const char *function)
+// 0 if the kernel has the kfunc only by an older name.
+static int kfunc_version(const struct btf *btf, const char *name)
+{
+	char second[64];
+
+	snprintf(second, sizeof(second), "%s___v2", name);
+	if (btf__find_by_name_kind(btf, second, BTF_KIND_FUNC) > 0)
+		return 2;
+	return btf__find_by_name_kind(btf, name, BTF_KIND_FUNC) > 0;
+}
+
+static __u64 enumerator(const struct btf *btf, const char *name)
+{
+	for (__u32 id = 1; id < btf__type_cnt(btf); id++) {
+		const struct btf_type *type = btf__type_by_id(btf, id);
+
+		for (int i = 0; btf_is_enum(type) && i < btf_vlen(type); i++)
+			if (!strcmp(btf__name_by_offset(btf, btf_enum(type)[i].name_off), name))
+				return (__u64)(__s64)btf_enum(type)[i].val;
+		for (int i = 0; btf_is_enum64(type) && i < btf_vlen(type); i++)
+			if (!strcmp(btf__name_by_offset(btf, btf_enum64(type)[i].name_off), name))
+				return btf_enum64_value(&btf_enum64(type)[i]);
+	}
+	errno = 0;
+	fail("this kernel's sched_ext has no %s", name);
+}
+
+static void expect(const struct btf *btf, const char *name, __u64 value)
+{
+	errno = 0;
+	if (enumerator(btf, name) != value)
+		fail("this kernel's sched_ext has changed the value of %s", name);
+}
+
+#define LOOK_UP(btf, name) (skeleton->rodata->name = enumerator(btf, #name))
+#define EXPECT(btf, name) expect(btf, #name, name)
+
+static void adapt_to_kernel(void)
 {
 	struct btf *btf = btf__load_vmlinux_btf();
 	if (!btf)
 		fail("cannot read the kernel's BTF");
 
-	bool found = btf__find_by_name_kind(btf, function, BTF_KIND_FUNC) > 0;
-
+	skeleton->rodata->insert_version = kfunc_version(btf, "scx_bpf_dsq_insert");
+	skeleton->rodata->move_version = kfunc_version(btf, "scx_bpf_dsq_move_to_local");
+	LOOK_UP(btf, SCX_TASK_QUEUED);
+	LOOK_UP(btf, SCX_SLICE_INF);
+	LOOK_UP(btf, SCX_EXIT_ERROR);
+	EXPECT(btf, SCX_OPS_ENQ_LAST);
+	EXPECT(btf, SCX_OPS_ENQ_EXITING);
+	EXPECT(btf, SCX_OPS_SWITCH_PARTIAL);
 	btf__free(btf);
-	return found;
+	skeleton->rodata->all_cpus = (1 << libbpf_num_possible_cpus()) - 1;
 }
 
 // A struct_ops map can be attached only once, so the host starts a new guest to go back.
@@ -55,7 +100,7 @@ void scheduler_load(void)
 	skeleton = scheduler__open();
 	if (!skeleton)
 		fail("cannot open the scheduler");
-	skeleton->rodata->has_new_kfunc_names = kernel_has("scx_bpf_dsq_insert");
+	adapt_to_kernel();
 	// libbpf knows the section name for this only from 1.2 on.
 	bpf_program__set_flags(skeleton->progs.sect_init, BPF_F_SLEEPABLE);
 	if (scheduler__load(skeleton))

@@ -170,6 +170,8 @@ bool sect_syscall_begin(struct pt_regs *regs, int nr)
 	unsigned long flags = sect_enter();
 	struct sect_call *call = sect_log_call(context, nr, regs->di);
 
+	sect_carry_on(context);
+	context->spinning = false;
 	call->args[1] = regs->si;
 	call->args[2] = regs->dx;
 	call->args[3] = regs->r10;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Softirq handlers and hrtimer callbacks as participants. They are logged and never switched at.
+// Softirq handlers, hrtimer callbacks and irq_works as participants. They cannot be preempted, so
+// on one CPU they are only logged.
 #include <linux/hrtimer.h>
 #include <linux/interrupt.h>
 #include <linux/kallsyms.h>
@@ -11,15 +12,42 @@
 
 struct sect_interrupt sect_softirq, sect_hardirq;
 
-// The RCU callbacks that were queued at a point of this run. The others free threads and their
-// memory, which takes more accesses than the program's calls do.
-static const void *rcu_callbacks[256];
-static unsigned int n_rcu_callbacks;
+// Each kind of interrupt has one participant, and a second while both CPUs are in a handler.
+static struct sect_context *participants[2][SECT_CPUS];
+
+// Callbacks, and how often each has run. Only those RCU callbacks and irq_works that were queued at
+// a point of this run are logged. The others free threads and their memory, which takes more
+// accesses than the program's calls do.
+static struct callback {
+	u64 function; // or a softirq's vector
+	u32 runs;
+} callbacks[256];
+static unsigned int n_callbacks;
 
 void sect_interrupts_reset(void)
 {
-	sect_softirq.thread = sect_hardirq.thread = SECT_NO_THREAD;
-	n_rcu_callbacks = 0;
+	memset(participants, 0, sizeof(participants));
+	n_callbacks = 0;
+}
+
+// Once the table is full, its last entry stands for all the others.
+static struct callback *find_callback(u64 function)
+{
+	for (unsigned int i = 0; i < n_callbacks; i++)
+		if (callbacks[i].function == function || i == ARRAY_SIZE(callbacks) - 1)
+			return &callbacks[i];
+	return NULL;
+}
+
+static struct callback *add_callback(u64 function)
+{
+	struct callback *callback = find_callback(function);
+
+	if (!callback) {
+		callback = &callbacks[n_callbacks++];
+		*callback = (struct callback){ .function = function };
+	}
+	return callback;
 }
 
 // Most of these functions are static, so they are looked up by name, once.
@@ -27,6 +55,7 @@ bool sect_is_one_of(const void *function, const char *const *names, unsigned lon
 {
 	bool found = false;
 
+	sect_untraced();
 	for (int i = 0; names[i]; i++) {
 		if (!cache[i])
 			cache[i] = kallsyms_lookup_name(names[i]) ?: 1;
@@ -35,20 +64,32 @@ bool sect_is_one_of(const void *function, const char *const *names, unsigned lon
 	return found;
 }
 
+static struct sect_context *free_participant(void)
+{
+	enum sect_thread_kind kind = in_hardirq() ? SECT_THREAD_HARDIRQ : SECT_THREAD_SOFTIRQ;
+	struct sect_context **pair = participants[kind - SECT_THREAD_SOFTIRQ];
+	u32 ordinal = pair[0] && pair[0]->in_handler;
+
+	if (!pair[ordinal]) {
+		pair[ordinal] =
+			sect_log_thread(sect_mix(INTERRUPT_SEED + ordinal, kind), kind, NULL);
+		sect_shm->threads[pair[ordinal]->thread].ordinal = ordinal;
+	}
+	return pair[ordinal];
+}
+
 static void begin_handler(unsigned int nr, u64 arg, const void *callback, const void *object)
 {
-	struct sect_interrupt *interrupt = sect_interrupt();
-	enum sect_thread_kind kind = in_hardirq() ? SECT_THREAD_HARDIRQ : SECT_THREAD_SOFTIRQ;
 	unsigned long flags = sect_enter();
+	struct sect_context *context = free_participant();
+	struct sect_call *call = sect_log_call(context, nr, arg);
+	u64 function = (unsigned long)callback ?: arg;
 
-	if (interrupt->thread == SECT_NO_THREAD)
-		interrupt->thread =
-			sect_log_thread(sect_mix(INTERRUPT_SEED, kind), kind, NULL)->thread;
-	interrupt->context = &sect_contexts[interrupt->thread];
-	interrupt->context->traced = true;
-
-	struct sect_call *call = sect_log_call(interrupt->context, nr, arg);
-
+	sect_interrupt()->context = context;
+	context->traced = context->in_handler = true;
+	// Its keys must not depend on its CPU, or on which other handlers came before it.
+	context->call_key =
+		sect_mix(sect_mix(INTERRUPT_SEED, function), add_callback(function)->runs++);
 	call->args[1] = (unsigned long)callback;
 	call->args[2] = (unsigned long)object;
 	sect_leave(flags);
@@ -63,8 +104,11 @@ static void on_handler_exit(void *data)
 
 	unsigned long flags = sect_enter();
 
-	if (sect_run.open)
+	if (sect_run.open) {
 		sect_log_return(interrupt->context, 0);
+		sect_hand_back(interrupt->context);
+	}
+	interrupt->context->in_handler = false;
 	interrupt->context = NULL;
 	sect_leave(flags);
 }
@@ -79,29 +123,48 @@ static void on_softirq(void *data, unsigned int vector)
 		begin_handler(SECT_CALL_SOFTIRQ, vector, NULL, NULL);
 }
 
-static bool is_known_rcu_callback(const void *function)
+static void log_queued(const void *object, const void *function, enum sect_deferral deferral,
+		       unsigned long ip)
 {
-	for (unsigned int i = 0; i < n_rcu_callbacks; i++)
-		if (rcu_callbacks[i] == function)
-			return true;
-	return n_rcu_callbacks == ARRAY_SIZE(rcu_callbacks);
+	unsigned long flags = sect_enter();
+
+	if (function)
+		add_callback((unsigned long)function);
+	sect_leave(flags);
+	sect_log_queue(object, function, deferral, ip);
 }
 
 void sect_on_call_rcu(const void *head, const void *function, unsigned long ip)
 {
-	unsigned long flags = sect_enter();
-
-	if (function && !is_known_rcu_callback(function))
-		rcu_callbacks[n_rcu_callbacks++] = function;
-	sect_leave(flags);
-	sect_log_queue(head, function, SECT_DEFER_RCU, ip);
+	log_queued(head, function, SECT_DEFER_RCU, ip);
 }
 
 bool sect_callback_begin(const void *head, const void *function)
 {
-	if (!sect_run.open || in_task() || !is_known_rcu_callback(function))
+	if (!sect_run.open || in_task() || !find_callback((unsigned long)function))
 		return false;
 	begin_handler(SECT_CALL_SOFTIRQ, RCU_SOFTIRQ, function, head);
+	return true;
+}
+
+// An irq_work is logged as an hrtimer that expires at once, since it runs in the same context.
+void sect_on_queue_irq_work(const void *work, const void *function, unsigned long ip)
+{
+	static const char *const names[] = { "rcu_preempt_deferred_qs_handler",
+					     "kick_cpus_irq_workfn", "wake_up_klogd_work_func",
+					     NULL };
+	static unsigned long addresses[ARRAY_SIZE(names)];
+
+	if (!*sect_untraced_depth() && !sect_is_one_of(function, names, addresses))
+		log_queued(work, function, SECT_DEFER_HRTIMER, ip);
+}
+
+bool sect_irq_work_begin(const void *work, const void *function)
+{
+	if (!sect_run.open || !in_hardirq() || sect_hardirq.context ||
+	    !find_callback((unsigned long)function))
+		return false;
+	begin_handler(SECT_CALL_HRTIMER, (unsigned long)function, function, work);
 	return true;
 }
 
@@ -113,11 +176,17 @@ void sect_callback_end(void)
 bool sect_is_timekeeping(const void *function)
 {
 	static const char *const names[] = {
-		"tick_nohz_handler",     "hrtimer_wakeup",
-		"bpf_timer_cb",          "sched_rt_period_timer",
-		"dl_task_timer",         "inactive_task_timer",
-		"watchdog_timer_fn",     "process_timeout",
-		"delayed_work_timer_fn", NULL,
+		"tick_nohz_handler",
+		"hrtimer_wakeup",
+		"bpf_timer_cb",
+		"sched_rt_period_timer",
+		"dl_task_timer",
+		"inactive_task_timer",
+		"watchdog_timer_fn",
+		"process_timeout",
+		"delayed_work_timer_fn",
+		"schedule_page_work_fn",
+		NULL,
 	};
 	static unsigned long addresses[ARRAY_SIZE(names)];
 

@@ -146,6 +146,8 @@ bool sect_locate(struct sect_context *context, struct sect_event *event, unsigne
 {
 	u64 site = (u64)event->kind << 32 | (u32)ip;
 
+	sect_carry_on(context);
+	context->spinning = false;
 	if (ip) {
 		struct sect_stack *stack = &sect_shm->stacks[sect_shm->status.n_stacks];
 
@@ -206,6 +208,7 @@ void sect_log_event(struct sect_context *context, const struct sect_event *event
 	if (index == SECT_MAX_EVENTS)
 		sect_run_abandon(SECT_END_LOG_FULL);
 	*entry = *event;
+	entry->flags |= sect_cpu ? SECT_ON_CPU1 : 0;
 	if (event->kind == SECT_READ)
 		read_value(entry);
 	else if (event->kind == SECT_WRITE)
@@ -237,11 +240,10 @@ struct sect_context *sect_log_thread(u64 name, enum sect_thread_kind kind, struc
 	};
 	for (int i = 0; i < CALL_SLOTS / 4; i++)
 		WRITE_ONCE(((u64 *)occurrences[id])[i], 0);
-	if (task) {
+	if (task)
 		sect_task(task)->dsq = SECT_DSQ(sect_run.number, id);
-		sect_ask(&(struct sect_point){
-			.op = SECT_OP_BORN, .key = name, .thread = id, .kind = kind });
-	}
+	sect_ask(&(struct sect_point){
+		.op = SECT_OP_BORN, .key = name, .thread = id, .kind = kind });
 	return &sect_contexts[id];
 }
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The emulated machine: its clock, the doorbell, and the pause for the snapshot.
-#include <linux/export.h>
 #include <linux/io.h>
 #include <linux/mc146818rtc.h>
 #include <asm/apic.h>
@@ -21,12 +20,6 @@ static int __init parse_slowdown(char *value)
 }
 early_param("sect.slowdown", parse_slowdown);
 
-// With one CPU, a loop that waits has nobody to give way to.
-void __preserve_most sect_on_relax(void)
-{
-}
-EXPORT_SYMBOL(sect_on_relax);
-
 void sect_ring(void)
 {
 	for (int i = 0; i < SECT_DOORBELL_BYTES; i++)
@@ -38,11 +31,11 @@ void sect_ring(void)
 void sect_pause(void)
 {
 	guard(irqsave)();
-	u32 left = apic_read(APIC_TMCCT);
+	u32 left = native_apic_mem_read(APIC_TMCCT);
 
 	CMOS_WRITE(RTC_DIV_RESET2, RTC_FREQ_SELECT);
-	apic_write(APIC_TMICT, 0);
+	native_apic_mem_write(APIC_TMICT, 0);
 	outb(1, SECT_PAUSE_PORT);
 	if (left)
-		apic_write(APIC_TMICT, left);
+		native_apic_mem_write(APIC_TMICT, left);
 }

@@ -33,6 +33,8 @@ static u8 address_flags(unsigned long addr)
 {
 	unsigned long first_chunk = __per_cpu_end - __per_cpu_start + PERCPU_DYNAMIC_RESERVE;
 
+	if (sect_two_cpus)
+		first_chunk += per_cpu_offset(1) - per_cpu_offset(0);
 	if (addr - (unsigned long)current->stack < THREAD_SIZE)
 		return SECT_OWN_STACK;
 	if (addr - (unsigned long)pcpu_base_addr < first_chunk ||
@@ -51,6 +53,14 @@ static bool is_second_half(const struct sect_event *event, unsigned long ip)
 	       last->pc == (u32)ip && last->thread == event->thread;
 }
 
+// A thread is preempted where the kernel allows that. Anywhere else, only its CPU can be frozen.
+static bool can_switch(const struct sect_event *event)
+{
+	if (event->flags & SECT_ATOMIC && !sect_two_cpus)
+		return false;
+	return in_task() ? sect_is_controlled(current) : sect_run.controlled;
+}
+
 void sect_observe(struct sect_context *context, struct sect_event *event, unsigned long ip,
 		  unsigned long flags)
 {
@@ -62,13 +72,12 @@ void sect_observe(struct sect_context *context, struct sect_event *event, unsign
 		event->flags |= SECT_IN_RCU;
 	if (!sect_locate(context, event, ip))
 		return;
-	if (event->kind <= SECT_LEAVE && !(event->flags & SECT_ATOMIC) &&
-	    sect_is_controlled(current) && !is_second_half(event, ip)) {
+	if (event->kind <= SECT_LEAVE && can_switch(event) && !is_second_half(event, ip)) {
 		event->flags |= SECT_PREEMPTIBLE;
 		if (event->nth % SPIN_VISITS == SPIN_VISITS - 1)
 			sect_yield(event, flags);
 		if (sect_run.open)
-			sect_offer(event, flags);
+			sect_offer(context, event, flags);
 	}
 	sect_log_event(context, event);
 }

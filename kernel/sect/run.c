@@ -18,7 +18,7 @@ noinline void sect_run_over(void)
 	barrier();
 }
 
-// Returns whether a participant still waits for the CPU.
+// Returns whether a participant still waits for the CPU, or may still be on the other one.
 static bool close_log(void)
 {
 	struct sect_point point = { .op = SECT_OP_END };
@@ -29,7 +29,7 @@ static bool close_log(void)
 	sect_run.open = false;
 	sect_ask(&point);
 	sect_leave(flags);
-	return point.contended;
+	return point.contended || sect_other_state() != SECT_CPU_IDLE;
 }
 
 void sect_run_begin(void)

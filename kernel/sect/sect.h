@@ -44,6 +44,8 @@ bool sect_schedule_begin(bool preempted);
 bool sect_callback_begin(const void *head, const void *function);
 bool sect_fault_begin(struct pt_regs *regs, unsigned long address);
 void sect_on_call_rcu(const void *head, const void *function, unsigned long ip);
+bool sect_irq_work_begin(const void *work, const void *function);
+void sect_on_queue_irq_work(const void *work, const void *function, unsigned long ip);
 void sect_on_rcu_read_lock(unsigned long ip);
 void sect_on_grace_period(unsigned long ip);
 
@@ -56,6 +58,9 @@ void sect_on_grace_period(unsigned long ip);
 #define sect_fault(regs, address) sect_scope(fault, sect_fault_begin(regs, address))
 #define sect_rcu_callback(head, function) sect_scope(callback, sect_callback_begin(head, function))
 #define sect_call_rcu(head, function) sect_if_live(sect_on_call_rcu(head, function, _RET_IP_))
+#define sect_irq_work(work, function) sect_scope(callback, sect_irq_work_begin(work, function))
+#define sect_queue_irq_work(work, function) \
+	sect_if_live(sect_on_queue_irq_work(work, function, _RET_IP_))
 #define sect_rcu_read_lock() sect_if_live(sect_on_rcu_read_lock(_RET_IP_))
 #define sect_grace_period() sect_if_live(sect_on_grace_period(_RET_IP_))
 
@@ -103,6 +108,40 @@ static __always_inline void sect_lock_guard(const struct sect_lock_scope *scope)
 			? sect_lock_begin(object, SECT_AS_##mode, SECT_DO_##action, _RET_IP_)   \
 			: SECT_NO_LOCK
 
+// A CPU's wait for a spinning lock. An interrupt's wait nests inside that of what it interrupted.
+struct sect_contention {
+	const void *lock;
+	unsigned long rounds;
+};
+
+struct sect_contention sect_contention_begin(const void *lock);
+void sect_contention_end(struct sect_contention outer);
+
+static __always_inline void sect_contention_guard(const struct sect_contention *outer)
+{
+	sect_contention_end(*outer);
+}
+
+#define sect_contended(lock)                                              \
+	struct sect_contention sect_outer                                 \
+		__attribute__((cleanup(sect_contention_guard), unused)) = \
+			sect_contention_begin(lock)
+
+// Each of these returns from the kernel's function if the hook has done its job for it.
+bool sect_on_idle(void);
+bool sect_on_timer_interrupt(void);
+#define sect_idle()                 \
+	do {                        \
+		if (sect_on_idle()) \
+			return;     \
+	} while (0)
+#define sect_timer_interrupt()                  \
+	do {                                    \
+		if (!sect_on_timer_interrupt()) \
+			return;                 \
+	} while (0)
+
+void sect_add_cpu(void);
 void sect_fork_gate(void);
 void sect_exit(void);
 void sect_work_begin(const void *work, const void *function);

@@ -2,7 +2,8 @@
 // The hook observes: it names threads, calls and places, writes the log, and carries out what the
 // BPF scheduler decides. It makes no choice between threads itself.
 //
-// The guest has one CPU, so turning interrupts off is all the locking that this state needs.
+// Only one CPU executes at a time, and it gives way only where it waits or takes an interrupt
+// (cpus.h). So turning interrupts off is all the locking that this state needs.
 #ifndef SECT_STATE_H
 #define SECT_STATE_H
 
@@ -13,6 +14,7 @@
 
 #include "abi/point.h"
 #include "abi/shm.h"
+#include "cpus.h"
 
 // The state of one participant. The kernel's tasks and both kinds of interrupt each have one.
 struct sect_context {
@@ -31,6 +33,11 @@ struct sect_context {
 	bool starting; // libc has not reached main() yet
 	bool forked; // a process that was born once set-up was over
 	bool joining; // a work item on its way to its own DSQ
+	bool serving; // it lets the service DSQ run, which is no switch
+	bool off_cpu; // in the scheduler, frozen, or giving way to the other CPU
+	bool spinning; // it has logged nothing since it began to spin
+	bool in_handler; // of an interrupt's participant
+	bool switched; // the same, and a switch has led to this handler or from it
 };
 
 // Lives in task_struct.sect. All zero is a task that has nothing to do with us.
@@ -40,6 +47,7 @@ struct sect_task {
 	u32 children;
 	u16 reaped;
 	u16 untraced; // the depth of scopes that have no points; also the recursion guard
+	bool serves_program; // a kernel thread that a task of the program has woken
 };
 
 struct sect_run {
@@ -61,10 +69,10 @@ extern struct sect_run sect_run;
 extern struct sect_context sect_contexts[SECT_MAX_THREADS];
 extern u32 sect_program_tasks;
 
-// An interrupt borrows a participant only while a handler that we log runs.
+// An interrupt borrows a participant only while a handler that we log runs. These are the
+// executing CPU's.
 struct sect_interrupt {
 	struct sect_context *context;
-	u16 thread;
 	u16 untraced;
 };
 extern struct sect_interrupt sect_softirq, sect_hardirq;
@@ -147,12 +155,28 @@ bool sect_is_controlled(const struct task_struct *task);
 /** End the run if @task has left the BPF scheduler for a real-time policy. */
 void sect_check_escape(const struct task_struct *task);
 /** Offer a switch before @event. @flags are those of sect_enter(). */
-void sect_offer(struct sect_event *event, unsigned long flags);
+void sect_offer(struct sect_context *context, struct sect_event *event, unsigned long flags);
 /** Park the thread, whatever the policy, because it has had the CPU for too long. */
 void sect_yield(const struct sect_event *at, unsigned long flags);
 /** The thread is about to block or exit. */
 void sect_give_up(struct sect_context *context, enum sect_event_kind kind);
+/** Log that the thread spins, waiting for @lock or NULL, while the other CPU goes on. */
+void sect_log_spin(struct sect_context *context, const void *lock, unsigned long ip);
+/** An interrupt's handler is over. */
+void sect_hand_back(struct sect_context *context);
+/** @context runs. That completes a switch that did not pass through the kernel's scheduler. */
+void sect_carry_on(struct sect_context *context);
 void sect_requeue(unsigned long flags);
+
+// freeze.c
+/** Busy-wait until the BPF scheduler thaws this CPU. @flags are those of sect_enter(). */
+void sect_freeze(struct sect_context *context, unsigned long flags);
+
+// kthreads.c
+/** Whether @task is a kernel thread that may come to be a participant while it sleeps. */
+bool sect_is_dedicated(const struct task_struct *task);
+/** @task is being woken. Make it a participant if it is a kernel thread that should be one. */
+void sect_adopt(struct task_struct *task);
 
 // observe.c
 /** Locate and log @event, having offered a switch before it if it is a point. */
@@ -168,6 +192,8 @@ void sect_threads_init(void);
 void sect_enter_program(void);
 void sect_open_gates(void);
 void sect_task_died(void);
+/** Add a work item or a kernel thread, which is named after @function. */
+struct sect_context *sect_add_worker(struct task_struct *task, const void *function);
 void sect_interrupts_init(void);
 void sect_interrupts_reset(void);
 bool sect_is_timekeeping(const void *function);

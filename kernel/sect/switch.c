@@ -18,16 +18,15 @@
 // The switch whose next participant has not run yet, and the name that the policy gave.
 static struct sect_switch *open_switch;
 static u64 wanted_name;
-static bool serving;
 
 void sect_switch_reset(void)
 {
 	open_switch = NULL;
-	serving = false;
 }
 
 void sect_ask(struct sect_point *point)
 {
+	point->cpu = sect_cpu;
 	preempt_disable_notrace();
 	trace_sect_point(point);
 	preempt_enable_no_resched_notrace();
@@ -43,7 +42,7 @@ bool sect_is_controlled(const struct task_struct *task)
 
 void sect_check_escape(const struct task_struct *task)
 {
-	if (sect_run.controlled && rt_or_dl_prio(task->normal_prio))
+	if (sect_run.controlled && rt_or_dl_prio(task->normal_prio) && !(task->flags & PF_KTHREAD))
 		sect_run_abandon(SECT_END_ESCAPED);
 }
 
@@ -56,32 +55,16 @@ static struct sect_point ask_about(const struct sect_event *event)
 		.thread = event->thread,
 		.kind = event->kind,
 		.op = SECT_OP_EVENT,
+		.freezes = !!(event->flags & SECT_ATOMIC),
 	};
 
 	sect_ask(&point);
 	return point;
 }
 
-static void begin_switch(const struct sect_event *at, enum sect_switch_reason reason,
-			 const struct sect_point *decision)
+static bool is_interrupt(const struct sect_context *context)
 {
-	struct sect_status *status = &sect_shm->status;
-
-	if (status->n_switches == SECT_MAX_SWITCHES)
-		sect_run_abandon(SECT_END_LOG_FULL);
-	open_switch = &sect_shm->switches[status->n_switches];
-	*open_switch = (struct sect_switch){
-		.at = *at,
-		.time_ns = sect_now_ns(),
-		.index = status->n_events,
-		.hold_ms = decision ? decision->hold_ms : 0,
-		.to = SECT_NO_THREAD,
-		.wanted = SECT_NO_THREAD,
-		.reason = reason,
-		.decided = !!decision,
-	};
-	status->n_switches++;
-	wanted_name = decision ? decision->to : 0;
+	return sect_shm->threads[context->thread].kind >= SECT_THREAD_SOFTIRQ;
 }
 
 static void finish_switch(struct sect_context *next)
@@ -96,6 +79,40 @@ static void finish_switch(struct sect_context *next)
 	open_switch = NULL;
 	next->calls_in_a_row = 0;
 	next->ticks = next->user_ticks = 0;
+	next->switched = true;
+}
+
+void sect_carry_on(struct sect_context *context)
+{
+	if (open_switch && !context->off_cpu && !context->joining &&
+	    (context->spinning ||
+	     (open_switch->at.thread != context->thread && !is_interrupt(context))))
+		finish_switch(context);
+}
+
+static void begin_switch(const struct sect_event *at, enum sect_switch_reason reason,
+			 const struct sect_point *decision)
+{
+	struct sect_status *status = &sect_shm->status;
+
+	finish_switch(&sect_contexts[at->thread]);
+	if (status->n_switches == SECT_MAX_SWITCHES)
+		sect_run_abandon(SECT_END_LOG_FULL);
+	open_switch = &sect_shm->switches[status->n_switches];
+	*open_switch = (struct sect_switch){
+		.at = *at,
+		.time_ns = sect_now_ns(),
+		.index = status->n_events,
+		.hold_ms = decision ? decision->hold_ms : 0,
+		.to = SECT_NO_THREAD,
+		.wanted = SECT_NO_THREAD,
+		.reason = reason,
+		.decided = !!decision,
+	};
+	open_switch->at.flags |= sect_cpu ? SECT_ON_CPU1 : 0;
+	status->n_switches++;
+	wanted_name = decision ? decision->to : 0;
+	sect_contexts[at->thread].switched = true;
 }
 
 // With no slice left, sched_ext hands the task back to the BPF scheduler.
@@ -115,14 +132,27 @@ void sect_requeue(unsigned long flags)
 	local_irq_disable();
 }
 
-void sect_offer(struct sect_event *event, unsigned long flags)
+// Where the participant cannot be preempted, its whole CPU waits instead.
+static void park(const struct sect_event *at, unsigned long flags)
+{
+	struct sect_context *context = &sect_contexts[at->thread];
+
+	if (!(at->flags & SECT_ATOMIC)) {
+		sect_requeue(flags);
+		return;
+	}
+	sect_freeze(context, flags);
+	finish_switch(context);
+}
+
+void sect_offer(struct sect_context *context, struct sect_event *event, unsigned long flags)
 {
 	struct sect_point answer = ask_about(event);
 
 	while (answer.verdict == SECT_SERVE) {
-		serving = true;
+		context->serving = true;
 		sect_requeue(flags);
-		serving = false;
+		context->serving = false;
 		if (!sect_run.open)
 			return;
 		answer = ask_about(event);
@@ -131,13 +161,13 @@ void sect_offer(struct sect_event *event, unsigned long flags)
 		event->flags |= SECT_CONTENDED;
 	if (answer.verdict == SECT_SWITCH) {
 		begin_switch(event, SECT_SWITCH_PREEMPT, &answer);
-		sect_requeue(flags);
+		park(event, flags);
 	}
 }
 
 static void spend_budget(const struct sect_event *at)
 {
-	struct sect_event spin = { .thread = at->thread, .kind = SECT_SPIN };
+	struct sect_event spin = { .thread = at->thread, .kind = SECT_SPIN, .flags = at->flags };
 
 	ask_about(&spin);
 	begin_switch(at, SECT_SWITCH_BUDGET, NULL);
@@ -148,7 +178,7 @@ void sect_yield(const struct sect_event *at, unsigned long flags)
 	if (!sect_run.open || !sect_is_controlled(current))
 		return;
 	spend_budget(at);
-	sect_requeue(flags);
+	park(at, flags);
 }
 
 void sect_tick(void)
@@ -156,7 +186,14 @@ void sect_tick(void)
 	struct sect_context *context = sect_participant(current);
 	struct pt_regs *regs = get_irq_regs();
 
-	if (!context || !sect_is_controlled(current) || open_switch || serving)
+	// A kernel thread outlives its run, and must not keep a participant's endless slice.
+	if (!context && sect_task(current)->serves_program && current->scx.slice > NSEC_PER_SEC)
+		expire_slice();
+	if (!context || !sect_is_controlled(current) || context->off_cpu || context->serving ||
+	    sect_softirq.context)
+		return;
+	sect_carry_on(context);
+	if (open_switch)
 		return;
 	context->user_ticks += regs && user_mode(regs);
 	if (context->user_ticks < USER_SPIN_TICKS && ++context->ticks < KERNEL_SPIN_TICKS)
@@ -202,12 +239,40 @@ void sect_give_up(struct sect_context *context, enum sect_event_kind kind)
 	give_up(context, kind, 0);
 }
 
+void sect_log_spin(struct sect_context *context, const void *lock, unsigned long ip)
+{
+	struct sect_event event = { .addr = (unsigned long)(lock ?: context->waits_for),
+				    .kind = SECT_BLOCK };
+
+	// It has only looked once more, and found that it must still wait.
+	if (context->spinning)
+		return;
+	sect_log_settle(context);
+	sect_locate(context, &event, ip);
+	event.flags = SECT_ATOMIC | SECT_CONTENDED;
+	sect_log_event(context, &event);
+	begin_switch(&event, SECT_SWITCH_BLOCK, NULL);
+	context->spinning = true;
+}
+
+void sect_hand_back(struct sect_context *context)
+{
+	struct sect_event at = { .call = context->call,
+				 .thread = context->thread,
+				 .kind = SECT_LEAVE };
+
+	sect_carry_on(context);
+	if (context->switched && !open_switch)
+		begin_switch(&at, SECT_SWITCH_EXIT, NULL);
+	context->switched = context->spinning = false;
+}
+
 bool sect_schedule_begin(bool preempted)
 {
 	struct sect_context *context = sect_participant(current);
 	unsigned int state = preempted ? TASK_RUNNING : READ_ONCE(current->__state);
 
-	if (!context && !sect_task(current)->name)
+	if (!context && !sect_task(current)->name && !sect_is_dedicated(current))
 		return false;
 
 	unsigned long flags = sect_enter();
@@ -218,6 +283,8 @@ bool sect_schedule_begin(bool preempted)
 		give_up(context, SECT_BLOCK, _RET_IP_);
 	if (state == TASK_DEAD)
 		sect_task_died();
+	if (context)
+		context->off_cpu = true;
 	sect_task(current)->untraced++;
 	sect_leave(flags);
 	return true;
@@ -229,8 +296,10 @@ void sect_schedule_end(void)
 	unsigned long flags = sect_enter();
 
 	// The scheduler may have kept the task on the CPU.
-	if (context)
+	if (context) {
 		finish_switch(context);
+		context->off_cpu = false;
+	}
 	sect_task(current)->untraced--;
 	sect_leave(flags);
 }
@@ -243,7 +312,7 @@ static void on_context_switch(void *data, bool preempt, struct task_struct *prev
 
 	if (to)
 		sect_check_escape(next);
-	if (from && !from->joining && !open_switch && !serving && !is_global_init(next)) {
+	if (from && !from->joining && !open_switch && !from->serving && !is_global_init(next)) {
 		struct sect_event at = { .call = from->call,
 					 .thread = from->thread,
 					 .kind = SECT_SPIN };

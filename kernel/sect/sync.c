@@ -8,7 +8,8 @@
 
 static void log_sync(struct sect_context *context, struct sect_event event, unsigned long ip)
 {
-	if (!context || !sect_run.armed)
+	// What untraced set-up has queued may run later, and needs its cause.
+	if (!context || (!sect_run.armed && event.kind != SECT_QUEUE))
 		return;
 
 	unsigned long flags = sect_enter();
@@ -21,6 +22,8 @@ static void log_sync(struct sect_context *context, struct sect_event event, unsi
 
 static void on_waking(void *data, struct task_struct *task)
 {
+	sect_adopt(task);
+
 	const struct sect_context *woken = sect_participant(task);
 	struct sect_event event = { .addr = (unsigned long)task, .kind = SECT_WAKE };
 

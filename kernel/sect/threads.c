@@ -2,6 +2,7 @@
 // Who takes part: the program's tasks, the iterations of its loops, and work items.
 //
 // Names come from the creation tree, because pids shift with whatever else the guest forked.
+#include <linux/delay.h>
 #include <linux/sched/signal.h>
 #include <linux/wait.h>
 #include <uapi/linux/sched.h>
@@ -10,6 +11,7 @@
 
 #define ROOT_SEED 0x726f6f74
 #define WORK_SEED 0x776f726b
+#define SETTLE_MS 3000
 #define LOOPS ARRAY_SIZE(sect_run.scope.loops)
 
 static_assert(sizeof(struct sect_task) <= sizeof_field(struct task_struct, sect));
@@ -143,6 +145,10 @@ void sect_fork_gate(void)
 	int loop = loop_of(current);
 
 	if (loop >= 0) {
+		// What the set-up has started, such as a new device's address checks, is no part of
+		// a run.
+		if (state->children == sect_run.scope.first_iteration)
+			msleep_interruptible(SETTLE_MS);
 		sect_run.loops_waiting |= BIT(loop);
 		if (gate_is_open(loop))
 			sect_open_gates();
@@ -207,22 +213,29 @@ static bool is_housekeeping(const void *function)
 	return sect_is_one_of(function, names, addresses);
 }
 
-void sect_work_begin(const void *work, const void *function)
+struct sect_context *sect_add_worker(struct task_struct *task, const void *function)
 {
-	if (!sect_run.open || !sect_run.armed || !in_task() || is_housekeeping(function))
-		return;
-
-	unsigned long flags = sect_enter();
 	u32 address = (unsigned long)function, ordinal = 0;
 
 	for (u32 i = 0; i < sect_shm->status.n_threads; i++)
 		ordinal += sect_shm->threads[i].function == address;
 
 	struct sect_context *context = sect_log_thread(
-		sect_mix(sect_mix(WORK_SEED, address), ordinal), SECT_THREAD_WORK, current);
+		sect_mix(sect_mix(WORK_SEED, address), ordinal), SECT_THREAD_WORK, task);
 
 	sect_shm->threads[context->thread].function = address;
 	sect_shm->threads[context->thread].ordinal = ordinal;
+	return context;
+}
+
+void sect_work_begin(const void *work, const void *function)
+{
+	if (!sect_run.open || !sect_run.armed || !in_task() || is_housekeeping(function))
+		return;
+
+	unsigned long flags = sect_enter();
+	struct sect_context *context = sect_add_worker(current, function);
+
 	if (sect_is_controlled(current)) {
 		context->joining = true;
 		sect_requeue(flags);

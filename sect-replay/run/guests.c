@@ -42,6 +42,7 @@ struct sr_error *guests_snapshot(const struct kernel *kernel, const struct run_j
 		.cmdline = job->program->cmdline,
 		.memory_mib = job->program->memory_mib,
 		.native_clock = job->policy == SECT_POLICY_NONE,
+		.two_cpus = job->scope.flags & SECT_SCOPE_TWO_CPUS,
 	};
 
 	return snapshot_get(&spec, ret);
@@ -60,7 +61,7 @@ static bool same_machine(const struct run_job *a, const struct run_job *b)
 	return streq(a->program->cmdline, b->program->cmdline) &&
 	       a->program->memory_mib == b->program->memory_mib &&
 	       (a->policy == SECT_POLICY_NONE) == (b->policy == SECT_POLICY_NONE) &&
-	       !((a->scope.flags ^ b->scope.flags) & SECT_SCOPE_MARKED);
+	       !((a->scope.flags ^ b->scope.flags) & (SECT_SCOPE_MARKED | SECT_SCOPE_TWO_CPUS));
 }
 
 static bool can_reuse(const struct guest *guest, const struct run_job *job)
@@ -112,7 +113,8 @@ static struct sr_error *start_guest(struct guests *guests, struct guest *guest,
 	SR_TRY(vm_create(&new));
 	SR_TRY(wire_write_job(vm_shm(new), job, NULL));
 	SR_TRY(modules_send(guests->kernel, vm_shm(new)));
-	guest->kvm = guests->kvm && !job->fresh;
+	// The two CPUs' timers count instructions.
+	guest->kvm = guests->kvm && !job->fresh && !(job->scope.flags & SECT_SCOPE_TWO_CPUS);
 	SR_TRY(vm_start(new, &(struct vm_opts){ .memory_mib = guest->snapshot->memory_mib,
 						.ram = guest->snapshot->ram,
 						.devices = guest->snapshot->devices,

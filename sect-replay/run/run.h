@@ -104,3 +104,14 @@ static inline int call_errno(const struct sect_call *call)
 
 	return failed ? (int)-call->result : 0;
 }
+
+static inline unsigned event_cpu(const struct sect_event *event)
+{
+	return !!(event->flags & SECT_ON_CPU1);
+}
+
+/** Whether @sw stopped its thread's whole CPU, where the thread could not be preempted. */
+static inline bool switch_is_freeze(const struct sect_switch *sw)
+{
+	return sw->reason == SECT_SWITCH_PREEMPT && sw->at.flags & SECT_ATOMIC;
+}

@@ -36,10 +36,14 @@
 // wire_read_console().
 #define CMDLINE                                                                              \
 	"console=sect earlycon=uart8250,io,0x3f8 ignore_loglevel printk.time=0 sect.window " \
-	"nr_cpus=1 tsc=reliable no_timer_check pty.legacy_count=0 panic=-1 panic_on_warn=1 " \
+	"%s tsc=reliable no_timer_check pty.legacy_count=0 panic=-1 panic_on_warn=1 "        \
 	"oops=panic kasan.fault=panic rcupdate.rcu_cpu_stall_suppress=1 nowatchdog "         \
 	"acpi=off workqueue.watchdog_thresh=0 console_msg_format=syslog "                    \
+	"deferred_probe_timeout=0 "                                                          \
 	"sect.slowdown=%u tsc_early_khz=%u %s"
+// The second CPU cannot calibrate its delay loop, since the first does not run meanwhile. A timer
+// stays on the CPU that armed it, whichever is busy.
+#define TWO_CPUS "nr_cpus=2 sect.two_cpus irqaffinity=0 lpj=%u sysctl.kernel.timer_migration=0"
 
 void snapshot_free(struct snapshot *snapshot)
 {
@@ -292,7 +296,10 @@ struct sr_error *snapshot_get(const struct snapshot_spec *spec, struct snapshot 
 			MAX_CMDLINE_BYTES);
 	SR_TRY(vm_identity(&identity));
 
-	g_autofree char *cmdline = g_strdup_printf(CMDLINE, slowdown, slowdown * 1000000, added);
+	g_autofree char *cpus = spec->two_cpus ? g_strdup_printf(TWO_CPUS, slowdown * 1000000)
+					       : g_strdup("nr_cpus=1");
+	g_autofree char *cmdline =
+		g_strdup_printf(CMDLINE, cpus, slowdown, slowdown * 1000000, added);
 	g_autofree char *recipe =
 		g_strdup_printf("%d\n%s\n%s\n%s\n%u\n%s", LAYOUT, identity->executor,
 				identity->qemu, identity->machine, memory_mib, cmdline);

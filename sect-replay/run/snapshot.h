@@ -13,6 +13,7 @@ struct snapshot_spec {
 	const char *cmdline; // added to ours; or NULL
 	unsigned memory_mib; // 0 for the default
 	bool native_clock; // guest time is not slowed to make up for points
+	bool two_cpus;
 };
 
 typedef struct snapshot {

@@ -14,7 +14,7 @@
 	VM_MACHINE_FAMILY "7.2" // named by version, so that a newer QEMU emulates the same
 // Raise this with any change to QEMU's options, the kernel's command line or a job's defaults, so
 // that older traces are replayed by their anchors, and are not expected to be exact.
-#define VM_REVISION "2"
+#define VM_REVISION "3"
 #define VM_DEFAULT_MEMORY_MIB 512
 #define VM_MIN_MEMORY_MIB 192
 #define VM_MAX_MEMORY_MIB 32768
