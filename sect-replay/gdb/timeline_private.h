@@ -10,6 +10,7 @@
 
 #define MOMENT_STACK_BYTES 2048
 #define NO_EVENT UINT32_MAX
+#define GUEST_CPUS 2
 #define IDT_VECTORS 256
 #define FIRST_INTERRUPT_VECTOR 32
 
@@ -18,6 +19,8 @@ struct moment {
 	struct cpu_state cpu;
 	uint32_t n_events, n_threads;
 	unsigned thread, task_thread; // they differ in a softirq or hardirq participant
+	// The same on the CPU that does not execute, if the guest has two; else SECT_NO_THREAD.
+	unsigned other_thread, other_task_thread, other_cpu;
 	uint64_t stack_base;
 	size_t stack_size;
 	uint8_t stack[MOMENT_STACK_BYTES];
@@ -33,7 +36,8 @@ struct trap_hit {
 /** Addresses in the kernel. */
 struct kernel_addresses {
 	uint64_t stop_here, report_begin, irq_enter, switch_to, group_exit, text, text_end;
-	uint64_t current_task; // the variable
+	uint64_t current_task[GUEST_CPUS]; // the variables
+	uint64_t cpu, suspended_sp; // sect_cpu and sect_suspended_sp, or 0 with one CPU
 	int64_t saved_sp_offset; // in struct task_struct
 	uint64_t idt[IDT_VECTORS];
 };

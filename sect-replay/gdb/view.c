@@ -14,14 +14,28 @@
 static struct sr_error *find_current_task(struct timeline *tl)
 {
 	// Before Linux 6.15 it is the first member of pcpu_hot.
-	uint64_t variable = code_address(tl->symtab, "pcpu_hot"), offsets, base;
+	uint64_t variable = code_address(tl->symtab, "pcpu_hot"), offsets, bases[GUEST_CPUS];
 
 	if (!variable)
 		SR_TRY(code_require(tl->symtab, "current_task", &variable));
 	SR_TRY(code_require(tl->symtab, "__per_cpu_offset", &offsets));
-	SR_TRY(replayer_read(tl->live, offsets, &base, sizeof(base)));
-	tl->at.current_task = base + variable;
+	SR_TRY(replayer_read(tl->live, offsets, bases, sizeof(bases)));
+	for (size_t cpu = 0; cpu < GUEST_CPUS; cpu++)
+		tl->at.current_task[cpu] = bases[cpu] + variable;
 	return NULL;
+}
+
+static struct sr_error *find_second_cpu(struct timeline *tl)
+{
+	uint64_t flag;
+	uint8_t two_cpus;
+
+	SR_TRY(code_require(tl->symtab, "sect_two_cpus", &flag));
+	SR_TRY(replayer_read(tl->live, flag, &two_cpus, sizeof(two_cpus)));
+	if (!two_cpus)
+		return NULL;
+	SR_TRY(code_require(tl->symtab, "sect_cpu", &tl->at.cpu));
+	return code_require(tl->symtab, "sect_suspended_sp", &tl->at.suspended_sp);
 }
 
 static struct sr_error *read_idt(struct timeline *tl)
@@ -95,6 +109,7 @@ struct sr_error *view_init(struct timeline *tl)
 		return sr_error_new(SR_ERR_SYSTEM,
 				    "the kernel's DWARF has no task_struct.thread.sp");
 	SR_TRY(find_current_task(tl));
+	SR_TRY(find_second_cpu(tl));
 	return read_idt(tl);
 }
 
@@ -109,25 +124,57 @@ static bool is_in_call(const struct timeline *tl, unsigned thread)
 	return false;
 }
 
-struct sr_error *view_identify(struct timeline *tl, struct moment *moment)
+// An interrupt's handler is on the CPU that does not execute only if it has given way there.
+static unsigned handler_cpu(const struct timeline *tl, unsigned thread, unsigned executing)
+{
+	const struct sect_shm *shm = tl->live->shm;
+
+	for (size_t i = MIN(shm->status.n_switches, tl->run->n_switches); i--;) {
+		const struct sect_event *at = &tl->run->switches[i].at;
+
+		if (at->thread == thread && at->call != SECT_NO_CALL)
+			return shm->calls[at->call].flags & SECT_CALL_DONE ? executing
+									   : event_cpu(at);
+	}
+	return executing;
+}
+
+static struct sr_error *identify_on(struct timeline *tl, unsigned n_threads, unsigned cpu,
+				    unsigned executing, unsigned *innermost, unsigned *task_thread)
 {
 	unsigned interrupt = SECT_NO_THREAD;
 	uint64_t task;
 
-	SR_TRY(replayer_read(tl->live, tl->at.current_task, &task, sizeof(task)));
-	moment->task_thread = timeline_other_thread(tl);
+	SR_TRY(replayer_read(tl->live, tl->at.current_task[cpu], &task, sizeof(task)));
 	// A task_struct can be used again, and a kworker is one participant after another.
-	for (unsigned i = 0; i < moment->n_threads; i++) {
+	for (unsigned i = 0; i < n_threads; i++) {
 		const struct sect_thread *thread = &tl->run->threads[i];
 
 		if (thread->task == task && (thread->kind == SECT_THREAD_TASK || is_in_call(tl, i)))
-			moment->task_thread = i;
+			*task_thread = i;
 		else if (thread_is_interrupt(thread) && is_in_call(tl, i) &&
+			 handler_cpu(tl, i, executing) == cpu &&
 			 (interrupt == SECT_NO_THREAD || thread->kind == SECT_THREAD_HARDIRQ))
 			interrupt = i;
 	}
-	moment->thread = interrupt == SECT_NO_THREAD ? moment->task_thread : interrupt;
+	*innermost = interrupt == SECT_NO_THREAD ? *task_thread : interrupt;
 	return NULL;
+}
+
+struct sr_error *view_identify(struct timeline *tl, struct moment *moment)
+{
+	uint32_t cpu = 0;
+
+	if (tl->at.cpu)
+		SR_TRY(replayer_read(tl->live, tl->at.cpu, &cpu, sizeof(cpu)));
+	cpu %= GUEST_CPUS;
+	moment->task_thread = timeline_other_thread(tl);
+	moment->other_thread = moment->other_task_thread = SECT_NO_THREAD;
+	moment->other_cpu = !cpu;
+	SR_TRY(identify_on(tl, moment->n_threads, cpu, cpu, &moment->thread, &moment->task_thread));
+	return tl->at.cpu ? identify_on(tl, moment->n_threads, !cpu, cpu, &moment->other_thread,
+					&moment->other_task_thread)
+			  : NULL;
 }
 
 static enum thread_state thread_state(const struct timeline *tl, unsigned thread)
@@ -142,13 +189,19 @@ static enum thread_state thread_state(const struct timeline *tl, unsigned thread
 		return THREAD_INTERRUPTED;
 	if (thread >= cursor->n_threads)
 		return THREAD_UNBORN;
-	if (thread_is_interrupt(&tl->run->threads[thread]))
+	if (thread == cursor->other_task_thread && thread != cursor->other_thread)
+		return THREAD_INTERRUPTED;
+	if (thread_is_interrupt(&tl->run->threads[thread]) && thread != cursor->other_thread)
 		return THREAD_IDLE;
 
 	const struct sect_event *last = landmark_last_event(tl->run, thread, cursor->n_events);
 
 	if (last && last->kind == SECT_EXIT)
 		return THREAD_ENDED;
+	if (last && last->kind == SECT_BLOCK && last->flags & SECT_ATOMIC)
+		return THREAD_SPINNING;
+	if (thread == cursor->other_thread)
+		return THREAD_FROZEN;
 	return last && last->kind == SECT_BLOCK ? THREAD_BLOCKED : THREAD_PARKED;
 }
 
@@ -214,15 +267,21 @@ static enum view_kind view_interrupted(struct timeline *tl, struct unwound *ret)
 static struct sr_error *view_parked(struct timeline *tl, unsigned thread, enum view_kind *kind,
 				    struct unwound *ret)
 {
+	const struct moment *cursor = &tl->cursor;
 	uint64_t slot = tl->run->threads[thread].task + tl->at.saved_sp_offset, sp;
 	struct regs regs;
 
 	SR_TRY(timeline_settle(tl));
 	*kind = VIEW_NONE;
+	// A CPU that does not execute has saved the same frame as a task that is off its CPU.
+	if (thread == cursor->other_thread || thread == cursor->other_task_thread)
+		slot = tl->at.suspended_sp + cursor->other_cpu * sizeof(sp);
 	if (!unwinder_read_cursor(tl, slot, &sp, sizeof(sp)) ||
 	    !unwind_switch_frame(&tl->unwinder, sp, &regs))
 		return NULL;
-	*ret = unwind_instrumentation(&tl->unwinder, &regs);
+	if (thread != cursor->other_task_thread || thread == cursor->other_thread ||
+	    !unwind_to_entry(&tl->unwinder, &regs, ret) || ret->regs.value[REG_PC] < KERNEL_HALF)
+		*ret = unwind_instrumentation(&tl->unwinder, &regs);
 	*kind = VIEW_UNWOUND;
 	return NULL;
 }
@@ -235,10 +294,14 @@ struct sr_error *view_thread(struct timeline *tl, unsigned thread, enum view_kin
 		*kind = view_running(tl, ret);
 		return NULL;
 	case THREAD_INTERRUPTED:
+		if (thread == tl->cursor.other_task_thread)
+			return view_parked(tl, thread, kind, ret);
 		*kind = view_interrupted(tl, ret);
 		return NULL;
 	case THREAD_PARKED:
 	case THREAD_BLOCKED:
+	case THREAD_FROZEN:
+	case THREAD_SPINNING:
 		return view_parked(tl, thread, kind, ret);
 	default:
 		*kind = VIEW_NONE;

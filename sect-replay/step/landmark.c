@@ -65,6 +65,7 @@ const char *thread_state_name(enum thread_state state)
 		[THREAD_RUNNING] = "running",    [THREAD_PARKED] = "parked",
 		[THREAD_BLOCKED] = "blocked",    [THREAD_INTERRUPTED] = "interrupted",
 		[THREAD_IDLE] = "idle",          [THREAD_ENDED] = "ended",
+		[THREAD_FROZEN] = "frozen",      [THREAD_SPINNING] = "spinning",
 	};
 
 	return names[state];
@@ -109,6 +110,13 @@ enum thread_state landmark_thread(const struct run *run, unsigned thread, size_t
 	}
 	if (!last && run->threads[thread].born >= n_events)
 		return THREAD_UNBORN;
+
+	bool spins = last && last->kind == SECT_BLOCK && last->flags & SECT_ATOMIC;
+
+	if (spins || (sw && switch_is_freeze(sw))) {
+		*place = sw ? &sw->at : last;
+		return spins && (*place)->kind == SECT_BLOCK ? THREAD_SPINNING : THREAD_FROZEN;
+	}
 	if (thread_is_interrupt(&run->threads[thread]))
 		return THREAD_IDLE;
 	if ((last && last->kind == SECT_EXIT) || (sw && sw->reason == SECT_SWITCH_EXIT))

@@ -20,6 +20,8 @@ enum thread_state {
 	THREAD_RUNNING,
 	THREAD_PARKED,
 	THREAD_BLOCKED,
+	THREAD_FROZEN, // with its CPU
+	THREAD_SPINNING, // on its CPU, until the other lets it go on
 	THREAD_INTERRUPTED, // by a softirq or a hardirq
 	THREAD_IDLE, // a softirq or hardirq, between handlers
 	THREAD_ENDED,
