@@ -3,12 +3,14 @@
 
 #include "analysis/lockset.h"
 #include "analysis/marking.h"
+#include "verify/lock_order.h"
 #include "verify/wait.h"
 
 struct evidence {
 	struct symtab *st;
 	const struct verify_control *control;
 	struct window_evidence *windows;
+	struct nesting_evidence *nestings;
 	// Of the race itself, for a failure that needs an order and no preemption.
 	char *lock;
 	char *waited_in; // the call that came first waits here for the other access
@@ -24,6 +26,7 @@ struct evidence *evidence_new(struct symtab *st, const struct verify_control *co
 	evidence->st = st;
 	evidence->control = control;
 	evidence->windows = g_new0(struct window_evidence, control->windows->len);
+	evidence->nestings = g_new0(struct nesting_evidence, control->nestings->len);
 	return evidence;
 }
 
@@ -34,6 +37,7 @@ void evidence_free(struct evidence *evidence)
 	for (unsigned i = 0; i < evidence->control->windows->len; i++)
 		window_evidence_clear(&evidence->windows[i]);
 	g_free(evidence->windows);
+	g_free(evidence->nestings);
 	g_free(evidence->lock);
 	g_free(evidence->waited_in);
 	g_free(evidence);
@@ -82,6 +86,9 @@ void evidence_observe(struct evidence *evidence, const struct run *run)
 	for (unsigned i = 0; i < windows->len; i++)
 		race_window_observe(&g_array_index(windows, struct race_window, i), evidence->st,
 				    index, run, &evidence->windows[i]);
+	for (unsigned i = 0; i < evidence->control->nestings->len; i++)
+		nesting_observe(&g_array_index(evidence->control->nestings, struct nesting, i),
+				evidence->st, index, run, &evidence->nestings[i]);
 	if (!windows->len)
 		observe_race(evidence, index, run);
 	if (evidence->control->callback)
@@ -105,6 +112,23 @@ static char *gone_text(const struct trace_anchor *access, const char *when)
 	g_autofree char *what = access_text(access);
 
 	return g_strdup_printf("%s%s no longer makes the %s", when, who, what);
+}
+
+// Why a deadlock's cycle is broken, or NULL.
+static char *nesting_text(const struct evidence *evidence)
+{
+	const struct nesting_evidence *seen = evidence->nestings;
+
+	array_each(const struct nesting, nesting, evidence->control->nestings) {
+		if (seen->ended && !seen->nested) {
+			g_autofree char *who = anchor_format_call(&nesting->request);
+
+			return g_strdup_printf("%s no longer asks for %s while it holds %s", who,
+					       nesting->wanted, nesting->held);
+		}
+		seen++;
+	}
+	return NULL;
 }
 
 // NULL, with *@reason left alone, unless a callback that outlived its object no longer does.
@@ -260,6 +284,9 @@ const char *evidence_weigh(const struct evidence *evidence, const struct replay 
 	const struct window_evidence *seen = evidence->windows;
 	unsigned count = evidence->control->windows->len;
 
+	*reason = nesting_text(evidence);
+	if (*reason)
+		return "gone";
 	// A callback that only comes later than the run's end is as bad as before.
 	if (evidence->callback_fates & CALLBACK_PENDING) {
 		*reason = g_strdup_printf(

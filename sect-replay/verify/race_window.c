@@ -271,6 +271,25 @@ static bool partners_inside(const struct sighting *seen, const struct sect_call 
 	return true;
 }
 
+// Where the other side makes no logged access, as in a double fetch, it is enough that it ran.
+static bool lets_other_run(const struct sighting *seen)
+{
+	const struct run *run = seen->run;
+	const struct sect_event *open = seen->place.edges[EDGE_OPEN];
+	const struct sect_event *close = seen->place.edges[EDGE_CLOSE];
+
+	if (!open || !close)
+		return false;
+	for (const struct sect_switch *sw = run->switches; sw + 1 < run->switches + run->n_switches;
+	     sw++) {
+		if (sw->reason == SECT_SWITCH_PREEMPT && sw->at.call == seen->first->call &&
+		    sw->to != sw->at.thread && !sw[1].at.addr && sw->index > position(run, open) &&
+		    sw->index <= position(run, close))
+			return true;
+	}
+	return false;
+}
+
 static void observe_entry(const struct sighting *seen, struct symtab *st,
 			  struct anchor_index *index, struct window_evidence *evidence)
 {
@@ -281,6 +300,7 @@ static void observe_entry(const struct sighting *seen, struct symtab *st,
 						     : &edges[EDGE_CLOSE].partner;
 	const struct sect_call *other = anchor_find_call(index, partner);
 
+	evidence->raced |= !partner->thread && lets_other_run(seen);
 	if (!other || seen->first->call == SECT_NO_CALL)
 		return;
 

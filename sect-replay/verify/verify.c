@@ -10,6 +10,7 @@
 #include "search/inconclusive.h"
 #include "minimize/minimize.h"
 #include "verify/evidence.h"
+#include "verify/lock_order.h"
 #include "util/interrupt.h"
 #include "util/term.h"
 
@@ -31,6 +32,7 @@ void verify_control_free(struct verify_control *control)
 	trace_free(control->trace);
 	g_clear_pointer(&control->run, run_unref);
 	g_clear_pointer(&control->windows, g_array_unref);
+	g_clear_pointer(&control->nestings, g_array_unref);
 	g_free(control->callback);
 	g_free(control);
 }
@@ -108,6 +110,7 @@ struct sr_error *verify_control_run(struct session *session, const struct trace 
 		trace_set_race(control->trace, session, control->run, race->first, race->second,
 			       race->confirmed);
 	}
+	control->nestings = nestings_find(session->symtab, control->run, control->trace);
 	control->callback = outliving_callback(session->symtab, control->run, races);
 	control->windows = g_array_new(FALSE, FALSE, sizeof(struct race_window));
 	// A data race is one whichever way the threads were switched.

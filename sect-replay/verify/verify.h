@@ -11,6 +11,7 @@ typedef struct verify_control {
 	struct trace *trace;
 	struct run *run; // that trace's
 	GArray *windows; // struct race_window, one for each preemption; see verify/race_window.h
+	GArray *nestings; // struct nesting, if it is a deadlock; see verify/lock_order.h
 	char *callback; // if one outlives its object, as describe_callback() names it; else NULL
 	unsigned runs;
 } verify_control;
