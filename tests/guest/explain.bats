@@ -23,6 +23,12 @@ blames() {
 	assert_json '.failure.function == "user_read"'
 }
 
+@test "each sentence and each line of the diagram is true of the log" {
+	for example in keys-read-revoke keys-put-collect packet-ring-version; do
+		"$TOP/tests/tools/check_explanation.py" "$SECT" "$(trace_of "$example")"
+	done
+}
+
 @test "raw-hdrincl" {
 	blames raw-hdrincl "struct inet_sock.inet_flags" "read raw_sendmsg" "write do_ip_setsockopt"
 }
