@@ -60,12 +60,15 @@ static bool lists(const char *value, const char *target)
 	       (prefix && strstr(value, prefix) && has_word(value, slash + 1));
 }
 
-static bool all_on(const struct solver *solver, const GPtrArray *names)
+// Of several ways to build something, the most general has the shortest names: drivers/usb/ is
+// built for USB, and also for USB_PHY.
+static size_t cost(const struct solver *solver, const GPtrArray *names)
 {
+	size_t sum = 0;
+
 	ptr_array_each(const char, name, names)
-		if (!solver_is_on(solver, name))
-			return false;
-	return true;
+		sum += solver_is_on(solver, name) ? 0 : strlen(name);
+	return sum;
 }
 
 // The variable that lists @target, less its last part: "obj" or a composite's name. NULL if none.
@@ -94,7 +97,7 @@ static char *find_listing(char **lines, const struct solver *solver, const char 
 		// A composite may have the name of one of its parts.
 		if ((g_str_has_prefix(target, variable) &&
 		     streq(target + strlen(variable), ".o")) ||
-		    (best && (all_on(solver, best) || !all_on(solver, options))))
+		    (best && cost(solver, best) <= cost(solver, options)))
 			continue;
 		g_free(owner);
 		g_clear_pointer(&best, g_ptr_array_unref);

@@ -22,7 +22,8 @@ static const char *const files[][2] = {
 			      "config PIPE\n\ttristate \"Pipe\"\n\tselect PIPE_CORE\n"
 			      "config PIPE_FAST\n\tbool \"Fast\"\n\tdepends on PIPE\n"
 			      "endmenu\n" },
-	{ "net/Makefile", "obj-$(CONFIG_PIPE_CORE) += pipe/\n" },
+	{ "net/Makefile",
+	  "obj-$(CONFIG_PIPE_ADAPTER) += pipe/\nobj-$(CONFIG_PIPE_CORE) += pipe/\n" },
 	{ "net/pipe/Makefile", "obj-$(CONFIG_PIPE) += pipe.o\npipe-y := main.o \\\n\tsub/flow.o\n"
 			       "ifdef CONFIG_PIPE_FAST\npipe-objs += fast.o\nendif\n" },
 	{ "net/pipe/fast.c", "" },
