@@ -3,7 +3,7 @@
 PREFIX ?= /usr/local
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 INSTALL_DOC = $(INSTALL_ROOT)/share/doc/sect-replay
-DOC_FILES = $(wildcard README.md LICENSE docs/*.* trace-format/*.md examples/*.md examples/*/*)
+DOC_FILES = $(wildcard README.md LICENSE docs/*.* docs/*/* trace-format/*.md examples/*.md examples/*/*)
 RELEASE := sect-replay-$(VERSION)
 
 .PHONY: install uninstall dist deb
