@@ -38,6 +38,8 @@ char *describe_callback(struct symtab *st, const struct sect_event *queue)
 
 static char *describe_sleep(const struct sect_event *block)
 {
+	if (block->flags & SECT_ATOMIC)
+		return g_strdup("spins");
 	if (block->addr)
 		return g_strdup("blocks on a lock");
 	if (!block->value)

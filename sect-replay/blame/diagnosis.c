@@ -42,7 +42,8 @@ static const struct sect_event *next_sleep(const struct facts *facts,
 					   const struct sect_event *event)
 {
 	for (const struct sect_event *next = event + 1; next < facts->end; next++) {
-		if (events_share_call(next, event) && next->kind == SECT_BLOCK && !next->addr)
+		if (events_share_call(next, event) && next->kind == SECT_BLOCK && !next->addr &&
+		    !(next->flags & SECT_ATOMIC))
 			return next;
 	}
 	return NULL;

@@ -59,10 +59,12 @@ static char *mail_paragraph(const struct verify_control *control,
 	append_race(text, trace);
 	g_string_append_printf(text, "With %s, ", change);
 	if (result->outcome == VERIFY_FIXED)
-		g_string_append_printf(text,
-				       "%s. None of %u runs at and around the race window failed. "
-				       "They ran on one CPU, so memory ordering was not tested.",
-				       result->reason, result->runs);
+		g_string_append_printf(
+			text,
+			"%s. None of %u runs at and around the race window failed. "
+			"They ran one instruction at a time, so memory ordering was not "
+			"tested.",
+			result->reason, result->runs);
 	else if (result->outcome == VERIFY_CANNOT_TELL)
 		g_string_append_printf(
 			text,

@@ -89,7 +89,9 @@ static char *moment_deed(const struct explanation *ex, const struct moment *mome
 	case MOMENT_WAIT:
 		return sync_deed(ex, moment->event);
 	case MOMENT_PREEMPTION:
-		return g_strdup("is preempted");
+		return moment->event->flags & SECT_ATOMIC
+			       ? g_strdup_printf("stalls on CPU %u", event_cpu(moment->event))
+			       : g_strdup("is preempted");
 	case MOMENT_FAULT:
 		return g_strdup("fails");
 	default:

@@ -16,7 +16,7 @@ struct column {
 	unsigned thread, start;
 	GHashTable *functions; // those that are worth a line of their own
 	uint32_t call;
-
+	unsigned cpu; // that it was last drawn on
 	GPtrArray *path; // the functions that are open on the page, outermost first
 };
 
@@ -25,6 +25,7 @@ struct diagram {
 	GString *out;
 	GArray *columns;
 	unsigned width; // of a column
+	bool two_cpus;
 	// The last statement that was printed, and where. One may make several of the moments.
 	char *statement;
 	const struct column *speaker;
@@ -46,7 +47,7 @@ static struct column *column_of(struct diagram *diagram, unsigned thread)
 	}
 
 	struct column column = { thread, 0, g_hash_table_new(g_str_hash, g_str_equal), SECT_NO_CALL,
-				 g_ptr_array_new() };
+				 .path = g_ptr_array_new() };
 
 	g_array_append_val(diagram->columns, column);
 	return &g_array_index(diagram->columns, struct column, diagram->columns->len - 1);
@@ -79,6 +80,26 @@ static void put(struct diagram *diagram, const struct column *column, unsigned d
 		g_string_append_printf(diagram->out, "%*s%s\n", start, "", *line);
 }
 
+// Neither a stand-in for a call nor the kernel's report has a CPU, nor what never happened.
+static bool has_cpu(const struct explanation *ex, const struct moment *moment)
+{
+	return moment->kind != MOMENT_MEANWHILE && moment->event != &ex->reported &&
+	       !is_unreached(ex, moment->event);
+}
+
+// A column is headed by the CPU that its thread is first drawn on.
+static void assign_cpus(struct diagram *diagram, const GArray *moments)
+{
+	for (unsigned i = moments->len; i--;) {
+		const struct moment *moment = &g_array_index(moments, struct moment, i);
+
+		if (!has_cpu(diagram->ex, moment))
+			continue;
+		column_of(diagram, moment->event->thread)->cpu = event_cpu(moment->event);
+		diagram->two_cpus |= event_cpu(moment->event);
+	}
+}
+
 static void keep_function(struct diagram *diagram, const struct moment *moment)
 {
 	struct column *column = column_of(diagram, moment->event->thread);
@@ -97,6 +118,18 @@ static void lay_out(struct diagram *diagram)
 	for (unsigned i = 1; i < count; i++)
 		g_array_index(diagram->columns, struct column, i).start =
 			i * (WIDTH - diagram->width) / (count - 1);
+}
+
+static void put_cpus(struct diagram *diagram)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	array_each(struct column, column, diagram->columns) {
+		if (column->thread != SECT_NO_THREAD && line->len <= column->start)
+			g_string_append_printf(line, "%*sCPU %u", (int)(column->start - line->len),
+					       "", column->cpu);
+	}
+	g_string_append_printf(diagram->out, "%s\n", line->str);
 }
 
 // A heading that would run into the next one goes on a line of its own.
@@ -262,6 +295,10 @@ static void put_moment(struct diagram *diagram, const struct moment *moment)
 		diagram->speaker = NULL;
 		return;
 	}
+	if (has_cpu(ex, moment) && column->cpu != event_cpu(moment->event)) {
+		column->cpu = event_cpu(moment->event);
+		put(diagram, column, 0, column->cpu ? "<now on CPU 1>" : "<now on CPU 0>");
+	}
 	// Between calls there is nothing to open.
 	if (moment->kind != MOMENT_PREEMPTION || moment->event->pc)
 		open_path(diagram, column, &about);
@@ -269,7 +306,8 @@ static void put_moment(struct diagram *diagram, const struct moment *moment)
 	unsigned depth = column->path->len + 1;
 
 	if (moment->kind == MOMENT_PREEMPTION) {
-		put(diagram, column, moment->event->pc ? depth : 0, "<preempted>");
+		put(diagram, column, moment->event->pc ? depth : 0,
+		    moment->event->flags & SECT_ATOMIC ? "<stalls>" : "<preempted>");
 		return;
 	}
 	if (moment->event->kind != SECT_REPORT || about.source) {
@@ -309,6 +347,9 @@ char *explanation_diagram(const struct explanation *ex)
 	if (!columns->len)
 		return g_string_free(diagram.out, false);
 	lay_out(&diagram);
+	assign_cpus(&diagram, moments);
+	if (diagram.two_cpus)
+		put_cpus(&diagram);
 	put_headings(&diagram);
 	array_each(struct moment, moment, moments)
 		put_moment(&diagram, moment);

@@ -67,6 +67,10 @@ json_t *event_json(const struct explanation *ex, const struct sect_event *event)
 	json_object_set_new(json, "locks",
 			    event == &ex->reported ? json_null() : json_texts(about.locks));
 	json_object_set_new(json, "reached", json_boolean(!about.unreached));
+	json_object_set_new(json, "cpu",
+			    event == &ex->reported || about.unreached
+				    ? json_null()
+				    : json_integer(event_cpu(event)));
 	json_object_set_new(json, "in_rcu", json_boolean(event->flags & SECT_IN_RCU));
 	json_object_set_new(json, "event", json_integer(event_position(ex->run, event)));
 	return json;

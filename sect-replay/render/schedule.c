@@ -36,13 +36,17 @@ char *preemption_sentence(const struct explanation *ex, const struct sect_switch
 	g_autofree char *occasion = describe_occasion(&sw->at);
 	GString *text = g_string_new(NULL);
 
-	g_string_printf(text, "%s is parked ", thread);
+	if (switch_is_freeze(sw))
+		g_string_printf(text, "%s is frozen with CPU %u ", thread, event_cpu(&sw->at));
+	else
+		g_string_printf(text, "%s is parked ", thread);
 	if (sw->at.pc)
 		g_string_append_printf(text, "before %s in %s", occasion, place);
 	else
 		g_string_append_printf(text, "at the %s", place);
 	if (sw->to != sw->at.thread && sw->to != SECT_NO_THREAD)
-		g_string_append_printf(text, ", and %s runs", next);
+		g_string_append_printf(text, ", and %s runs%s", next,
+				       switch_is_freeze(sw) ? " on the other CPU" : "");
 	if (sw->hold_ms)
 		g_string_append_printf(text, ". It is held for %u ms, in which timers can fire",
 				       sw->hold_ms);

@@ -277,6 +277,20 @@ static const char *weigh_entry(const struct race_window *window, const struct wi
 	return NULL;
 }
 
+const struct race_window *evidence_atomic_window(const struct evidence *evidence,
+						 const struct replay *replay)
+{
+	const struct window_evidence *seen = evidence->windows;
+
+	array_each(const struct race_window, window, evidence->control->windows) {
+		if (seen++->atomic ||
+		    g_array_index(replay->switches, struct replay_switch, window->switch_index)
+			    .atomic)
+			return window;
+	}
+	return NULL;
+}
+
 const char *evidence_weigh(const struct evidence *evidence, const struct replay *replay,
 			   char **reason)
 {
@@ -309,13 +323,10 @@ const char *evidence_weigh(const struct evidence *evidence, const struct replay 
 			*reason = swap_text(&windows[i]);
 			return "gone";
 		}
-	for (unsigned i = 0; i < count; i++)
-		if (seen[i].atomic ||
-		    g_array_index(replay->switches, struct replay_switch, windows[i].switch_index)
-			    .atomic) {
-			*reason = atomic_text(&windows[i]);
-			return NULL;
-		}
+	if (evidence_atomic_window(evidence, replay)) {
+		*reason = atomic_text(evidence_atomic_window(evidence, replay));
+		return NULL;
+	}
 	for (unsigned i = 0; i < count; i++)
 		if (seen[i].waited_for && !seen[i].raced) {
 			*reason = lock_text(&windows[i], &seen[i]);

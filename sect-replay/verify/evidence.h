@@ -14,6 +14,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(evidence, evidence_free)
 /** Take in a run that neither failed nor was in trouble. */
 void evidence_observe(struct evidence *evidence, const struct run *run);
 
+/** A window that can no longer be preempted, and has no lock that both sides take; or NULL. */
+const struct race_window *evidence_atomic_window(const struct evidence *evidence,
+						 const struct replay *replay);
+
 /** The kind of evidence for a fix (see struct verify_result), or NULL. Always sets *@reason. */
 const char *evidence_weigh(const struct evidence *evidence, const struct replay *replay,
 			   char **reason);

@@ -1,20 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Try hard to bring the failure back: the schedule, every point of each window, and then a search.
 // Only if all that is quiet is the evidence of those runs weighed.
-#include "replay/recapture.h"
 #include "verify/verify.h"
 
-#include "analysis/describe.h"
-#include "blame/blame.h"
-#include "blame/diagnosis.h"
 #include "search/inconclusive.h"
-#include "minimize/minimize.h"
 #include "verify/evidence.h"
-#include "verify/lock_order.h"
 #include "util/interrupt.h"
 #include "util/term.h"
 
-#define SHORT_SCHEDULE 4
 #define DEFAULT_SEARCH_RUNS 400
 #define MAX_SWEEP_RUNS 96 // for one window
 
@@ -23,18 +16,6 @@ const char *verify_outcome_name(enum verify_outcome outcome)
 	static const char *const names[] = { "fixed", "still-fails", "other-crash", "cannot-tell" };
 
 	return names[outcome];
-}
-
-void verify_control_free(struct verify_control *control)
-{
-	if (!control)
-		return;
-	trace_free(control->trace);
-	g_clear_pointer(&control->run, run_unref);
-	g_clear_pointer(&control->windows, g_array_unref);
-	g_clear_pointer(&control->nestings, g_array_unref);
-	g_free(control->callback);
-	g_free(control);
 }
 
 void verify_result_free(struct verify_result *result)
@@ -47,78 +28,6 @@ void verify_result_free(struct verify_result *result)
 	g_clear_pointer(&result->run, run_unref);
 	g_clear_pointer(&result->rules, g_array_unref);
 	g_free(result);
-}
-
-// Whether no single rule can go. That spares a recorded trace the search for a shorter schedule.
-static struct sr_error *needs_each_rule(struct session *session, const struct replay *replay,
-					unsigned *runs, bool *ret)
-{
-	*ret = replay->rules->len <= SHORT_SCHEDULE;
-	for (unsigned i = 0; *ret && i < replay->rules->len; i++) {
-		g_autoptr(GArray) rest = g_array_remove_index(g_array_copy(replay->rules), i);
-		g_autoptr(run) tried = NULL;
-
-		SR_TRY(session_confirm(session, rest, &tried));
-		++*runs;
-		*ret = !tried->title;
-	}
-	return NULL;
-}
-
-static char *outliving_callback(struct symtab *st, const struct run *run, const GArray *races)
-{
-	g_autoptr(locksets) locks = locksets_create(run);
-	g_autoptr(GArray) diagnoses = diagnose(st, run, locks, races);
-
-	array_each(const struct diagnosis, diagnosis, diagnoses)
-		if (diagnosis->kind == BUG_CALLBACK_OUTLIVES)
-			return describe_callback(st, diagnosis->events[0]);
-	return NULL;
-}
-
-struct sr_error *verify_control_run(struct session *session, const struct trace *trace,
-				    struct verify_control **ret)
-{
-	g_autoptr(verify_control) control = g_new0(struct verify_control, 1);
-	g_autoptr(replay) replay = NULL;
-	g_autoptr(GArray) races = NULL;
-
-	if (!trace->outcome.title)
-		return sr_error_new(SR_ERR_INPUT, "the trace holds no failure");
-	SR_TRY(replay_trace(session, trace, &replay));
-	SR_TRY(sr_error_wrap(replay_require_failure(replay), "the control run"));
-
-	g_autoptr(GArray) rules = g_array_copy(replay->rules);
-
-	control->run = run_ref(replay->run);
-	control->runs = replay->runs;
-	if (trace->outcome.flags & TRACE_DATA_RACE) {
-		races = g_array_new(FALSE, FALSE, sizeof(struct race));
-	} else {
-		bool minimal;
-
-		SR_TRY(needs_each_rule(session, replay, &control->runs, &minimal));
-		if (!minimal)
-			SR_TRY(minimize_schedule(session, &control->run, &rules, &control->runs));
-		SR_TRY(blame_races(session, control->run, rules, &races, &control->runs));
-	}
-	SR_TRY(interrupt_check());
-	SR_TRY(trace_recapture(session, trace, control->run, rules, &control->trace));
-	if (races->len) {
-		const struct race *race = &g_array_index(races, struct race, 0);
-
-		trace_set_race(control->trace, session, control->run, race->first, race->second,
-			       race->confirmed);
-	}
-	control->nestings = nestings_find(session->symtab, control->run, control->trace);
-	control->callback = outliving_callback(session->symtab, control->run, races);
-	control->windows = g_array_new(FALSE, FALSE, sizeof(struct race_window));
-	// A data race is one whichever way the threads were switched.
-	if (!(trace->outcome.flags & TRACE_DATA_RACE))
-		SR_TRY(race_windows_find(session, control->run, races, control->trace,
-					 control->windows, &control->runs));
-	*ret = g_steal_pointer(&control);
-	return NULL;
 }
 
 struct trial {
@@ -380,8 +289,9 @@ static struct sr_error *run_trial(struct trial *trial, const struct verify_opts 
 	return search_further(trial, opts);
 }
 
-struct sr_error *verify_kernel(struct session *session, const struct verify_control *control,
-			       const struct verify_opts *opts, struct verify_result **ret)
+static struct sr_error *judge(struct session *session, const struct verify_control *control,
+			      const struct verify_opts *opts, struct verify_result **ret,
+			      bool *hidden)
 {
 	g_autoptr(verify_result) result = g_new0(struct verify_result, 1);
 	g_autoptr(evidence) evidence = evidence_new(session->symtab, control);
@@ -393,8 +303,33 @@ struct sr_error *verify_kernel(struct session *session, const struct verify_cont
 
 	if (!err) {
 		conclude(&trial);
+		*hidden = result->outcome == VERIFY_CANNOT_TELL && !trial.doubt &&
+			  evidence_atomic_window(evidence, result->replay);
 		*ret = g_steal_pointer(&result);
 	}
 	g_free(trial.doubt);
 	return err;
+}
+
+struct sr_error *verify_kernel(struct session *session, const struct verify_control *control,
+			       const struct verify_opts *opts, struct verify_result **ret)
+{
+	g_autoptr(verify_result) first = NULL;
+	bool hidden = false;
+
+	SR_TRY(judge(session, control, opts, &first, &hidden));
+	if (!hidden || session->scope.flags & SECT_SCOPE_TWO_CPUS) {
+		*ret = g_steal_pointer(&first);
+		return NULL;
+	}
+
+	// A window that can no longer be preempted may still be open to another CPU.
+	struct trace trace = *control->trace;
+	struct verify_control wider = *control;
+
+	trace.scope.flags |= SECT_SCOPE_TWO_CPUS;
+	wider.trace = &trace;
+	SR_TRY(judge(session, &wider, opts, ret, &hidden));
+	(*ret)->runs += first->runs;
+	return NULL;
 }

@@ -62,6 +62,27 @@ blames() {
 	blames 'ucounts.count$'
 }
 
+# is_told_as KIND: the first diagnosis, in an explanation whose sentences are all true
+is_told_as() {
+	"$TOP/tests/tools/check_explanation.py" "$SECT" race.sect
+	assert_json --arg kind "$1" '.diagnoses[0].kind == $kind'
+}
+
+@test "publication before initialisation, and its fix with the tty's own lock" {
+	finds tty-reopen 'in n_tty_set_termios' 1
+	blames 'tty_struct.disc_data$'
+	is_told_as early-publication
+	assert_json '.races[1].object == "struct tty_struct.ldisc"'
+	sect_json 0 verify race.sect --kernel "$(base_kernel)" --runs 20
+}
+
+@test "a hang is told as a lost wake-up, with its sleep" {
+	finds pipe-resize-wake 'the program hangs' 1 --fail-on hang -- hang
+	blames 'pipe_inode_info.max_usage$'
+	is_told_as lost-wake-up
+	assert_json '.diagram | test("wakes thread 1.*ends without waking it"; "m")'
+}
+
 @test "a use that KASAN does not check" {
 	finds function-key-read aborted 1
 	blames '^func_table'

@@ -17,6 +17,13 @@ from typing import Any
 
 Json = dict[str, Any]
 LINE = re.compile(r"^(?:=>|  ) *(\d+)  (.+?): (.*)$", re.MULTILINE)
+PARKED = re.compile(r"is preempted|stalls on CPU")
+DRAWN = {
+    "is preempted": "<preempted>",
+    "stalls on CPU": "<stalls>",
+    " fails": "<fails>",
+    "has yet to": "too late to",
+}
 MARK = "No logged access touches 0x100000001.\n"
 
 
@@ -88,8 +95,8 @@ def is_link_true(log: Log, link: Json, story: Json) -> bool:
         return deed == "fails" and at["thread"] == "elsewhere"
     if deed.startswith("has yet to "):
         return not at["reached"] and f"{thread}: {call} = no return" in log.calls
-    if deed == "is preempted":
-        switch = rf"{re.escape(thread)} is parked .*event {at['event']}\n"
+    if PARKED.search(deed):
+        switch = rf"{re.escape(thread)} is (parked|frozen) .*event {at['event']}\n"
         return bool(re.search(switch, log.schedule))
     event = log.of(at)
     if deed.endswith("fails") and at["event"] != story["failure"]["event"]:
@@ -104,7 +111,7 @@ def is_link_true(log: Log, link: Json, story: Json) -> bool:
     if lock := re.fullmatch(r"(?:blocks|spins) on (.+)", deed):
         held = lock[1].removesuffix(" (read)")
         return event.what.startswith(("block", "lock")) and f" holds {held}" in event.stack
-    if deed.startswith("sleeps"):
+    if deed.startswith(("sleeps", "spins")):
         return event.what.startswith("block")
     return deed == "fails" or event.what.startswith(f"{deed} in ")
 
@@ -205,8 +212,7 @@ def diagram_faults(story: Json) -> list[str]:
     wrong = [f"too wide: {line}" for line in story["diagram"].splitlines() if len(line) > 75]
     for link in story["chain"]:
         kind = link["at"]["access"]
-        marks = {"is preempted": "<preempted>", " fails": "<fails>", "has yet to": "too late to"}
-        mark = next((mark for words, mark in marks.items() if words in link["text"]), None)
+        mark = next((mark for words, mark in DRAWN.items() if words in link["text"]), None)
         verb = re.search(r" (\w+s)(?= |,|:|\.$)", link["text"].split(",", 2)[-1])
         remark = rf"// (\[[\d,]+\] )?({verb and verb[1]}|{kind}s|waits for)"
         found = re.search(mark or remark, drawn)
@@ -218,7 +224,7 @@ def diagram_faults(story: Json) -> list[str]:
 
 def main() -> None:
     story = json.loads(sect("explain", "--json"))
-    told = [link["at"] for link in story["chain"] if "is preempted" not in link["text"]]
+    told = [link["at"] for link in story["chain"] if not PARKED.search(link["text"])]
     told += [race[key] for race in story["races"] for key in ("first", "second", "second_read")]
     log = Log(sorted({event["event"] for event in named_events([told, story["diagnoses"]])}))
     claims = [(link["text"], is_link_true(log, link, story)) for link in story["chain"]]
