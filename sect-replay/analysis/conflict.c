@@ -99,6 +99,9 @@ static bool can_conflict(const struct finder *f, uint32_t first, const struct se
 	if (event_is_access(a) != event_is_access(b) && a->kind != SECT_FREE &&
 	    b->kind != SECT_FREE)
 		return false;
+	// Per-CPU data is safe as long as its users cannot be preempted.
+	if (a->flags & SECT_PER_CPU && (a->flags & b->flags & SECT_ATOMIC || !event_is_access(a)))
+		return false;
 	// A kernel stack is reused by the next thread, without any allocation that we see.
 	// So is a slot in it by the thread's next call.
 	if (a->flags & b->flags & SECT_OWN_STACK || !is_same_frame(f->run, b, first))
@@ -240,7 +243,7 @@ GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts)
 
 		if (event->kind == SECT_BLOCK || event->kind == SECT_ACQUIRED)
 			waits_for[event->thread] = event->kind == SECT_BLOCK ? event->addr : 0;
-		if (!event->addr || event->flags & SECT_PER_CPU)
+		if (!event->addr)
 			continue;
 		if (event->kind == SECT_ALLOC)
 			visit_allocation(&finder, event);

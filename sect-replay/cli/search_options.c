@@ -160,7 +160,7 @@ struct sr_error *search_options_check(struct search_options *options)
 	search->keep_going = options->keep_going;
 	search->scope_flags =
 		(marked ? SECT_SCOPE_MARKED : 0) | (options->wide ? SECT_SCOPE_WIDE : 0);
-	search->two_cpus = false && cpus == 2;
+	search->two_cpus = cpus == 2;
 	search->resumable = true;
 	search->resume = options->resume;
 	return parse_fail_on(options->fail_on, &search->scope_flags);

@@ -11,6 +11,7 @@
 
 #define MAX_DROP_RUNS 600
 #define SEARCH_RUNS_A_PREEMPTION 100
+#define ONE_CPU_RUNS 48
 #define MAX_SEARCHED_PREEMPTIONS 2
 
 struct minimizer {
@@ -129,11 +130,11 @@ static struct sr_error *park_at_first_use(struct minimizer *m)
 	return NULL;
 }
 
-static struct sr_error *search_for_fewer(struct minimizer *m, bool *found)
+// Take a schedule with at most @limit preemptions that fails alike, if the search finds one.
+static struct sr_error *search_within(struct minimizer *m, unsigned limit, unsigned max_runs, bool *found)
 {
-	unsigned limit = MIN(run_preemptions(*m->run) - 1, MAX_SEARCHED_PREEMPTIONS);
 	const struct search_opts opts = {
-		.max_runs = 16 + limit * limit * SEARCH_RUNS_A_PREEMPTION,
+		.max_runs = max_runs,
 		.keep_scope = true,
 		.conflicts_only = true,
 		.limit_preemptions = true,
@@ -148,10 +149,33 @@ static struct sr_error *search_for_fewer(struct minimizer *m, bool *found)
 	SR_TRY(search_schedules(m->session, &opts, &result));
 	*m->runs += result->runs;
 	*found = result->verdict == VERDICT_FAILURE && result->run->fresh &&
-		 run_preemptions(result->run) < run_preemptions(*m->run);
+		 run_preemptions(result->run) <= limit;
 	if (*found)
 		adopt(m, result->run, result->rules);
 	return interrupt_check();
+}
+
+static struct sr_error *search_for_fewer(struct minimizer *m, bool *found)
+{
+	unsigned limit = MIN(run_preemptions(*m->run) - 1, MAX_SEARCHED_PREEMPTIONS);
+
+	return search_within(m, limit, 16 + limit * limit * SEARCH_RUNS_A_PREEMPTION, found);
+}
+
+static struct sr_error *search_on_one_cpu(struct minimizer *m)
+{
+	const struct sect_scope scope = m->session->scope;
+	bool found = false;
+
+	if (!(scope.flags & SECT_SCOPE_TWO_CPUS))
+		return NULL;
+	m->session->scope.flags &= ~SECT_SCOPE_TWO_CPUS;
+
+	struct sr_error *err = search_within(m, MAX_SEARCHED_PREEMPTIONS, ONE_CPU_RUNS, &found);
+
+	if (!found)
+		m->session->scope = scope;
+	return err;
 }
 
 struct sr_error *minimize_schedule(struct session *session, struct run **run, GArray **rules,
@@ -164,6 +188,7 @@ struct sr_error *minimize_schedule(struct session *session, struct run **run, GA
 	};
 	bool found = true;
 
+	SR_TRY(search_on_one_cpu(&m));
 	while (found) {
 		SR_TRY(drop_rules(&m));
 		found = false;

@@ -3,6 +3,9 @@
 // the same seed and number of slots give the same search.
 #include "search/search.h"
 
+#include <errno.h>
+#include <sys/syscall.h>
+
 #include "run/fail_on.h"
 #include "analysis/coverage.h"
 #include "report/report.h"
@@ -286,6 +289,30 @@ static struct sr_error *run_slots(struct search *search)
 	return NULL;
 }
 
+static bool wants_second_cpu(const struct run *run)
+{
+	for (const struct sect_call *call = run->calls; call < run->calls + run->n_calls; call++)
+		if (call->nr == SYS_sched_setaffinity && call->result == -EINVAL)
+			return true;
+	return false;
+}
+
+// A program that pins a thread to CPU 1 has both CPUs in every run.
+static struct sr_error *prepare(struct search *search, struct scopes *scopes, struct run **baseline)
+{
+	struct search_opts opts = *search->opts;
+
+	SR_TRY(prepare_search(search->session, &opts, scopes, baseline, &search->obstacles));
+	if (!opts.two_cpus || opts.keep_scope || opts.policy == SECT_POLICY_NONE ||
+	    !wants_second_cpu(*baseline))
+		return NULL;
+	opts.scope_flags |= SECT_SCOPE_TWO_CPUS;
+	g_clear_pointer(baseline, run_unref);
+	g_clear_pointer(&search->obstacles.missing, g_free);
+	g_clear_pointer(&search->obstacles.unsearched, g_free);
+	return prepare_search(search->session, &opts, scopes, baseline, &search->obstacles);
+}
+
 static struct sr_error *begin(struct search *search)
 {
 	struct session *session = search->session;
@@ -294,7 +321,7 @@ static struct sr_error *begin(struct search *search)
 	g_autoptr(run) baseline = NULL;
 	struct scopes scopes;
 
-	SR_TRY(prepare_search(session, opts, &scopes, &baseline, &search->obstacles));
+	SR_TRY(prepare(search, &scopes, &baseline));
 	search->strategy = strategy_create(session, opts, &scopes, search->result->coverage,
 					   search->target_matcher);
 	if (opts->policy == SECT_POLICY_NONE && !run_is_hopeless(baseline)) {

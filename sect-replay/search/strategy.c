@@ -4,7 +4,6 @@
 #include "abi/point.h"
 #include "search/plan.h"
 
-#define SECT_SCOPE_TWO_CPUS (1 << 4)
 #define DEFAULT_BOUND 1
 #define DEEPEST_WITH_BUDGET 3
 #define DRAWS_A_SCOPE 256

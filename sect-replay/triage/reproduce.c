@@ -82,6 +82,7 @@ struct search_opts reproduce_search_opts(const struct reproduction *reproduction
 	return (struct search_opts){
 		.policy = SECT_POLICY_RULES,
 		.seed = reproduction->seed,
+		.two_cpus = true,
 		.skip_last_run = true,
 		.quiet = true,
 		.targets = targets,

@@ -70,8 +70,8 @@ static void only_overlapping_bytes_with_a_write_conflict(void **state)
 	add(run, 1, SECT_READ, A, 4);
 	add(run, 1, SECT_WRITE, A + 4, 4);
 	add(run, 2, SECT_WRITE, A - 2, 3);
-	add(run, 0, SECT_WRITE, B, 8)->flags |= SECT_PER_CPU;
-	add(run, 1, SECT_WRITE, B, 8)->flags |= SECT_PER_CPU;
+	add(run, 0, SECT_WRITE, B, 8)->flags = SECT_PER_CPU | SECT_ATOMIC;
+	add(run, 1, SECT_WRITE, B, 8)->flags = SECT_PER_CPU | SECT_ATOMIC;
 	expect_conflicts(run, "1-3 0-3");
 }
 
@@ -306,6 +306,15 @@ static void a_cancelled_timer_is_left_the_time_to_fire(void **state)
 	assert_int_equal(g_array_index(cancelled, struct backtrack, 0).point, 1);
 }
 
+static void per_cpu_data_conflicts_where_a_thread_can_be_preempted(void **state)
+{
+	g_autoptr(run) run = new_run();
+
+	add(run, 0, SECT_READ, A, 8)->flags |= SECT_PER_CPU;
+	add(run, 1, SECT_WRITE, A, 8)->flags = SECT_PER_CPU | SECT_ATOMIC;
+	expect_conflicts(run, "0-1");
+}
+
 static void a_stack_slot_is_new_in_each_call(void **state)
 {
 	g_autoptr(run) run = new_run();
@@ -335,6 +344,7 @@ int main(void)
 		cmocka_unit_test(a_reader_is_parked_before_its_section_for_an_rcu_callback),
 		cmocka_unit_test(a_cancelled_timer_is_left_the_time_to_fire),
 		cmocka_unit_test(a_timer_is_reached_by_letting_time_pass),
+		cmocka_unit_test(per_cpu_data_conflicts_where_a_thread_can_be_preempted),
 		cmocka_unit_test(a_stack_slot_is_new_in_each_call),
 	};
 
