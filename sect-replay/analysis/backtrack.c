@@ -149,7 +149,8 @@ static void judge(const struct finder *f, struct backtrack *backtrack)
 		backtrack->reach = REACH_ORDERED;
 		return;
 	}
-	backtrack->hold_ms = hold_for(f, &backtrack->conflict);
+	if (order_may_have_waited(f->order, second, from))
+		backtrack->hold_ms = hold_for(f, &backtrack->conflict);
 	if (is_same_thread || order_precedes_in_time(f->order, from, second))
 		backtrack->hold_ms =
 			MAX(backtrack->hold_ms, is_in_own_call(run, &run->events[second])

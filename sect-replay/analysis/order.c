@@ -10,6 +10,7 @@
 struct epoch {
 	uint32_t cause;
 	uint32_t grace_period; // one past the latest event known to precede the end of one, or 0
+	uint32_t waited; // likewise for the end of a wait that no participant ended
 	bool is_programs_doing;
 	uint32_t clock[]; // for each thread, one past its last event that precedes this epoch
 };
@@ -71,6 +72,7 @@ static struct epoch *add_edge(struct builder *b, unsigned thread, const struct e
 	for (size_t i = may_time_out ? n : 0; i < 2 * n; i++)
 		to->clock[i] = MAX(to->clock[i], i % n == source ? end : from->clock[i]);
 	to->grace_period = MAX(to->grace_period, from->grace_period);
+	to->waited = MAX(to->waited, from->waited);
 	return to;
 }
 
@@ -92,6 +94,14 @@ static void add_grace_period(struct builder *b, unsigned thread, uint32_t index)
 
 	if (epoch)
 		epoch->grace_period = index + 1;
+}
+
+static void add_wait(struct builder *b, unsigned thread, uint32_t index)
+{
+	struct epoch *epoch = new_epoch(b, thread);
+
+	if (epoch)
+		epoch->waited = index + 1;
 }
 
 static bool is_handler(const struct run *run, unsigned thread)
@@ -124,6 +134,7 @@ static uint32_t add_deferral(struct builder *b, unsigned thread, uint64_t object
 	uint32_t queued =
 		GPOINTER_TO_UINT(g_hash_table_lookup(b->queued, GSIZE_TO_POINTER(object))) - 1;
 
+	add_wait(b, thread, index);
 	if (queued == ORDER_NO_EVENT) {
 		if (!b->live_tasks)
 			add_exits(b, thread, index);
@@ -217,9 +228,11 @@ static void add_event(struct builder *b, uint32_t index, unsigned thread)
 	struct order *order = b->order;
 	const struct sect_event *event = &order->run->events[index];
 
-	if (b->blocked_at[thread] != ORDER_NO_EVENT)
+	if (b->blocked_at[thread] != ORDER_NO_EVENT) {
 		add_sleep(b, thread,
 			  (struct sleep){ b->blocked_at[thread] + 1, index, SECT_NO_THREAD });
+		add_wait(b, thread, index);
+	}
 	// Each call of a handler starts afresh.
 	if (is_handler(order->run, thread) && event->call != b->call_of[thread]) {
 		b->call_of[thread] = event->call;
@@ -339,6 +352,11 @@ uint32_t order_cause(const struct order *order, uint32_t event)
 bool order_follows_grace_period(const struct order *order, uint32_t event, uint32_t since)
 {
 	return order->epoch_of[event]->grace_period > since;
+}
+
+bool order_may_have_waited(const struct order *order, uint32_t event, uint32_t since)
+{
+	return order->epoch_of[event]->waited > since;
 }
 
 bool order_is_programs_doing(const struct order *order, uint32_t event)

@@ -25,6 +25,8 @@ bool order_precedes_in_time(const struct order *order, uint32_t a, uint32_t b);
 uint32_t order_cause(const struct order *order, uint32_t event);
 /** Whether @event waited for an RCU grace period that was not over at @since. */
 bool order_follows_grace_period(const struct order *order, uint32_t event, uint32_t since);
+/** Whether a timeout, a timer or a work item's delay after @since may have led to @event. */
+bool order_may_have_waited(const struct order *order, uint32_t event, uint32_t since);
 /** Whether @event is a thread's of the program, or one of them queued or woke what makes it. */
 bool order_is_programs_doing(const struct order *order, uint32_t event);
 

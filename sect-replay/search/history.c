@@ -3,6 +3,8 @@
 
 #include "abi/point.h"
 
+#define REGION_FRAMES 5
+
 // Where the run stood just before an event, or at a switch.
 struct place {
 	uint64_t state;
@@ -211,6 +213,17 @@ static uint64_t name_of(const struct history *h, unsigned thread)
 	return thread == SECT_NO_THREAD ? 0 : h->run->threads[thread].name;
 }
 
+// The part of its call that @event is in, named by the outermost frames.
+static uint64_t region_of(const struct run *run, const struct sect_event *event)
+{
+	const struct sect_stack *stack = &run->stacks[event->stack];
+	uint64_t region = stack->depth ? 0 : event_site(run, event);
+
+	for (uint32_t i = stack->depth; i-- && stack->depth - i <= REGION_FRAMES;)
+		region = sect_mix(region, stack->frames[i]);
+	return region;
+}
+
 bool history_park(const struct history *h, uint32_t event, unsigned partner, uint32_t hold_ms,
 		  struct candidate *ret)
 {
@@ -228,7 +241,7 @@ bool history_park(const struct history *h, uint32_t event, unsigned partner, uin
 	if (!is_free || is_delay(h->run, point->thread, to, hold_ms))
 		at.preemptions += at.preemptions < UINT8_MAX;
 	*ret = branch(h, &at, (struct sect_rule){ point->key, name_of(h, to), hold_ms });
-	ret->site = h->run->stacks[point->stack].hash ?: event_site(h->run, point);
+	ret->site = region_of(h->run, point);
 	return true;
 }
 

@@ -104,7 +104,8 @@ static void offer(const struct lesson *lesson, struct candidate *candidate, stru
 	if (candidate->preemptions > opts->max_preemptions)
 		return;
 	candidate->stage = lesson->stage;
-	motive.cost += candidate->preemptions * COST_PREEMPTION;
+	motive.cost += candidate->preemptions * COST_PREEMPTION +
+		       (lesson->stage == STAGE_MAIN ? 0 : COST_BYSTANDER);
 	queue_add(lesson->plan->queue, candidate, &motive, !opts->go_on);
 }
 

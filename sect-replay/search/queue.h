@@ -21,7 +21,7 @@ struct candidate {
 	GArray *prefix; // struct sect_rule, of which the first @n_prefix count; shared; or NULL
 	unsigned n_prefix;
 	struct sect_rule rule; // follows them, unless its key is 0
-	uint64_t site; // the function, with its callers, that @rule parks in. Each try there makes
+	uint64_t site; // the part of its call that @rule parks in. Each try there makes
 		       // the next one later. Or 0
 	uint64_t group; // likewise, but less so
 	uint8_t stage; // which of the search's scopes it runs in
