@@ -156,6 +156,9 @@ static void add_birth(struct builder *b, unsigned id)
 	b->live_tasks += thread->kind == SECT_THREAD_TASK;
 	if (creator != SECT_NO_THREAD)
 		add_edge(b, id, b->current[creator], creator, thread->born, false);
+	// A kernel thread takes part from its first wake-up on.
+	if (thread->dedicated)
+		return;
 	for (size_t i = thread->born_calls; thread->kind == SECT_THREAD_WORK && i < run->n_calls;
 	     i++) {
 		if (run->calls[i].thread != id)
@@ -181,6 +184,11 @@ static void add_wake(struct builder *b, uint32_t index)
 	unsigned woken = events[index].value;
 	uint32_t blocked = b->blocked_at[woken];
 
+	if (b->order->run->threads[woken].dedicated && !b->order->sleeps[woken]->len &&
+	    blocked == ORDER_NO_EVENT) {
+		add_sleep(b, woken, (struct sleep){ 0, index + 1, b->order->owner_of[index] });
+		add_cause(b, woken, index, false);
+	}
 	if (blocked == ORDER_NO_EVENT)
 		return;
 
@@ -259,18 +267,19 @@ static void add_event(struct builder *b, uint32_t index, unsigned thread)
 static void build(struct builder *b)
 {
 	const struct run *run = b->order->run;
-	unsigned born = 0, running = SECT_NO_THREAD;
+	unsigned born = 0, running[2] = { SECT_NO_THREAD, SECT_NO_THREAD }; // by CPU
 
 	for (uint32_t i = 0; i < run->n_events; i++) {
 		const struct sect_event *event = &run->events[i];
 
 		for (; born < run->n_threads && run->threads[born].born <= i; born++)
 			add_birth(b, born);
-		add_event(b, i, find_owner(run, event, running));
+		add_event(b, i, find_owner(run, event, running[event_cpu(event)]));
 		if (!is_handler(run, event->thread))
-			running = event->kind == SECT_BLOCK || event->kind == SECT_EXIT
-					  ? SECT_NO_THREAD
-					  : event->thread;
+			running[event_cpu(event)] =
+				event->kind == SECT_BLOCK || event->kind == SECT_EXIT
+					? SECT_NO_THREAD
+					: event->thread;
 	}
 	for (unsigned i = 0; i < run->n_threads; i++)
 		if (b->blocked_at[i] != ORDER_NO_EVENT)
