@@ -31,7 +31,8 @@ struct conflict_opts {
 
 /**
  * A GArray of struct conflict, ordered by @second. Each access is paired with the latest
- * conflicting access from every other place (pc, stack and thread). Per-CPU data with preemption off, memory that
- * was allocated anew in between, and accesses that precede the other thread's birth are left out.
+ * conflicting access from every other place (pc, stack and thread). Per-CPU data with preemption
+ * off, memory that was allocated anew in between, and accesses that precede the other thread's
+ * birth are left out.
  */
 GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts);

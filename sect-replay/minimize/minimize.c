@@ -131,7 +131,8 @@ static struct sr_error *park_at_first_use(struct minimizer *m)
 }
 
 // Take a schedule with at most @limit preemptions that fails alike, if the search finds one.
-static struct sr_error *search_within(struct minimizer *m, unsigned limit, unsigned max_runs, bool *found)
+static struct sr_error *search_within(struct minimizer *m, unsigned limit, unsigned max_runs,
+				      bool *found)
 {
 	const struct search_opts opts = {
 		.max_runs = max_runs,
