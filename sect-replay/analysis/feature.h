@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What a call asks of the kernel, and which config option provides it. Facts only: whether a
-// failed call matters is for lack.c and missing.c. Option names lack their "CONFIG_".
+// failed call matters is for missing_feature.c and missing.c. Option names lack their "CONFIG_".
 #pragma once
 
 #include "abi/log.h"

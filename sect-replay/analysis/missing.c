@@ -137,10 +137,10 @@ static void excuse_path_search(struct judge *judge, const struct sect_call *call
 static bool missing_feature_matters(const struct judge *judge,
 				    const struct missing_feature *missing_feature)
 {
-	bool quiet = judge->run->calls[missing_feature->call].flags & SECT_CALL_UNTRACED;
+	bool untraced = judge->run->calls[missing_feature->call].flags & SECT_CALL_UNTRACED;
 
 	return missing_feature->relied_on_by || missing_feature->need == NEED_ALWAYS ||
-	       (missing_feature->need == NEED_OUTSIDE_SET_UP && !quiet);
+	       (missing_feature->need == NEED_OUTSIDE_SET_UP && !untraced);
 }
 
 static char *missing_feature_sentence(const struct judge *judge,

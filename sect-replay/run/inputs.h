@@ -34,6 +34,3 @@ static inline struct sr_error *program_load(const char *path, struct program **r
 
 /** Give @program, which need not have a binary, its arguments, files and settings. */
 struct sr_error *program_add_inputs(struct program *program, const struct program_inputs *inputs);
-
-/** Raise the guest's memory, if need be, so that it holds the files that @program has now. */
-void program_fit_memory(struct program *program);

@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "run/program.h"
 
+#include "util/term.h"
+
+// What the kernel and the program need beside the files, and the files that fit in that anyway.
+#define BASE_MEMORY_MIB 256
+#define SPARE_MEMORY_MIB 16
+
 static void guest_file_free(void *data)
 {
 	struct guest_file *file = data;
@@ -56,4 +62,23 @@ struct guest_file *program_add_file(struct program *program, const char *path,
 	file->data = data ? g_bytes_ref(data) : g_bytes_new(NULL, 0);
 	g_ptr_array_add(program->files, file);
 	return file;
+}
+
+void program_fit_memory(struct program *program)
+{
+	size_t bytes = program->binary ? g_bytes_get_size(program->binary) : 0;
+
+	// Each file takes whole pages, an inode and a dentry.
+	ptr_array_each(struct guest_file, file, program->files)
+		bytes += g_bytes_get_size(file->data) + 6 * 1024;
+	if (bytes >> 20 < SPARE_MEMORY_MIB)
+		return;
+
+	// KASAN takes an eighth of the memory, and the page structures a little more.
+	unsigned needed = BASE_MEMORY_MIB + (bytes >> 20) * 5 / 4;
+
+	needed = (needed + 63) / 64 * 64;
+	if (program->memory_mib && program->memory_mib < needed)
+		term_note("raising the guest's memory to %u MiB, to hold the files", needed);
+	program->memory_mib = MAX(program->memory_mib, needed);
 }

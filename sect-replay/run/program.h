@@ -48,3 +48,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(program, program_unref)
 /** Add a file, which takes its own reference to @data. */
 struct guest_file *program_add_file(struct program *program, const char *path,
 				    enum guest_file_type type, uint32_t mode, GBytes *data);
+
+/** Raise the guest's memory, if need be, so that it holds the files that @program has now. */
+void program_fit_memory(struct program *program);
