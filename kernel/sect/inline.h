@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-// What kernel/insertions puts into the kernel's inline functions. Installed as
-// <linux/sect_inline.h>, which every file includes, so a change here rebuilds the whole kernel.
+/*
+ * What kernel/insertions puts into the kernel's inline functions. Installed as
+ * <linux/sect_inline.h>, which every file includes, so a change here rebuilds the whole kernel.
+ * Linker scripts include it too, and know no other form of comment than this.
+ */
 #if !defined(_LINUX_SECT_INLINE_H) && !defined(__ASSEMBLY__) && !defined(__ASSEMBLER__)
 #define _LINUX_SECT_INLINE_H
 
