@@ -7,6 +7,7 @@
 #include "kbuild/module_source.h"
 #include "kbuild/place.h"
 #include "kbuild/source.h"
+#include "kbuild/unoptimize.h"
 #include "util/interrupt.h"
 #include "util/term.h"
 
@@ -30,6 +31,7 @@ void kernel_opts_clear(struct kernel_opts *opts)
 	g_free(opts->id);
 	g_strfreev(opts->patches);
 	g_strfreev(opts->modules);
+	g_strfreev(opts->unoptimized);
 }
 
 const GOptionEntry *kernel_opts_entries(struct kernel_opts *opts)
@@ -43,6 +45,8 @@ const GOptionEntry *kernel_opts_entries(struct kernel_opts *opts)
 		  "Apply this patch to the kernel; may be repeated", "FILE" },
 		{ "module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &opts->modules,
 		  "Build and load this module; may be repeated", "DIR|FILE.ko" },
+		{ "no-optimize", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &opts->unoptimized,
+		  "Keep this file's variables for gdb; may be repeated", "FILE.c" },
 		{ "kernel", 0, 0, G_OPTION_ARG_FILENAME, &opts->id, "Use this cached kernel",
 		  "ID" },
 		{ "trust", 0, 0, G_OPTION_ARG_NONE, &opts->trust,
@@ -55,7 +59,8 @@ const GOptionEntry *kernel_opts_entries(struct kernel_opts *opts)
 
 bool kernel_opts_given(const struct kernel_opts *opts)
 {
-	return opts->source || opts->config || opts->patches || opts->modules || opts->id;
+	return opts->source || opts->config || opts->patches || opts->modules ||
+	       opts->unoptimized || opts->id;
 }
 
 static struct sr_error *find_start(const struct kernel_opts *opts,
@@ -153,6 +158,8 @@ struct sr_error *kernel_opts_spec(const struct kernel_opts *opts,
 	g_auto(start) from = { 0 };
 	g_autoptr(kernel_spec) spec = NULL;
 
+	if (opts->unoptimized)
+		return sr_error_new(SR_ERR_INPUT, "this command does not take --no-optimize");
 	SR_TRY(find_start(opts, origin, &from));
 	SR_TRY(combine(opts, &from, &spec));
 	SR_TRY(get_consent(opts, &from));
@@ -205,10 +212,29 @@ static struct sr_error *resolve(const struct kernel_opts *opts, const struct ker
 	return kernel_get(spec, ret);
 }
 
+// Replace *@built, whose source shows where the pragmas go, with the kernel that has them.
+static struct sr_error *unoptimize(const struct kernel_opts *opts, struct kernel **built)
+{
+	g_autoptr(kernel) plain = g_steal_pointer(built);
+	g_autoptr(kernel_spec) spec = kernel_spec_copy(plain->spec);
+	const struct kernel_opts nothing_replaced = { 0 };
+
+	for (char **file = opts->unoptimized; *file; file++)
+		SR_TRY(unoptimize_file(spec, plain->source_dir, *file));
+	if ((*built = kernel_find(spec)))
+		return NULL;
+	SR_TRY(get_consent(&nothing_replaced,
+			   &(struct start){ .spec = plain->spec,
+					    .trusted = opts->trust || !plain->imported }));
+	return kernel_get(spec, built);
+}
+
 struct sr_error *kernel_opts_resolve(const struct kernel_opts *opts,
 				     const struct kernel_origin *origin, struct kernel **ret)
 {
 	SR_TRY(resolve(opts, origin, ret));
+	if (opts->unoptimized)
+		SR_TRY(unoptimize(opts, ret));
 	if (!(*ret)->imported)
 		source_remember((*ret)->spec);
 	return NULL;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The options of every command that needs a kernel: --source, --config, --patch, --module,
-// --kernel and --trust.
+// --no-optimize, --kernel and --trust.
 #pragma once
 
 #include "kbuild/kernel.h"
@@ -8,9 +8,9 @@
 /** Declare as `g_auto(kernel_opts) opts = { 0 };`. */
 typedef struct kernel_opts {
 	char *source, *config, *id;
-	char **patches, **modules; // or NULL
+	char **patches, **modules, **unoptimized; // or NULL
 	gboolean trust;
-	GOptionEntry entries[7];
+	GOptionEntry entries[8];
 } kernel_opts;
 void kernel_opts_clear(struct kernel_opts *opts);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(kernel_opts, kernel_opts_clear)

@@ -14,6 +14,7 @@
 #define POLL_MS 200
 #define IDLE_POLLS 75
 #define IDLE_CPU_SECONDS 0.05
+#define STALLED_CPU_SECONDS 5 // without a call; a guest that is only slow makes them sooner
 #define RUNS_A_GUEST 2000 // then what programs have left behind is dropped
 
 struct guest {
@@ -25,6 +26,7 @@ struct guest {
 	bool kvm;
 	bool busy;
 	double cpu_limit_s;
+	bool too_slow; // it came to that limit while the program still made calls
 };
 
 struct guests {
@@ -147,7 +149,8 @@ static struct sr_error *submit(struct runner *runner, unsigned slot, const struc
 
 static struct sr_error *await_end(struct runner *runner, struct guest *guest, enum sect_end *ret)
 {
-	double worked_s = 0;
+	double worked_s = 0, called_s = 0;
+	uint32_t calls = 0;
 	unsigned idle_polls = 0;
 	enum vm_state state;
 
@@ -161,6 +164,12 @@ static struct sr_error *await_end(struct runner *runner, struct guest *guest, en
 			worked_s = cpu_s;
 			idle_polls = 0;
 		}
+		if (calls != vm_shm(guest->vm)->status.n_calls) {
+			calls = vm_shm(guest->vm)->status.n_calls;
+			called_s = cpu_s;
+		}
+		guest->too_slow =
+			cpu_s > guest->cpu_limit_s && cpu_s < called_s + STALLED_CPU_SECONDS;
 		if (cpu_s > guest->cpu_limit_s || ++idle_polls > IDLE_POLLS)
 			break;
 	}
@@ -182,6 +191,7 @@ static struct sr_error *take_run(struct runner *runner, struct guest *guest, str
 	int status = end == SECT_END_GUEST_GONE ? vm_exit_status(guest->vm) : 0;
 
 	run->fresh = !guest->runs++ && !guest->kvm;
+	run->too_slow = run->end == SECT_END_UNRESPONSIVE && guest->too_slow;
 	guest->busy = false;
 	if (status) {
 		g_autofree char *messages = vm_messages(guest->vm);

@@ -119,6 +119,16 @@ static const char *const troubles[SECT_ENDS] = {
 	[SECT_END_NOT_RESTORED] = "the guest did not start",
 };
 
+static char *slowness(const struct run *run)
+{
+	g_autofree char *output = g_strchomp(g_strdup(run->output ?: ""));
+	const char *last = strrchr(output, '\n') ? strrchr(output, '\n') + 1 : output;
+
+	return g_strdup_printf(
+		"the program is too slow to search: it was still running after %zu calls when the time for one run was up; shorten its loops or choose fewer cases%s%.200s",
+		run->n_calls, *last ? ". Its last output was: " : "", last);
+}
+
 char *run_trouble(const struct run *run)
 {
 	// Children that a program leaves asleep when it exits are no hang.
@@ -126,6 +136,8 @@ char *run_trouble(const struct run *run)
 
 	if (run->title)
 		return NULL;
+	if (run->too_slow)
+		return slowness(run);
 	if (troubles[run->end] && !left_children)
 		return g_strdup_printf("%s%s%s", troubles[run->end], run->detail ? ": " : "",
 				       run->detail ?: "");

@@ -47,6 +47,7 @@ typedef struct run {
 	uint64_t hash; // over all events and switches
 	uint64_t guest_ns;
 	bool fresh; // it started from the snapshot
+	bool too_slow; // SECT_END_UNRESPONSIVE, though the program was still making calls
 
 	struct sect_event *events;
 	struct sect_stack *stacks;

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "abi/point.h"
+#include "run/userland.h"
 
 #define SHORT_PROBE_CALLS 1200
 #define PROBE_CALLS 30000 // several copies of a sandbox with all its network devices
@@ -16,6 +17,7 @@
 #define STRESS_CALLS 48 // of an endless loop: a few rounds for each thread
 #define MAX_STRESS_CALLS 600
 #define STRESS_ROUNDS 4 // two iterations, each with a second pass
+#define TEST_CALLS 30000 // of a script or a test that runs to its own verdict
 #define COPY_PREFIX_CALLS 6
 
 struct sect_scope scope_for_probe(unsigned flags)
@@ -345,8 +347,14 @@ struct scopes scopes_from_probe(const struct run *probe, const struct program *p
 	bool endless = probe->end == SECT_END_CALL_BUDGET ||
 		       probe->end == SECT_END_TOO_MANY_THREADS || probe->end == SECT_END_LOG_FULL;
 
-	if (find_loops(probe, &scopes) || (endless && find_endless_copy(probe, &scopes)))
+	// The children of a test are its commands and its cases, however much alike they look.
+	bool is_test = userland_is_test(program);
+
+	if (!is_test &&
+	    (find_loops(probe, &scopes) || (endless && find_endless_copy(probe, &scopes))))
 		return scopes;
+	if (is_test && !endless)
+		scopes.one.max_calls = TEST_CALLS;
 	if (set_up > LONG_SET_UP_CALLS || (set_up && program->kind == PROGRAM_SYZ))
 		scopes.one.flags |= SECT_SCOPE_FROM_THREAD;
 	if (!endless || !probe->n_threads)

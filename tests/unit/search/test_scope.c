@@ -9,7 +9,7 @@
 #define ROOM 4096
 #define COPIES 3
 
-static const struct program any_program = { .kind = PROGRAM_C };
+static const struct program any_program = { .kind = PROGRAM_C, .files = &(GPtrArray){ 0 } };
 
 static struct run *probe_new(enum sect_end end)
 {
@@ -65,6 +65,12 @@ static void test_copies_of_a_forking_loop(void **state)
 	assert_int_equal(scopes.one.flags, SECT_SCOPE_FROM_THREAD);
 	assert_int_equal(scopes.two.loops[1], probe->threads[2].name);
 	assert_true(scopes.has_two && !scopes.two.flags);
+
+	// A script that runs one command three times is no loop: its verdict is still to come.
+	const struct program script = { .kind = PROGRAM_SCRIPT, .files = any_program.files };
+
+	scopes = scopes_from_probe(probe, &script, 0);
+	assert_true(!scopes.one.loops[0] && scopes.one.max_calls > RUN_DEFAULT_MAX_CALLS);
 }
 
 static void test_copies_that_loop_without_forking(void **state)
