@@ -7,7 +7,7 @@ set -euo pipefail
 declare -A groups=(
 	[run]="qemu-system-x86 linux-source-6.12 clang-19 lld-19 llvm-19 pahole make gcc libc6-dev
 		flex bison bc perl python3 cpio libelf-dev libssl-dev git patch xz-utils zstd gdb
-		iproute2 procps"
+		iproute2 procps ccache"
 	[build]="make gcc libc6-dev clang-19 llvm-19 pkgconf libglib2.0-dev libjansson-dev libelf-dev
 		libdwarf-dev libcapstone-dev libzstd-dev zlib1g-dev libreadline-dev libarchive-dev
 		libgmime-3.0-dev libiberty-dev libbpf-dev bpftool e2fsprogs"

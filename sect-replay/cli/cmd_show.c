@@ -82,6 +82,8 @@ static void print_kernel(const struct trace_kernel *kernel)
 		    kernel->config ? "the recorder's own, merged with what is needed" : NULL);
 	array_each(const struct trace_patch, patch, kernel->patches)
 		print_field("patch:", patch->name);
+	array_each(const struct trace_patch, file, kernel->module_files)
+		print_field("module:", file->name);
 	print_field("compiler:", kernel->compiler);
 }
 
@@ -164,6 +166,8 @@ static void print_recipe(const struct trace_kernel *kernel)
 	print_bytes("config", "", kernel->config);
 	array_each(const struct trace_patch, patch, kernel->patches)
 		print_bytes("patch: ", patch->name, patch->text);
+	array_each(const struct trace_patch, file, kernel->module_files)
+		print_bytes("module: ", file->name, file->text);
 }
 
 static json_t *strings_json(const GPtrArray *strings)
@@ -199,19 +203,25 @@ static json_t *program_json(const struct trace_program *program)
 			 (json_int_t)program->memory_mib);
 }
 
+static json_t *texts_json(const GArray *texts)
+{
+	json_t *array = json_array();
+
+	array_each(const struct trace_patch, patch, texts)
+		json_array_append_new(array, json_pack("{s:o, s:o}", "name", json_text(patch->name),
+						       "text", bytes_json(patch->text)));
+	return array;
+}
+
 static json_t *kernel_json(const struct trace_kernel *kernel)
 {
-	json_t *patches = json_array();
-
-	array_each(const struct trace_patch, patch, kernel->patches)
-		json_array_append_new(patches,
-				      json_pack("{s:o, s:o}", "name", json_text(patch->name),
-						"text", bytes_json(patch->text)));
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "id", json_text(kernel->id),
-			 "version", json_text(kernel->version), "commit", json_text(kernel->commit),
-			 "compiler", json_text(kernel->compiler), "build_id",
-			 json_text(kernel->build_id), "source", json_text(kernel->source), "config",
-			 bytes_json(kernel->config), "patches", patches);
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "id",
+			 json_text(kernel->id), "version", json_text(kernel->version), "commit",
+			 json_text(kernel->commit), "compiler", json_text(kernel->compiler),
+			 "build_id", json_text(kernel->build_id), "source",
+			 json_text(kernel->source), "config", bytes_json(kernel->config), "patches",
+			 texts_json(kernel->patches), "module_files",
+			 texts_json(kernel->module_files));
 }
 
 static json_t *trace_json(const struct trace *trace)
@@ -254,7 +264,7 @@ static struct sr_error *run_show(char **argv, enum exit_status *status)
 	const GOptionEntry options[] = {
 		{ "program", 0, 0, G_OPTION_ARG_NONE, &source, "Print the program's source" },
 		{ "recipe", 0, 0, G_OPTION_ARG_NONE, &recipe,
-		  "Print the config and patches that --trust would build" },
+		  "Print the config, patches and modules that --trust would build" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(args) args = { 0 };

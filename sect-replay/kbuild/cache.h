@@ -8,6 +8,7 @@
 #define CACHE_STORE "store" // their source files, by hash, which they hold as hard links
 #define CACHE_SOURCES "sources" // unpacked tarballs
 #define CACHE_TREES "trees" // build trees
+#define CACHE_OBJECTS "objects" // ccache's
 #define CACHE_MEMO "memo" // answers that were slow to get
 #define CACHE_WORK "work" // unfinished things of the lock's holder
 

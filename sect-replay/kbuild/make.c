@@ -65,12 +65,35 @@ static struct sr_error *make_failed(const char *dir, const char *what, const GSt
 			    what, errors, path);
 }
 
+// Kernels take turns in one tree, and with ccache a file that comes back is not compiled again. It
+// stands in for the compiler through PATH: CC= would change each object's command line, and so
+// rebuild a whole tree on the day that ccache is installed or removed.
+static char *search_path(const struct toolchain *tools, const char *objects)
+{
+	g_autofree char *ccache = g_find_program_in_path("ccache");
+	g_autofree char *clang = toolchain_program(tools, "clang");
+	g_autofree char *bin = g_build_filename(objects, "bin", NULL);
+	g_autofree char *link = g_build_filename(bin, clang, NULL);
+	const char *path = g_getenv("PATH") ?: "/usr/bin:/bin";
+
+	if (!ccache || strchr(bin, ':'))
+		return g_strconcat("PATH=", path, NULL);
+
+	g_autoptr(GBytes) target = g_bytes_new(ccache, strlen(ccache));
+
+	sr_error_free(manifest_write(link, ENTRY_LINK, target)); // it only saves time
+	return g_strconcat("PATH=", bin, ":", path, NULL);
+}
+
 struct sr_error *make_run(const struct toolchain *tools, const char *dir, const char *what,
 			  const char *const *words)
 {
 	g_autofree char *llvm = g_strconcat("LLVM=", *tools->suffix ? tools->suffix : "1", NULL);
 	g_autofree char *jobs = g_strdup_printf("-j%u", g_get_num_processors());
 	g_autofree char *home = g_strconcat("HOME=", g_get_home_dir(), NULL);
+	g_autofree char *objects = file_cache_path(CACHE_OBJECTS);
+	g_autofree char *ccache_dir = g_strconcat("CCACHE_DIR=", objects, NULL);
+	g_autofree char *path = search_path(tools, objects);
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct make_log log = { .what = what, .text = text, .start_us = g_get_monotonic_time() };
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -86,7 +109,9 @@ struct sr_error *make_run(const struct toolchain *tools, const char *dir, const 
 		// Who builds it, and when, must not show in the kernel.
 		.env = STRV("KBUILD_BUILD_TIMESTAMP=Thu Jan  1 00:00:00 UTC 2026",
 			    "KBUILD_BUILD_USER=sect", "KBUILD_BUILD_HOST=sect",
-			    "KBUILD_BUILD_VERSION=1", home),
+			    "KBUILD_BUILD_VERSION=1", home, path, ccache_dir, "CCACHE_DEPEND=1",
+			    // Headers are new because they were just written, and not half written.
+			    "CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime"),
 		.clear_env = true,
 		.tree = true,
 		.merge_stderr = true,

@@ -121,10 +121,12 @@ static struct sr_error *remove_build_state(void)
 {
 	g_autofree char *sources = file_cache_path(CACHE_SOURCES), *trees = NULL;
 	g_autofree char *memo = file_cache_path(CACHE_MEMO);
+	g_autofree char *objects = file_cache_path(CACHE_OBJECTS);
 
 	SR_TRY(tree_home(&trees));
 	SR_TRY(file_remove_tree(trees));
 	SR_TRY(file_remove_tree(sources));
+	SR_TRY(file_remove_tree(objects));
 	return file_remove_tree(memo);
 }
 

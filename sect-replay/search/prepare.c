@@ -5,6 +5,7 @@
 
 #include "abi/point.h"
 #include "analysis/missing.h"
+#include "run/fail_on.h"
 #include "util/term.h"
 
 #define POLICY_EXT 7 // SCHED_EXT
@@ -109,6 +110,10 @@ static char *why_unsearched(const struct session *session, const struct run *pro
 			"each run is cut off after %u calls, before the program's %s; "
 			"shorten its set-up or its loops",
 			session->scope.max_calls, call_name(cut->nr));
+	if (session->scope.flags & RUN_FAIL_ON_EXIT && baseline->end == SECT_END_CALL_BUDGET)
+		return g_strdup_printf("each run is cut off after %u calls, so the program never "
+				       "gives its exit status; shorten its loops",
+				       session->scope.max_calls);
 	// A budget can end each run before the program comes to hang or to fail.
 	return baseline->end == SECT_END_CALL_BUDGET && probe->end != SECT_END_TOO_MANY_THREADS &&
 			       probe->end != SECT_END_LOG_FULL

@@ -424,7 +424,7 @@ char *scope_describe(const struct sect_scope *scope)
 									: ""));
 	if (scope->flags & SECT_SCOPE_FROM_THREAD)
 		g_ptr_array_add(parts, g_strdup("has points from the first thread on"));
-	if (scope->max_calls)
+	if (scope->max_calls && scope->max_calls != TEST_CALLS)
 		g_ptr_array_add(parts,
 				g_strdup_printf("is cut off after %u calls", scope->max_calls));
 	if (!parts->len)

@@ -23,9 +23,9 @@ record_race() {
 	assert_has "$output" "locks    box.lock"
 
 	run "$SECT" gdb race.sect --no-optimize extra/mailbox/mailbox.c -- -nx -batch \
-		-ex 'print letter->postage == letter->postage' -ex 'print weight' -ex backtrace
-	assert_has "$output" $'$1 = 1\n$2 = 35\n'
-	assert_has "$output" "mailbox_weigh () at extra/mailbox/mailbox.c:40"
+		-ex continue -ex 'frame function mailbox_weigh' -ex 'print letter != 0' -ex 'print weight'
+	assert_has "$output" $'$1 = 1\n$2 = 35'
+	assert_has "$output" "extra/mailbox/mailbox.c:40"
 
 	patch -d mailbox -p1 <"$MODULES/lock.patch"
 	sect_json 0 verify race.sect --module mailbox -j 1 --runs 10

@@ -36,6 +36,7 @@ RECORDS = {
     "line:num",
     "OUTC": "flags:num hash:hash n_events:num title:text alternates:*text report:text detail:text",
     "RACE": "first:anchor second:anchor confirmed:num",
+    "MODS": "files:*patch",
 }
 
 
