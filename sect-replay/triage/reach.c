@@ -240,11 +240,14 @@ static struct side_reach measure_side(struct symtab *st, struct side *side, cons
 	return best;
 }
 
-// Memory that was freed and allocated anew in between is another object.
+// Memory that was freed in between is another object.
 static bool are_one_object(const struct run *run, const struct sect_event *a,
 			   const struct sect_event *b)
 {
-	return event_allocation(run, a) == event_allocation(run, b);
+	const struct sect_event *freed = event_release(run, MIN(a, b));
+
+	return event_allocation(run, a) == event_allocation(run, b) &&
+	       (!freed || freed >= MAX(a, b));
 }
 
 // Two calls are a better guess than one call against a copy of itself. Where a side is open, what
@@ -267,7 +270,7 @@ static void find_shared(const struct run *run, const unsigned *owners, const GPt
 			unsigned x = owner_of(owners, a), y = owner_of(owners, b);
 			enum reach_promise promise = judge_pair(a, b, x == y, open);
 
-			if (!events_conflict(a, b) || (open && y <= x) ||
+			if (!events_conflict(a, b) || (open && (y <= x || a->kind != SECT_READ)) ||
 			    promise <= reach->promise || !are_one_object(run, a, b))
 				continue;
 			reach->promise = promise;

@@ -22,6 +22,7 @@
 #define HIT_FRAMES 4 // what making the access is worth, in functions of the stack
 #define FRESH_PERCENT 25
 #define JOIN_PERCENT 70
+#define NEIGHBOUR_PERCENT 60
 #define SEED_PERCENT 60
 #define POSSIBLE_COST 4 // in earlier sightings of a likely pair
 
@@ -171,14 +172,40 @@ static const struct syz_prog *pick_parent(struct synthesis *s, unsigned side, bo
 	return chosen;
 }
 
-/** Add a call of the side's system call, or else any that can use what @prog has made. */
-static void append_call(struct synthesis *s, unsigned side, struct syz_prog *prog)
+// A call from the same file of descriptions as the last of @prog, or NULL.
+static const struct syz_signature *pick_neighbour(struct synthesis *s, const struct syz_prog *prog)
 {
-	unsigned at = prog->calls->len;
+	const struct syz_signature *last =
+		prog->calls->len
+			? syz_table_find(s->table, syz_prog_call(prog, prog->calls->len - 1)->name)
+			: NULL;
+	const struct syz_signature *chosen = NULL;
+	double total = 0;
 
-	generate_call(s->generator, prog, &at,
-		      pick(s->rng, s->sides[side].signatures)
-			      ?: generate_choice(s->generator, prog, at));
+	ptr_array_each(const struct syz_signature, signature, s->generator->enabled)
+		if (last && streq(signature->group, last->group) &&
+		    pick_weighted(s->rng, 1, &total))
+			chosen = signature;
+	return chosen;
+}
+
+static const struct syz_signature *pick_related(struct synthesis *s, const struct syz_prog *prog,
+						unsigned at)
+{
+	return (percent(s->rng, NEIGHBOUR_PERCENT) ? pick_neighbour(s, prog) : NULL)
+		       ?: generate_choice(s->generator, prog, at);
+}
+
+/** Add a few calls of the side's system call, or else related ones: a run costs more than a call.
+ */
+static void append_calls(struct synthesis *s, unsigned side, struct syz_prog *prog)
+{
+	for (unsigned n = 1 + below(s->rng, 4); n--;) {
+		unsigned at = prog->calls->len;
+
+		generate_call(s->generator, prog, &at,
+			      pick(s->rng, s->sides[side].signatures) ?: pick_related(s, prog, at));
+	}
 }
 
 static struct syz_prog *approach(struct synthesis *s, unsigned side)
@@ -192,9 +219,7 @@ static struct syz_prog *approach(struct synthesis *s, unsigned side)
 
 	switch (parent ? below(s->rng, 4) : 0) {
 	case 0:
-		// Several at once, since a run costs much more than a call does.
-		for (unsigned n = 1 + below(s->rng, 4); n--;)
-			append_call(s, side, prog);
+		append_calls(s, side, prog);
 		break;
 	case 1:
 		mutate_call(s->generator, NULL, prog, &at);
@@ -205,8 +230,7 @@ static struct syz_prog *approach(struct synthesis *s, unsigned side)
 	default:
 		// The call may need its object in another state.
 		for (unsigned n = 1 + below(s->rng, 3); n--;)
-			generate_call(s->generator, prog, &at,
-				      generate_choice(s->generator, prog, at));
+			generate_call(s->generator, prog, &at, pick_related(s, prog, at));
 	}
 	return prog;
 }
@@ -224,7 +248,7 @@ static struct syz_prog *join(struct synthesis *s)
 
 	struct syz_prog *prog = syz_prog_copy(first);
 
-	append_call(s, !leader, prog);
+	append_calls(s, !leader, prog);
 	return prog;
 }
 
@@ -244,7 +268,7 @@ static struct syz_prog *next_trial(struct synthesis *s)
 	if (!reached[side] && s->sides[!side].best.hit && percent(s->rng, FRESH_PERCENT)) {
 		struct syz_prog *prog = syz_prog_copy(pick_parent(s, !side, true));
 
-		append_call(s, side, prog);
+		append_calls(s, side, prog);
 		return prog;
 	}
 	return approach(s, side);
