@@ -70,6 +70,24 @@ static struct sr_error *take_probe(struct session *session, unsigned flags, stru
 	return NULL;
 }
 
+static struct sr_error *find_scopes(struct session *session, unsigned flags, struct scopes *scopes,
+				    struct run **probe)
+{
+	g_autoptr(run) longer = NULL;
+
+	SR_TRY(take_probe(session, flags, probe));
+	*scopes = scopes_from_probe(*probe, session->program, flags);
+	if (!scope_probe_more_iterations(&session->scope, scopes, *probe, session->program))
+		return NULL;
+	SR_TRY(session_try(session, NULL, &longer));
+	if (!scope_iterations_differ(*probe, longer))
+		return NULL;
+	*scopes = scopes_of_whole(longer, session->program, flags);
+	run_unref(*probe);
+	*probe = g_steal_pointer(&longer);
+	return NULL;
+}
+
 static struct sr_error *take_baseline(struct session *session, struct scopes *scopes,
 				      struct run **baseline)
 {
@@ -77,10 +95,13 @@ static struct sr_error *take_baseline(struct session *session, struct scopes *sc
 		session->scope = scopes->one;
 		g_clear_pointer(baseline, run_unref);
 		SR_TRY(session_try(session, NULL, baseline));
-	} while (scope_shorten(&scopes->one, *baseline) ||
+	} while (scope_skip_huge_call(&scopes->one, *baseline) ||
+		 scope_shorten(&scopes->one, *baseline) ||
 		 scope_skip_set_up(&scopes->one, *baseline));
-	if (scopes->has_two)
+	if (scopes->has_two) {
 		scopes->two.max_calls = 2 * scopes->one.max_calls;
+		scopes->two.flags |= scopes->one.flags & ~0u << SECT_SCOPE_SLOT_SHIFT(0);
+	}
 	if ((*baseline)->title || run_is_hopeless(*baseline))
 		return NULL;
 	return check_state(session, baseline);
@@ -96,10 +117,27 @@ static bool marks_a_thread(const struct run *run)
 	return false;
 }
 
+// An untraced call that another task's calls could have run beside; or NULL.
+static const struct sect_call *find_skipped_rival(const struct sect_scope *scope,
+						  const struct run *run)
+{
+	const struct sect_call *end = run->calls + run->n_calls;
+
+	for (const struct sect_call *skipped = run->calls; skipped < end; skipped++)
+		for (const struct sect_call *other = run->calls;
+		     scope_skips_call(scope, skipped->nr) && other < end; other++)
+			if (other->thread != skipped->thread && other->nr < SECT_CALL_WORK &&
+			    !(other->flags & SECT_CALL_UNTRACED) &&
+			    run->threads[other->thread].born_calls <= skipped - run->calls)
+				return skipped;
+	return NULL;
+}
+
 static char *why_unsearched(const struct session *session, const struct run *probe,
 			    const struct run *baseline)
 {
 	const struct sect_call *cut = scope_cut_call(probe, baseline);
+	const struct sect_call *skipped = find_skipped_rival(&session->scope, baseline);
 
 	if (session->scope.flags & SECT_SCOPE_MARKED && !marks_a_thread(probe))
 		return g_strdup(
@@ -110,10 +148,17 @@ static char *why_unsearched(const struct session *session, const struct run *pro
 			"each run is cut off after %u calls, before the program's %s; "
 			"shorten its set-up or its loops",
 			session->scope.max_calls, call_name(cut->nr));
+<<<<<<< HEAD
 	if (session->scope.flags & RUN_FAIL_ON_EXIT && baseline->end == SECT_END_CALL_BUDGET)
 		return g_strdup_printf("each run is cut off after %u calls, so the program never "
 				       "gives its exit status; shorten its loops",
 				       session->scope.max_calls);
+=======
+	if (skipped)
+		return g_strdup_printf(
+			"the program's %s is too long for the log, so no race with it was searched; give it less to work on",
+			call_name(skipped->nr));
+>>>>>>> 1283e54 (Search a finite loop of forks whole, and an endless loop of threads by rounds)
 	// A budget can end each run before the program comes to hang or to fail.
 	return baseline->end == SECT_END_CALL_BUDGET && probe->end != SECT_END_TOO_MANY_THREADS &&
 			       probe->end != SECT_END_LOG_FULL
@@ -133,8 +178,7 @@ struct sr_error *prepare_search(struct session *session, const struct search_opt
 		obstacles->missing = inconclusive_missing(session, *baseline);
 		return NULL;
 	}
-	SR_TRY(take_probe(session, opts->scope_flags, &probe));
-	*scopes = scopes_from_probe(probe, session->program, opts->scope_flags);
+	SR_TRY(find_scopes(session, opts->scope_flags, scopes, &probe));
 	*baseline = run_ref(probe);
 	if (!run_is_hopeless(probe))
 		SR_TRY(take_baseline(session, scopes, baseline));

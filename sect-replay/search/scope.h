@@ -6,7 +6,7 @@
 
 struct scopes {
 	struct sect_scope one; // one copy of the program's loop, or all of a program without one
-	struct sect_scope two; // two copies, or all of them
+	struct sect_scope two; // two copies, or all of them; or twice the rounds of threads
 	bool has_two; // the program runs several
 };
 
@@ -17,7 +17,22 @@ bool scope_lengthen_probe(struct sect_scope *scope, const struct run *probe);
 /** The scopes that @probe, a run in scope_for_probe(@flags), suggests. */
 struct scopes scopes_from_probe(const struct run *probe, const struct program *program,
 				unsigned flags);
+/** The same, with no loop of forks taken to stand for its iterations. */
+struct scopes scopes_of_whole(const struct run *probe, const struct program *program,
+			      unsigned flags);
 
+/**
+ * @probe saw only the first iterations of a loop. If later ones may do something else, make @scope,
+ * which was the probe's, that of a run that goes further, and return true.
+ */
+bool scope_probe_more_iterations(struct sect_scope *scope, const struct scopes *scopes,
+				 const struct run *probe, const struct program *program);
+/** Whether that @longer run shows that the first iteration cannot stand for the program. */
+bool scope_iterations_differ(const struct run *probe, const struct run *longer);
+
+/** If one call filled the log of @run, leave calls of its number untraced, and return true. */
+bool scope_skip_huge_call(struct sect_scope *scope, const struct run *run);
+bool scope_skips_call(const struct sect_scope *scope, unsigned nr);
 /** If the points before @run's first thread would slow every run, leave them out of @scope, and
  * return true. */
 bool scope_skip_set_up(struct sect_scope *scope, const struct run *run);

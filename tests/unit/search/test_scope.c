@@ -4,6 +4,7 @@
 
 #include "abi/point.h"
 #include "search/scope.h"
+#include "search/scope_calls.h"
 #include "unit.h"
 
 #define ROOM 4096
@@ -25,7 +26,10 @@ static struct run *probe_new(enum sect_end end)
 static void call(struct run *probe, unsigned thread, unsigned nr)
 {
 	probe->calls[probe->n_calls++] =
-		(struct sect_call){ .nr = nr, .thread = thread, .result = 1 };
+		(struct sect_call){ .nr = nr,
+				    .thread = thread,
+				    .result = 1,
+				    .flags = call_is_waiting(nr) ? SECT_CALL_THREAD_SETUP : 0 };
 }
 
 static unsigned spawn(struct run *probe, unsigned parent, bool process)
@@ -83,6 +87,7 @@ static void test_copies_that_loop_without_forking(void **state)
 		workers[i] = spawn(probe, spawn(probe, 0, true), false);
 	for (unsigned i = 0; i < 600; i++)
 		call(probe, workers[i % COPIES], SYS_socket + i / COPIES % 15);
+	assert_true(scope_lengthen_probe(&scope, probe));
 	assert_false(scope_lengthen_probe(&scope, probe));
 
 	struct scopes scopes = scopes_from_probe(probe, &any_program, 0);
@@ -94,6 +99,90 @@ static void test_copies_that_loop_without_forking(void **state)
 	assert_true(!scopes.two.loops[0] && scopes.two.max_calls);
 }
 
+// Children that each make one keyctl. That of number @odd has @command, and @size for its third
+// argument.
+static struct run *forking(enum sect_end end, unsigned children, unsigned odd, unsigned command,
+			   unsigned size)
+{
+	struct run *probe = probe_new(end);
+
+	for (unsigned i = 0; i < children; i++) {
+		call(probe, spawn(probe, 0, true), SYS_keyctl);
+		probe->calls[probe->n_calls - 1].args[0] = i == odd ? command : 0;
+		probe->calls[probe->n_calls - 1].args[2] = i == odd ? size : 0;
+		call(probe, 0, SYS_wait4);
+	}
+	return probe;
+}
+
+static bool differs(struct run *made)
+{
+	g_autoptr(run) first = forking(SECT_END_LOOP_SEEN, 3, 0, 0, 0), longer = made;
+
+	return scope_iterations_differ(first, longer);
+}
+
+static void test_one_iteration_stands_only_for_its_like(void **state)
+{
+	struct run *then_more = forking(SECT_END_EXITED, 20, 0, 0, 0);
+
+	call(then_more, 0, SYS_bind);
+	assert_true(differs(then_more));
+	assert_true(differs(forking(SECT_END_EXITED, 6, 0, 0, 0)));
+	assert_true(differs(forking(SECT_END_EXITED, 20, 19, 3, 0)));
+	assert_true(differs(forking(SECT_END_EXITED, 20, 19, 0, 16)));
+	assert_true(differs(forking(SECT_END_LOOP_SEEN, 32, 9, 3, 0)));
+	assert_false(differs(forking(SECT_END_EXITED, 20, 0, 0, 0)));
+	assert_false(differs(forking(SECT_END_LOOP_SEEN, 32, 0, 0, 0)));
+}
+
+// In each round the first thread makes a call before and after those of two others.
+static unsigned budget_of_rounds(unsigned odd_round, bool join)
+{
+	g_autoptr(run) probe = probe_new(SECT_END_CALL_BUDGET);
+
+	for (unsigned round = 0; round < 20; round++) {
+		call(probe, 0, SYS_socket);
+
+		unsigned a = spawn(probe, 0, false), b = spawn(probe, 0, false);
+
+		call(probe, a, SYS_bind);
+		call(probe, a, SYS_exit);
+		call(probe, b, round == odd_round ? SYS_connect : SYS_listen);
+		call(probe, b, join ? SYS_exit : SYS_pause);
+		call(probe, 0, SYS_close);
+	}
+	return scopes_from_probe(probe, &any_program, 0).one.max_calls;
+}
+
+static void test_an_endless_loop_of_threads_is_cut_to_its_first_rounds(void **state)
+{
+	assert_int_equal(budget_of_rounds(UINT_MAX, true), 4 + 1);
+	assert_int_equal(budget_of_rounds(2, true), 3 * 4 + 1);
+	assert_true(budget_of_rounds(UINT_MAX, false) >= 48);
+}
+
+static void test_a_call_that_fills_the_log_is_left_untraced(void **state)
+{
+	g_autoptr(run) full = probe_new(SECT_END_LOG_FULL);
+	struct sect_scope scope = { 0 };
+
+	full->events = g_new0(struct sect_event, ROOM);
+	for (unsigned i = 0; i < 100; i++) {
+		call(full, 0, i == 7 ? SYS_mlockall : SYS_read);
+		full->events[full->n_events++].call = i;
+	}
+	assert_false(scope_skip_huge_call(&scope, full));
+	while (full->n_events < ROOM)
+		full->events[full->n_events++].call = 7;
+	assert_true(scope_skip_huge_call(&scope, full));
+	assert_true(scope_skips_call(&scope, SYS_mlockall) && !scope_skips_call(&scope, SYS_read));
+
+	g_autofree char *text = scope_describe(&scope);
+
+	assert_contains(text, "no preemption points in mlockall");
+}
+
 static void test_a_long_set_up(void **state)
 {
 	g_autoptr(run) probe = probe_new(SECT_END_CALL_BUDGET);
@@ -102,6 +191,7 @@ static void test_a_long_set_up(void **state)
 
 	for (unsigned i = 0; i < 1000; i++)
 		call(probe, 0, SYS_sendto);
+	assert_true(scope_lengthen_probe(&scope, probe));
 	assert_true(scope_lengthen_probe(&scope, probe));
 	assert_false(scope_lengthen_probe(&scope, probe));
 
@@ -148,6 +238,9 @@ int main(void)
 		cmocka_unit_test(test_copies_of_a_forking_loop),
 		cmocka_unit_test(test_copies_that_loop_without_forking),
 		cmocka_unit_test(test_a_long_set_up),
+		cmocka_unit_test(test_one_iteration_stands_only_for_its_like),
+		cmocka_unit_test(test_an_endless_loop_of_threads_is_cut_to_its_first_rounds),
+		cmocka_unit_test(test_a_call_that_fills_the_log_is_left_untraced),
 		cmocka_unit_test(test_a_set_up_of_few_but_long_calls),
 		cmocka_unit_test(test_letting_a_new_child_go_first_is_no_preemption),
 	};
