@@ -17,7 +17,7 @@
 struct sect_scope scope_for_probe(unsigned flags)
 {
 	return (struct sect_scope){
-		.flags = SECT_SCOPE_PROBE | (flags & SECT_SCOPE_MARKED),
+		.flags = SECT_SCOPE_PROBE | (flags & (SECT_SCOPE_MARKED | SECT_SCOPE_TWO_CPUS)),
 		.max_calls = FIRST_PROBE_CALLS,
 	};
 }

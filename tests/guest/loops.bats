@@ -1,0 +1,22 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2154 # bats sets $output
+load helpers
+
+PROGRAMS=$BATS_TEST_DIRNAME/programs
+
+finds_exactly() {
+	run -1 "$SECT" record "$1" --kernel "$(test_kernel)" -j 1 --runs "$2" -o found.sect
+	RECORDED=$output
+	sect_json 1 replay found.sect
+	assert_json '.fidelity == "exact" and (.title | contains("user_read"))'
+}
+
+@test "a race in the last child of a finite loop gives an exact trace" {
+	finds_exactly "$PROGRAMS/last-child-races.c" 100
+}
+
+@test "an endless loop of threads is searched a round at a time" {
+	finds_exactly "$PROGRAMS/endless-loop.c" 15
+	assert_has "$RECORDED" "cut off after 4 calls"
+}
