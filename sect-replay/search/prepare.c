@@ -148,17 +148,14 @@ static char *why_unsearched(const struct session *session, const struct run *pro
 			"each run is cut off after %u calls, before the program's %s; "
 			"shorten its set-up or its loops",
 			session->scope.max_calls, call_name(cut->nr));
-<<<<<<< HEAD
 	if (session->scope.flags & RUN_FAIL_ON_EXIT && baseline->end == SECT_END_CALL_BUDGET)
 		return g_strdup_printf("each run is cut off after %u calls, so the program never "
 				       "gives its exit status; shorten its loops",
 				       session->scope.max_calls);
-=======
 	if (skipped)
 		return g_strdup_printf(
 			"the program's %s is too long for the log, so no race with it was searched; give it less to work on",
 			call_name(skipped->nr));
->>>>>>> 1283e54 (Search a finite loop of forks whole, and an endless loop of threads by rounds)
 	// A budget can end each run before the program comes to hang or to fail.
 	return baseline->end == SECT_END_CALL_BUDGET && probe->end != SECT_END_TOO_MANY_THREADS &&
 			       probe->end != SECT_END_LOG_FULL
