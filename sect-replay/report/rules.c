@@ -58,7 +58,7 @@ static const struct title_rule bug_rules[] = {
 
 	{ REPORT_LOCKDEP, "BUG: (?:spin|rw)lock (?:bad magic|already unlocked|(?:cpu )?recursion|"
 	  "wrong (?:owner|CPU)|lockup suspected|trylock failure on UP)", "$0 in $F", "TS",
-	  .skip = "spin_|_(un)?lock" },
+	  .skip = "spin_|_(un)?lock|^sect_" },
 	{ REPORT_LOCKDEP, "BUG: .*still has locks held!", "BUG: still has locks held in $D",
 	  .detail = ADDRESSED_FUNCTION },
 	{ REPORT_LOCKDEP, "BUG: lock held when returning to user space", "$0 in $D",

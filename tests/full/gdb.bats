@@ -15,7 +15,6 @@ keep_own_traces() {
 	local program example function
 	for program in "$EXAMPLES"/*/repro.c; do
 		example=$(basename "${program%/*}")
-		[[ $example != tty-set-pgrp ]] || continue # one CPU cannot make it fail
 		debug "$example" continue bt
 		assert_has "$output" "received signal SIG"
 		assert_lacks "$output" "kasan_report"

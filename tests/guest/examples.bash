@@ -19,6 +19,7 @@ declare -gA TITLES=(
 	[raw-hdrincl]='in (raw_getfrag|ip_[a-z_]+)'
 	[snd-timer-select]='in snd_timer_'
 	[timerfd-cancel]='corrupted list|list_(add|del)|timerfd'
+	[tty-set-pgrp]='use-after-free .* in put_pid'
 )
 
 # find_race EXAMPLE FILE TRACE [OPTION...]

@@ -8,7 +8,7 @@ load examples
 	local folder
 	for folder in "$EXAMPLES"/*/; do
 		folder=$(basename "$folder")
-		[[ ${TITLES[$folder]} || $folder == ns-ptype || $folder == tty-set-pgrp ]]
+		[[ ${TITLES[$folder]} || $folder == ns-ptype ]]
 		grep -qF "\`$folder\`" "$EXAMPLES/README.md"
 	done
 }

@@ -57,8 +57,8 @@ int main(void)
 	waiter = start(wait_for_lock);
 	usleep(5000);
 
-	pthread_t first = start(unlock);
-	pthread_t second = start(interrupt);
+	pthread_t first = start(interrupt);
+	pthread_t second = start(unlock);
 
 	pthread_join(first, NULL);
 	pthread_join(second, NULL);
