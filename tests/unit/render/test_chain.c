@@ -117,6 +117,29 @@ static void test_each_firing_is_drawn(void **state)
 			     "// [2] writes", "toy_write()\n", "// firing 2", "// [1] frees"));
 }
 
+static void test_two_cpus_are_drawn(void **state)
+{
+	uint64_t read = toy_pc(*state, "toy_read", "read");
+	g_autoptr(run) log = toy_run();
+	struct race race = { .confirmed = true };
+
+	race.first = add(log, 1, SECT_READ, read, STATE, 0);
+	race.second = add(log, 2, SECT_WRITE, toy_pc(*state, "toy_write", "write"), STATE, 1);
+
+	uint32_t frozen = add(log, 1, SECT_READ, read, TOY_OBJECT, 0);
+
+	log->events[race.second].flags |= SECT_ON_CPU1;
+	log->events[frozen].flags |= SECT_ATOMIC;
+	toy_preempt(log, race.second, frozen);
+
+	g_autofree char *text = text_of(*state, log, &race, 1);
+
+	assert_in_order(text,
+			STRV("stalls on CPU 0", "is frozen with CPU 0", "on the other CPU",
+			     "\nCPU 0   ", "CPU 1\nthread 1", "<stalls>", "writes toy.state"));
+	assert_null(strstr(text, "preempted"));
+}
+
 static void test_reused_stack_has_no_old_type(void **state)
 {
 	g_autoptr(run) log = toy_run();
@@ -140,6 +163,7 @@ int main(void)
 		cmocka_unit_test(test_wake_up_is_lost_only_if_none_follows),
 		cmocka_unit_test(test_thread_that_blocks_half_way),
 		cmocka_unit_test(test_each_firing_is_drawn),
+		cmocka_unit_test(test_two_cpus_are_drawn),
 		cmocka_unit_test(test_reused_stack_has_no_old_type),
 	};
 

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+// The commands of /dev/chains.
+enum chains_command {
+	CHAINS_BUSY_READ = 0x6300,
+	CHAINS_BUSY_RESET,
+	CHAINS_JOB_START,
+	CHAINS_JOB_START_LATER,
+	CHAINS_JOB_STOP,
+	CHAINS_AGE_START,
+	CHAINS_AGE_READ,
+	CHAINS_SLOT_READ,
+	CHAINS_SLOT_DROP,
+};
