@@ -84,7 +84,7 @@ static void print_text(const struct record_state *r)
 	else if (result->verdict == VERDICT_INCONCLUSIVE && run)
 		verdict_print_output(run);
 	verdict_print_coverage(result);
-	if (scope)
+	if (scope && run)
 		term_print("%s\n", scope);
 	ptr_array_each(char, title, result->other_titles)
 		term_print("Another failure, not accepted: %s\n", title);

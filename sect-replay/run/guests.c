@@ -109,9 +109,10 @@ static struct sr_error *start_guest(struct guests *guests, struct guest *guest,
 	g_clear_pointer(&guest->snapshot, snapshot_free);
 
 	gint64 began_us = g_get_monotonic_time();
+	struct sr_error *err = guests_snapshot(guests->kernel, job, &guest->snapshot);
 
-	SR_TRY(guests_snapshot(guests->kernel, job, &guest->snapshot));
 	guests->runner.boot_us += g_get_monotonic_time() - began_us;
+	SR_TRY(err);
 	SR_TRY(vm_create(&new));
 	SR_TRY(wire_write_job(vm_shm(new), job, NULL));
 	SR_TRY(modules_send(guests->kernel, vm_shm(new)));
