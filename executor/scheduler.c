@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
@@ -94,8 +95,11 @@ static void attach(const struct bpf_map *ops)
 	skeleton->bss->ejected = false;
 }
 
+// A kernel without sched_ext has the scheduler built in, and sets it up by itself.
 void scheduler_load(void)
 {
+	if (access("/sys/kernel/sched_ext", F_OK))
+		return;
 	libbpf_set_print(print_warning);
 	skeleton = scheduler__open();
 	if (!skeleton)
@@ -112,6 +116,8 @@ void scheduler_load(void)
 
 void scheduler_configure(const struct sect_job *job)
 {
+	if (!skeleton)
+		return;
 	if (job->policy == SECT_POLICY_NONE)
 		attach(NULL);
 	else if (job->scope.flags & SECT_SCOPE_MARKED)
@@ -127,5 +133,5 @@ void scheduler_configure(const struct sect_job *job)
 
 const char *scheduler_ejection(void)
 {
-	return skeleton->bss->ejected ? skeleton->bss->ejection : NULL;
+	return skeleton && skeleton->bss->ejected ? skeleton->bss->ejection : NULL;
 }

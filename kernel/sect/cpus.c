@@ -182,8 +182,7 @@ bool sect_on_idle(void)
 	}
 	if (self->kicked) {
 		self->kicked = false;
-		set_tsk_need_resched(current);
-		set_preempt_need_resched();
+		sect_need_resched();
 	}
 	sect_take_interrupts();
 	return true;

@@ -6,8 +6,10 @@
 #include <linux/io.h>
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
-#include <linux/panic_notifier.h>
 #include <linux/uaccess.h>
+#if __has_include(<linux/panic_notifier.h>)
+#include <linux/panic_notifier.h>
+#endif
 
 #include "state.h"
 
@@ -57,6 +59,7 @@ static struct notifier_block panic_block = { .notifier_call = on_panic };
 static ssize_t device_write(struct file *file, const char __user *bytes, size_t length, loff_t *at)
 {
 	char piece[256];
+	unsigned long flags;
 
 	sect_untraced();
 	for (size_t done = 0; done < length; done += sizeof(piece)) {
@@ -64,8 +67,9 @@ static ssize_t device_write(struct file *file, const char __user *bytes, size_t 
 
 		if (copy_from_user(piece, bytes + done, size))
 			return done ?: -EFAULT;
-		scoped_guard(irqsave)
-			memcpy(text_extend(&sect_shm->output, size), piece, size);
+		local_irq_save(flags);
+		memcpy(text_extend(&sect_shm->output, size), piece, size);
+		local_irq_restore(flags);
 	}
 	return length;
 }

@@ -176,17 +176,13 @@ void sect_callback_end(void)
 bool sect_is_timekeeping(const void *function)
 {
 	static const char *const names[] = {
-		"tick_nohz_handler",
-		"hrtimer_wakeup",
-		"bpf_timer_cb",
-		"sched_rt_period_timer",
-		"dl_task_timer",
-		"inactive_task_timer",
-		"watchdog_timer_fn",
-		"process_timeout",
-		"delayed_work_timer_fn",
-		"schedule_page_work_fn",
-		NULL,
+		"tick_nohz_handler",     "tick_nohz_highres_handler",
+		"tick_sched_timer",      "sect_on_alarm",
+		"hrtimer_wakeup",        "bpf_timer_cb",
+		"sched_rt_period_timer", "dl_task_timer",
+		"inactive_task_timer",   "watchdog_timer_fn",
+		"process_timeout",       "delayed_work_timer_fn",
+		"schedule_page_work_fn", NULL,
 	};
 	static unsigned long addresses[ARRAY_SIZE(names)];
 

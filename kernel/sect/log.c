@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Writing the log, and giving each event its place. No table here is cleared between runs, since
 // under emulation that would cost more than a short run does.
+#include <linux/ktime.h>
 #include <linux/sched/task_stack.h>
-#include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
 #include "state.h"

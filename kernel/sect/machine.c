@@ -30,7 +30,7 @@ void sect_ring(void)
 // a race between two host threads. With no timer pending, the snapshot is the same every time.
 void sect_pause(void)
 {
-	guard(irqsave)();
+	unsigned long flags = arch_local_irq_save();
 	u32 left = native_apic_mem_read(APIC_TMCCT);
 
 	CMOS_WRITE(RTC_DIV_RESET2, RTC_FREQ_SELECT);
@@ -38,4 +38,5 @@ void sect_pause(void)
 	outb(1, SECT_PAUSE_PORT);
 	if (left)
 		native_apic_mem_write(APIC_TMICT, left);
+	arch_local_irq_restore(flags);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The beginning and the end of a run.
 #include <linux/delay.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 #include <linux/wait.h>
 
 #include "state.h"
@@ -36,6 +36,7 @@ void sect_run_begin(void)
 {
 	const struct sect_job *job = &sect_shm->job;
 
+	sect_scheduler_configure(job);
 	// This run reuses the DSQs. Work items that the last one left queued in them must go
 	// first.
 	for (int i = 0; i < DRAIN_TRIES && close_log(); i++)

@@ -5,16 +5,19 @@
 #define _LINUX_SECT_H
 
 #include <linux/compiler.h>
-#include <linux/instruction_pointer.h>
+#include <linux/kernel.h>
 #include <linux/types.h>
 
 struct pt_regs;
+struct task_struct;
 
-void __preserve_most sect_on_access(const void *addr, size_t size, bool write, unsigned long ip);
+void __attribute__((preserve_most)) sect_on_access(const void *addr, size_t size, bool write,
+						   unsigned long ip);
 void sect_on_free(const void *addr, size_t size, unsigned long ip);
 void sect_on_alloc(const void *addr, size_t size, unsigned long ip);
 
-#define sect_access(addr, size, write, ip) sect_if_live(sect_on_access(addr, size, write, ip))
+#define sect_access(addr, size, write, ip) \
+	sect_if_live(sect_on_access((const void *)(addr), size, write, ip))
 #define sect_free(addr, size) sect_if_live(sect_on_free(addr, size, _RET_IP_))
 #define sect_alloc(addr, size) sect_if_live(sect_on_alloc(addr, size, _RET_IP_))
 
@@ -139,6 +142,39 @@ bool sect_on_timer_interrupt(void);
 	do {                                    \
 		if (!sect_on_timer_interrupt()) \
 			return;                 \
+	} while (0)
+
+// Without sched_ext, builtin.c chooses among the tasks of the fair class.
+void sect_on_enqueue(struct task_struct *task);
+void sect_on_dequeue(struct task_struct *task);
+bool sect_keeps_cpu(void);
+void sect_end_slice(void);
+void sect_spend_tick(void);
+/** The task to run, or NULL to leave that to the kernel. */
+struct task_struct *sect_on_pick(bool stays_runnable, bool outranked);
+
+#define sect_is_fair(task) ((task)->sched_class == &fair_sched_class)
+#define sect_is_outranked(rq) ((rq)->nr_running > (rq)->cfs.h_nr_running)
+#define sect_enqueue(rq, task)                                  \
+	do {                                                    \
+		if (sect_is_fair(task) && (task) != (rq)->curr) \
+			sect_on_enqueue(task);                  \
+	} while (0)
+#define sect_resched(rq)                                                                    \
+	do {                                                                                \
+		if (sect_is_fair((rq)->curr) && !sect_is_outranked(rq) && sect_keeps_cpu()) \
+			return;                                                             \
+	} while (0)
+#define sect_pick(rq, prev)                                                                    \
+	do {                                                                                   \
+		struct task_struct *chosen = sect_on_pick(                                     \
+			sect_is_fair(prev) && task_on_rq_queued(prev), sect_is_outranked(rq)); \
+		if (chosen && chosen != (prev)) {                                              \
+			put_prev_task(rq, prev);                                               \
+			chosen->sched_class->set_next_task(rq, chosen, true);                  \
+		}                                                                              \
+		if (chosen)                                                                    \
+			return chosen;                                                         \
 	} while (0)
 
 void sect_add_cpu(void);

@@ -14,6 +14,7 @@
 
 #include "abi/point.h"
 #include "abi/shm.h"
+#include "compat.h"
 #include "cpus.h"
 
 // The state of one participant. The kernel's tasks and both kinds of interrupt each have one.
@@ -48,6 +49,10 @@ struct sect_task {
 	u16 reaped;
 	u16 untraced; // the depth of scopes that have no points; also the recursion guard
 	bool serves_program; // a kernel thread that a task of the program has woken
+#ifndef CONFIG_SCHED_CLASS_EXT
+	u64 slice; // in ns
+	struct list_head queued; // in a DSQ, unless its next is NULL
+#endif
 };
 
 struct sect_run {
@@ -133,6 +138,16 @@ static __always_inline void sect_leave(unsigned long flags)
 	--*sect_untraced_depth();
 	sect_refresh(current);
 }
+
+static __always_inline void sect_need_resched(void)
+{
+	set_tsk_need_resched(current);
+	set_preempt_need_resched();
+}
+
+// sched_ext.c or builtin.c
+void sect_scheduler_configure(const struct sect_job *job);
+void sect_scheduler_answer(struct sect_point *point);
 
 // log.c. All of it runs between sect_enter() and sect_leave().
 void sect_log_reset(void);

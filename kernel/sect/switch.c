@@ -7,9 +7,6 @@
 
 #include "state.h"
 
-#define CREATE_TRACE_POINTS
-#include "trace.h"
-
 // A tick is some 16 million instructions, and nothing but a spin stays in user space over two.
 #define USER_SPIN_TICKS 2
 #define KERNEL_SPIN_TICKS 64 // an untraced call may set up a whole network namespace
@@ -27,9 +24,7 @@ void sect_switch_reset(void)
 void sect_ask(struct sect_point *point)
 {
 	point->cpu = sect_cpu;
-	preempt_disable_notrace();
-	trace_sect_point(point);
-	preempt_enable_no_resched_notrace();
+	sect_scheduler_answer(point);
 	if (point->verdict == SECT_OVERFLOW)
 		sect_run_abandon(SECT_END_TOO_MANY_THREADS);
 }
@@ -115,12 +110,11 @@ static void begin_switch(const struct sect_event *at, enum sect_switch_reason re
 	sect_contexts[at->thread].switched = true;
 }
 
-// With no slice left, sched_ext hands the task back to the BPF scheduler.
+// With no slice left, the task is handed back to the scheduler.
 static void expire_slice(void)
 {
-	current->scx.slice = 0;
-	set_tsk_need_resched(current);
-	set_preempt_need_resched();
+	sect_slice(current) = 0;
+	sect_need_resched();
 }
 
 void sect_requeue(unsigned long flags)
@@ -187,7 +181,7 @@ void sect_tick(void)
 	struct pt_regs *regs = get_irq_regs();
 
 	// A kernel thread outlives its run, and must not keep a participant's endless slice.
-	if (!context && sect_task(current)->serves_program && current->scx.slice > NSEC_PER_SEC)
+	if (!context && sect_task(current)->serves_program && sect_slice(current) > NSEC_PER_SEC)
 		expire_slice();
 	if (!context || !sect_is_controlled(current) || context->off_cpu || context->serving ||
 	    sect_softirq.context)
@@ -270,7 +264,7 @@ void sect_hand_back(struct sect_context *context)
 bool sect_schedule_begin(bool preempted)
 {
 	struct sect_context *context = sect_participant(current);
-	unsigned int state = preempted ? TASK_RUNNING : READ_ONCE(current->__state);
+	unsigned int state = preempted ? TASK_RUNNING : get_current_state();
 
 	if (!context && !sect_task(current)->name && !sect_is_dedicated(current))
 		return false;

@@ -71,7 +71,7 @@ void sect_enter_program(void)
 	if (!all_loops()) {
 		add_root(current, 0)->starting = true;
 		if (sect_run.controlled)
-			current->scx.slice = SCX_SLICE_INF;
+			sect_slice(current) = SCX_SLICE_INF;
 	}
 	sect_leave(flags);
 }

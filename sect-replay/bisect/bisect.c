@@ -203,9 +203,8 @@ static struct sr_error *find_ends(struct bisection *b)
 	g_ptr_array_add(b->olds, g_strdup(good_is_old ? good : bad));
 	b->new = g_strdup(good_is_old ? bad : good);
 	if (is_too_old(b, b->new))
-		return sr_error_new(
-			SR_ERR_INPUT,
-			"the range is older than Linux 6.12, which is the first that sect-replay can run");
+		return sr_error_new(SR_ERR_INPUT, "the range is older than Linux " SOURCE_OLDEST
+						  ", which is the first that sect-replay can run");
 	return NULL;
 }
 
@@ -231,8 +230,10 @@ static struct sr_error *clamp_old_end(struct bisection *b)
 	if (!supported)
 		return sr_error_new(
 			SR_ERR_INCONCLUSIVE,
-			"all of the range but its last commit is older than Linux 6.12, which is the first that sect-replay can run");
-	term_note("the older end precedes Linux 6.12, so the range starts at 6.12 instead");
+			"all of the range but its last commit is older than Linux " SOURCE_OLDEST
+			", which is the first that sect-replay can run");
+	term_note("the older end precedes Linux " SOURCE_OLDEST
+		  ", so the range starts at " SOURCE_OLDEST " instead");
 	g_ptr_array_set_size(b->olds, 0);
 	g_ptr_array_add(b->olds, g_strdup(line->pdata[supported]));
 	b->clamped = true;
@@ -252,12 +253,14 @@ static char *explain_bad_end(const struct bisection *b, const struct bisect_step
 				       step->reason);
 	if (old && b->clamped)
 		return g_strdup_printf(
-			"the bug is older than Linux 6.12: the race already shows at %s, the oldest commit that sect-replay can run",
+			"the bug is older than Linux " SOURCE_OLDEST
+			": the race already shows at %s, the oldest commit that sect-replay can run",
 			cited);
 	if (old)
 		return g_strdup_printf(
 			"the bug is older than the range: the race already shows at %s\n"
-			"hint: give an older --good; sect-replay can run Linux 6.12 and later",
+			"hint: give an older --good; sect-replay can run Linux " SOURCE_OLDEST
+			" and later",
 			cited);
 	return g_strdup_printf("nothing in the range fixes it: the race still shows at %s", cited);
 }

@@ -15,7 +15,12 @@ static bool includes(const struct asset *file, const struct asset *header)
 	       (g_str_has_prefix(file->name, "abi/") && strstr(file->data, by_name));
 }
 
-// The files of kernel/, and the headers of abi/ that they reach. A change to another header then
+static bool is_shared_header(const char *name)
+{
+	return g_str_has_prefix(name, "abi/") || g_str_has_prefix(name, "bpf/");
+}
+
+// The files of kernel/, and the shared headers that they reach. A change to another header then
 // leaves every cached kernel good.
 static GPtrArray *hook_assets(void)
 {
@@ -26,7 +31,7 @@ static GPtrArray *hook_assets(void)
 			g_ptr_array_add(found, (void *)asset);
 	for (unsigned i = 0; i < found->len; i++)
 		for (const struct asset *asset = assets; asset->name; asset++)
-			if (g_str_has_prefix(asset->name, "abi/") &&
+			if (is_shared_header(asset->name) &&
 			    !g_ptr_array_find(found, asset, NULL) &&
 			    includes(found->pdata[i], asset))
 				g_ptr_array_add(found, (void *)asset);
@@ -58,7 +63,7 @@ static char *place_in_tree(const char *name)
 		return g_strdup("include/linux/sect.h");
 	if (streq(name, "kernel/sect/inline.h"))
 		return g_strdup("include/linux/sect_inline.h");
-	if (g_str_has_prefix(name, "abi/"))
+	if (is_shared_header(name))
 		return g_strconcat("kernel/sect/", name, NULL);
 	return g_str_has_prefix(name, "kernel/sect/") ? g_strdup(name) : NULL;
 }
@@ -71,7 +76,7 @@ static void put_text(struct source *source, const char *path, const char *text, 
 }
 
 static struct sr_error *apply(struct source *source, const struct insertion *row,
-			      GHashTable *including)
+			      GHashTable *including, bool *placed)
 {
 	for (char **path = row->files; *path; path++) {
 		g_autofree char *old = NULL;
@@ -89,8 +94,14 @@ static struct sr_error *apply(struct source *source, const struct insertion *row
 			return sr_error_new(SR_ERR_INCONCLUSIVE,
 					    "%s has no empty line after an #include", *path);
 		put_text(source, *path, text->str, text->len);
-		return NULL;
+		*placed = true;
+		break;
 	}
+	return NULL;
+}
+
+static struct sr_error *misfit(const struct insertion *row)
+{
 	if (row->kind == INSERT_APPEND)
 		return sr_error_new(SR_ERR_INCONCLUSIVE, "there is no %s", row->files[0]);
 	return sr_error_new(SR_ERR_INCONCLUSIVE, "%s lacks %s '%s'", row->files[0],
@@ -98,11 +109,30 @@ static struct sr_error *apply(struct source *source, const struct insertion *row
 			    row->anchor);
 }
 
+static struct sr_error *apply_all(struct source *source, const GPtrArray *rows)
+{
+	g_autoptr(GHashTable) including = g_hash_table_new(g_str_hash, g_str_equal);
+	enum insertion_trees others =
+		source_has_sched_ext(source) ? TREES_WITHOUT_SCHED_EXT : TREES_WITH_SCHED_EXT;
+	const struct insertion *wanted = NULL; // the first of some alternatives
+	bool placed = true;
+
+	ptr_array_each(const struct insertion, row, rows) {
+		if (row->trees == others || (row->is_alternative && placed))
+			continue;
+		if (!row->is_alternative && !placed)
+			break;
+		wanted = row->is_alternative ? wanted : row;
+		placed = false;
+		SR_TRY(apply(source, row, including, &placed));
+	}
+	return placed || !wanted ? NULL : misfit(wanted);
+}
+
 struct sr_error *hook_install(struct source *source)
 {
 	g_autoptr(GPtrArray) files = hook_assets();
 	g_autoptr(GPtrArray) rows = NULL;
-	g_autoptr(GHashTable) including = g_hash_table_new(g_str_hash, g_str_equal);
 
 	ptr_array_each(const struct asset, asset, files) {
 		g_autofree char *path = place_in_tree(asset->name);
@@ -111,8 +141,6 @@ struct sr_error *hook_install(struct source *source)
 			put_text(source, path, asset->data, asset->size);
 	}
 	SR_TRY(insertion_parse(asset_get("kernel/insertions")->data, &rows));
-	ptr_array_each(struct insertion, row, rows)
-		SR_TRY(sr_error_wrap(apply(source, row, including),
-				     "sect-replay's hook does not fit this kernel"));
-	return NULL;
+	return sr_error_wrap(apply_all(source, rows),
+			     "sect-replay's hook does not fit this kernel");
 }

@@ -18,7 +18,8 @@ static struct insertion *parse_row(const char *line)
 		[INSERT_BEFORE] = "before",
 		[INSERT_BODY] = "body",
 	};
-	g_auto(GStrv) fields = g_strsplit(line, "\t", -1);
+	bool is_alternative = g_str_has_prefix(line, "or ");
+	g_auto(GStrv) fields = g_strsplit(line + (is_alternative ? strlen("or ") : 0), "\t", -1);
 
 	for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
 		unsigned n_fields = kind == INSERT_APPEND ? 3 : 4;
@@ -30,6 +31,7 @@ static struct insertion *parse_row(const char *line)
 		struct insertion *row = g_new(struct insertion, 1);
 
 		row->kind = kind;
+		row->is_alternative = is_alternative;
 		row->files = g_strsplit(fields[1], "|", -1);
 		row->anchor = kind == INSERT_APPEND ? NULL : g_strdup(fields[2]);
 		row->text = g_strdup(fields[n_fields - 1]);
@@ -42,16 +44,23 @@ struct sr_error *insertion_parse(const char *table, GPtrArray **ret)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(insertion_free);
 	g_auto(GStrv) lines = g_strsplit(table, "\n", -1);
+	enum insertion_trees trees = TREES_ALL;
 
 	for (unsigned i = 0; lines[i]; i++) {
 		if (!*lines[i] || *lines[i] == '#')
 			continue;
+		if (streq(lines[i], "with sched_ext") || streq(lines[i], "without sched_ext")) {
+			trees = strstr(lines[i], "without") ? TREES_WITHOUT_SCHED_EXT
+							    : TREES_WITH_SCHED_EXT;
+			continue;
+		}
 
 		struct insertion *row = parse_row(lines[i]);
 
 		if (!row)
 			return sr_error_new(SR_ERR_SYSTEM, "line %u of kernel/insertions is no row",
 					    i + 1);
+		row->trees = trees;
 		g_ptr_array_add(rows, row);
 	}
 	*ret = g_steal_pointer(&rows);
@@ -92,7 +101,8 @@ static bool names_function(const char *line, char **names)
 		return false;
 	for (; *names; names++)
 		for (const char *at = line; **names && (at = strstr(at, *names)); at++)
-			if ((at == line || !is_word_char(at[-1])) && at[strlen(*names)] == '(')
+			if ((at == line || !is_word_char(at[-1])) &&
+			    (strchr(*names, '(') || at[strlen(*names)] == '('))
 				return true;
 	return false;
 }

@@ -10,8 +10,16 @@ enum insertion_kind {
 	INSERT_BODY,
 };
 
+enum insertion_trees {
+	TREES_ALL,
+	TREES_WITH_SCHED_EXT,
+	TREES_WITHOUT_SCHED_EXT,
+};
+
 struct insertion {
 	enum insertion_kind kind;
+	enum insertion_trees trees;
+	bool is_alternative; // to the row before it
 	char **files; // the first that holds the anchor is edited
 	char *anchor; // LINE or NAMES; NULL for INSERT_APPEND
 	char *text;

@@ -58,6 +58,9 @@ struct sr_error *kernel_open_any(const char *id, struct kernel **ret);
 /** Whether this sect-replay can run it. */
 bool kernel_is_current(const struct kernel *kernel);
 
+/** Without it a kernel has one CPU, and takes no modules and no marked threads. */
+bool kernel_has_sched_ext(const struct kernel *kernel);
+
 /** The one id in the cache that starts with @prefix. That kernel may be damaged. */
 struct sr_error *kernel_expand_id(const char *prefix, char **ret);
 /** The id of what @spec, which has its source_digest, builds with @compiler and @hook. */

@@ -85,10 +85,35 @@ static char *search_path(const struct toolchain *tools, const char *objects)
 	return g_strconcat("PATH=", bin, ":", path, NULL);
 }
 
+// Before 5.18 the Makefiles know no suffix in LLVM=, and before 5.15 they want another assembler.
+static void add_llvm(GStrvBuilder *builder, const struct toolchain *tools)
+{
+	static const char *const settings[] = {
+		"CC=clang",
+		"HOSTCC=clang",
+		"LD=ld.lld",
+		"HOSTLD=ld.lld",
+		"AR=llvm-ar",
+		"HOSTAR=llvm-ar",
+		"NM=llvm-nm",
+		"OBJCOPY=llvm-objcopy",
+		"OBJDUMP=llvm-objdump",
+		"READELF=llvm-readelf",
+		"STRIP=llvm-strip",
+	};
+	g_autofree char *llvm = g_strconcat("LLVM=", *tools->suffix ? tools->suffix : "1", NULL);
+
+	g_strv_builder_add_many(builder, llvm, "LLVM_IAS=1", NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+		g_autofree char *setting = toolchain_program(tools, settings[i]);
+
+		g_strv_builder_add(builder, setting);
+	}
+}
+
 struct sr_error *make_run(const struct toolchain *tools, const char *dir, const char *what,
 			  const char *const *words)
 {
-	g_autofree char *llvm = g_strconcat("LLVM=", *tools->suffix ? tools->suffix : "1", NULL);
 	g_autofree char *jobs = g_strdup_printf("-j%u", g_get_num_processors());
 	g_autofree char *home = g_strconcat("HOME=", g_get_home_dir(), NULL);
 	g_autofree char *objects = file_cache_path(CACHE_OBJECTS);
@@ -98,7 +123,8 @@ struct sr_error *make_run(const struct toolchain *tools, const char *dir, const 
 	struct make_log log = { .what = what, .text = text, .start_us = g_get_monotonic_time() };
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	g_strv_builder_add_many(builder, "make", llvm, "KCFLAGS=" TOOLCHAIN_KCFLAGS, jobs, NULL);
+	g_strv_builder_add_many(builder, "make", "KCFLAGS=" TOOLCHAIN_KCFLAGS, jobs, NULL);
+	add_llvm(builder, tools);
 	g_strv_builder_addv(builder, (const char **)words);
 
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
@@ -136,6 +162,12 @@ static struct sr_error *merge_asset(struct config *config, const char *name)
 	return sr_error_wrap(config_merge(config, asset->data, asset->size), "%s", name);
 }
 
+static struct sr_error *merge_required(struct config *config, const struct source *source)
+{
+	SR_TRY(merge_asset(config, "kernel/required.config"));
+	return source_has_sched_ext(source) ? merge_asset(config, "kernel/sched_ext.config") : NULL;
+}
+
 static struct sr_error *merge_file(struct config *config, const char *path)
 {
 	g_autoptr(GBytes) text = NULL;
@@ -146,7 +178,8 @@ static struct sr_error *merge_file(struct config *config, const char *path)
 		path);
 }
 
-static struct sr_error *write_config(const struct tree *tree, const char *path, const char *user)
+static struct sr_error *write_config(const struct tree *tree, const struct source *source,
+				     const char *path, const char *user)
 {
 	g_autoptr(config) merged = config_new();
 
@@ -154,7 +187,7 @@ static struct sr_error *write_config(const struct tree *tree, const char *path, 
 	SR_TRY(merge_file(merged, path));
 	SR_TRY(merge_asset(merged, "kernel/default.config"));
 	SR_TRY(config_merge(merged, user, strlen(user)));
-	SR_TRY(merge_asset(merged, "kernel/required.config"));
+	SR_TRY(merge_required(merged, source));
 
 	g_autofree char *text = config_format(merged);
 
@@ -187,6 +220,7 @@ static char *config_stamp(const struct tree *tree, struct source *source, const 
 	digest_add_text(sum, tree->tools->compiler);
 	digest_add_text(sum, asset_get("kernel/default.config")->data);
 	digest_add_text(sum, asset_get("kernel/required.config")->data);
+	digest_add_text(sum, asset_get("kernel/sched_ext.config")->data);
 	return g_strdup(g_checksum_get_string(sum));
 }
 
@@ -242,11 +276,11 @@ struct sr_error *tree_configure(struct tree *tree, struct source *source, const 
 	g_autoptr(config) final = config_new();
 
 	if (!g_file_get_contents(stamp_path, &old_stamp, NULL, NULL) || !streq(stamp, old_stamp)) {
-		SR_TRY(write_config(tree, path, user_text));
+		SR_TRY(write_config(tree, source, path, user_text));
 		g_free(stamp);
 		stamp = config_stamp(tree, source, user_text, path);
 	}
-	SR_TRY(merge_asset(required, "kernel/required.config"));
+	SR_TRY(merge_required(required, source));
 	SR_TRY(merge_file(final, path));
 	SR_TRY(check_required(source, required, final));
 	*changes = config_changes(user, required, final);

@@ -94,7 +94,12 @@ bool source_parse_version(const char *makefile, struct linux_version *ret)
 
 bool source_version_is_supported(struct linux_version version)
 {
-	return version.major > 6 || (version.major == 6 && version.minor >= 12);
+	return version.major > 5 || (version.major == 5 && version.minor >= 10);
+}
+
+bool source_has_sched_ext(const struct source *source)
+{
+	return g_hash_table_contains(source->files, "include/linux/sched/ext.h");
 }
 
 // What is wrong with a tree may be wrong at one commit only, and `git bisect run` must skip that.
@@ -106,10 +111,10 @@ static struct sr_error *check_makefile(const char *makefile, bool is_linux,
 			makefile && is_linux ? SR_ERR_INCONCLUSIVE : SR_ERR_INPUT,
 			"not a Linux source tree: no Makefile at its top states a version");
 	if (!source_version_is_supported(*ret))
-		return sr_error_new(
-			SR_ERR_INCONCLUSIVE,
-			"Linux %u.%u is too old: sect-replay needs sched_ext, which came with 6.12",
-			ret->major, ret->minor);
+		return sr_error_new(SR_ERR_INCONCLUSIVE,
+				    "Linux %u.%u is too old: sect-replay needs " SOURCE_OLDEST
+				    " or later",
+				    ret->major, ret->minor);
 	return NULL;
 }
 

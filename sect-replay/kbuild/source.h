@@ -45,8 +45,11 @@ struct linux_version {
 };
 /** Read the version from the text of the top Makefile. False if it is not Linux's. */
 bool source_parse_version(const char *makefile, struct linux_version *ret);
-/** Whether it has sched_ext, which came with 6.12. */
+#define SOURCE_OLDEST "5.10"
+/** Whether it is SOURCE_OLDEST or later. */
 bool source_version_is_supported(struct linux_version version);
+/** It came during the merge window of 6.12, while the tree still called itself 6.11. */
+bool source_has_sched_ext(const struct source *source);
 /** The source's version. One that is not supported is an error. */
 struct sr_error *source_version(struct source *source, struct linux_version *ret);
 

@@ -47,6 +47,12 @@ struct sr_error *guests_snapshot(const struct kernel *kernel, const struct run_j
 		.two_cpus = job->scope.flags & SECT_SCOPE_TWO_CPUS,
 	};
 
+	if (job->scope.flags & (SECT_SCOPE_TWO_CPUS | SECT_SCOPE_MARKED) &&
+	    !kernel_has_sched_ext(kernel))
+		return sr_error_new(SR_ERR_INCONCLUSIVE,
+				    "%s needs Linux 6.12 or later, and this is %s",
+				    spec.two_cpus ? "a schedule on two CPUs" : "--control marked",
+				    kernel->version);
 	return snapshot_get(&spec, ret);
 }
 

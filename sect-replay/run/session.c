@@ -33,6 +33,11 @@ void session_destroy(struct session *session)
 	g_free(session);
 }
 
+bool session_has_second_cpu(const struct session *session)
+{
+	return !session->kernel || kernel_has_sched_ext(session->kernel);
+}
+
 void session_set_program(struct session *session, struct program *program)
 {
 	struct program *old = session->program;

@@ -30,6 +30,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(session, session_destroy)
 /** Go on with another program, in the same guests. The scope is reset. */
 void session_set_program(struct session *session, struct program *program);
 
+bool session_has_second_cpu(const struct session *session);
+
 /** The job that enforces @rules, for those who drive the runner's slots themselves. */
 struct run_job session_job(const struct session *session, const GArray *rules, bool fresh);
 /** Enforce @rules (struct sect_rule; NULL for none) in whichever guest is up. Fast. */

@@ -18,15 +18,16 @@ char *inconclusive_missing(const struct session *session, const struct run *run)
 	return missing_reason(run, config);
 }
 
-static char *out_of_reach(const struct coverage *coverage)
+static char *out_of_reach(const struct coverage *coverage, const struct search_opts *opts)
 {
 	g_autoptr(GPtrArray) texts = coverage_out_of_reach(coverage);
 
 	if (!texts->len)
 		return NULL;
-	return g_strdup_printf(
-		"%u conflict%s out of reach of one CPU, such as %s; leave out --cpus 1 to search there",
-		texts->len, texts->len == 1 ? " is" : "s are", (char *)texts->pdata[0]);
+	return g_strdup_printf("%u conflict%s out of reach of one CPU, such as %s; %s", texts->len,
+			       texts->len == 1 ? " is" : "s are", (char *)texts->pdata[0],
+			       opts->two_cpus ? "the second CPU needs Linux 6.12 or later"
+					      : "leave out --cpus 1 to search there");
 }
 
 static char *trouble_reason(const struct obstacles *obstacles, unsigned runs)
@@ -91,7 +92,7 @@ static char *not_searched(const struct obstacles *obstacles, const struct search
 		return g_strdup_printf(
 			"each run is cut off after %u calls, so the rest of the program was not searched; shorten its loops",
 			obstacles->cut_after);
-	return is_systematic ? out_of_reach(result->coverage) : NULL;
+	return is_systematic ? out_of_reach(result->coverage, opts) : NULL;
 }
 
 char *inconclusive_reason(const struct obstacles *obstacles, const struct search_opts *opts,

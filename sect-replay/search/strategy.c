@@ -58,6 +58,7 @@ struct strategy *strategy_create(struct session *session, const struct search_op
 				  { scopes->one, scopes->two, scopes->one },
 				  choose_plan(opts, scopes) };
 	new->scopes[STAGE_THREAD_SETUP].flags |= SECT_SCOPE_WIDE;
+	new->plan_opts.two_cpus &= session_has_second_cpu(session);
 	new->plan_opts.coverage = coverage;
 	new->plan_opts.targets = targets;
 	new->plan = plan_create(&new->plan_opts);

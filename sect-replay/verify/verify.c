@@ -318,7 +318,8 @@ struct sr_error *verify_kernel(struct session *session, const struct verify_cont
 	bool hidden = false;
 
 	SR_TRY(judge(session, control, opts, &first, &hidden));
-	if (!hidden || session->scope.flags & SECT_SCOPE_TWO_CPUS) {
+	if (!hidden || session->scope.flags & SECT_SCOPE_TWO_CPUS ||
+	    !session_has_second_cpu(session)) {
 		*ret = g_steal_pointer(&first);
 		return NULL;
 	}

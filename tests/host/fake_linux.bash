@@ -5,7 +5,7 @@
 fake_anchors() {
 	local kind files anchor file
 	while IFS=$'\t' read -r kind files anchor _; do
-		[[ $kind && $kind != \#* ]] || continue
+		[[ $files && $kind != \#* && $kind != or\ * ]] || continue
 		file=${files%%|*}
 		mkdir -p "${file%/*}"
 		[[ -e $file ]] || printf '#include <linux/kernel.h>\n\n' >"$file"
@@ -16,15 +16,16 @@ fake_anchors() {
 	done <"$1"
 }
 
-# fake_linux DIR [MINOR]: its vmlinux is a host program that prints a() + b(). While DIR.hold
+# fake_linux DIR [RELEASE]: its vmlinux is a host program that prints a() + b(). While DIR.hold
 # exists, a build stops at b.o, with that file half made. DIR.log lists what was compiled.
 fake_linux() {
-	local dir=$1 minor=${2:-12} top
+	local dir=$1 release=${2:-6.12} top
 	top=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 	mkdir -p "$dir"/{fs,scripts/gdb/linux}
 	(
 		cd "$dir" || exit
 		fake_anchors "$top/kernel/insertions"
+		[[ $release == 5.* ]] || install -D /dev/null include/linux/sched/ext.h
 		printf '%s\n' '.*' '*.o' '/vmlinux' '/include/config/' '!.gitignore' >.gitignore
 		printf 'config %s\n' KASAN DEBUG_INFO_BTF >Kconfig
 		printf 'int a(void)\n{\n\treturn 1;\n}\n' >fs/a.c
@@ -32,7 +33,7 @@ fake_linux() {
 		printf '#include <stdio.h>\nint a(void), b(void);\n%s\n' \
 			'int main(void) { printf("%d\n", a() + b()); }' >fs/main.c
 		touch scripts/gdb/vmlinux-gdb.py scripts/gdb/linux/__init__.py
-		printf 'VERSION = 6\nPATCHLEVEL = %s\nOUTSIDE = %s\n' "$minor" "$dir" >Makefile
+		printf 'VERSION = %s\nPATCHLEVEL = %s\nOUTSIDE = %s\n' "${release%.*}" "${release#*.}" "$dir" >Makefile
 		cat >>Makefile <<'MAKE'
 MAKEFLAGS += -r
 vmlinux: $(patsubst %.c,%.o,$(wildcard fs/a*.c)) fs/b.o fs/main.o

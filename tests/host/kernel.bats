@@ -113,7 +113,7 @@ start_held_build() {
 	fake_patch wrong.patch fs/a.c 7 8
 	fake_patch outside.patch ../outside.c 1 2
 	: >empty.patch
-	fake_linux "$PWD/old" 11
+	fake_linux "$PWD/old" 5.9
 	run -128 build --patch wrong.patch
 	[[ $output == *"wrong.patch does not apply"*"Hunk #1 FAILED"* ]]
 	run -128 build --patch a.patch --patch a.patch
@@ -124,7 +124,7 @@ start_held_build() {
 	run -128 build --config a.patch
 	[[ $output == *"line 1 is not CONFIG_NAME=VALUE"* ]]
 	run -125 "$SECT" kernel build --source old
-	[[ $output == *"Linux 6.11 is too old"* ]]
+	[[ $output == *"Linux 5.9 is too old"* ]]
 	run -128 "$SECT" kernel build --source "$LINUX/fs"
 	[[ $output == *"not a Linux source tree"* ]]
 	run -128 "$SECT" kernel build --source a.patch
@@ -147,9 +147,9 @@ start_held_build() {
 	fake_git init -q
 	fake_git add -A
 	fake_git commit -qm base
-	sed -i 's/^PATCHLEVEL = 12/PATCHLEVEL = 11/' Makefile
+	sed -i 's/^VERSION = 6/VERSION = 5/; s/^PATCHLEVEL = 12/PATCHLEVEL = 9/' Makefile
 	run -125 build
-	[[ $output == *"Linux 6.11 is too old"* ]]
+	[[ $output == *"Linux 5.9 is too old"* ]]
 	sed -i '/^PATCHLEVEL/d' Makefile
 	run -125 build
 	fake_git checkout -q Makefile
@@ -163,11 +163,22 @@ start_held_build() {
 	run -128 build --patch ../garbage.patch
 }
 
+@test "a tree without sched_ext gets the built-in scheduler, and its own anchors" {
+	fake_linux "$PWD/old" 5.10
+	sed -i 's/__call_rcu_common/call_rcu/' old/kernel/rcu/tree.c
+	run -0 --separate-stderr "$SECT" kernel build --source old --json
+	run -1 grep -E 'SCHED_CLASS_EXT|DEBUG_INFO_BTF=y' "$(jq -r .config <<<"$output")"
+	cd "$XDG_CACHE_HOME"/sect-replay/trees/5.10*
+	grep -A1 '^void call_rcu' kernel/rcu/tree.c | grep sect_call_rcu
+	grep sect_pick kernel/sched/core.c
+	run -1 grep sect_add_cpu arch/x86/kernel/cpu/topology.c
+}
+
 @test "a tarball that is too old is refused before it is unpacked" {
-	fake_linux "$PWD/old" 11
+	fake_linux "$PWD/old" 5.9
 	tar -czf old.tar.gz old
 	run -128 "$SECT" kernel build --source old.tar.gz
-	[[ $output == *"Linux 6.11 is too old"* && $output != *unpacking* ]]
+	[[ $output == *"Linux 5.9 is too old"* && $output != *unpacking* ]]
 }
 
 @test "a compiler that the environment names is not ignored in silence" {

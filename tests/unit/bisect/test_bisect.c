@@ -21,7 +21,7 @@ struct history {
 	unsigned calls, fail_at_call;
 };
 
-// Commits below @first_supported are Linux 6.11. With @rand, there are branches and merges.
+// Commits below @first_supported are Linux 5.9. With @rand, there are branches and merges.
 static void generate(struct history *h, unsigned n, unsigned first_supported, GRand *rand)
 {
 	g_autoptr(GString) stream = g_string_new(NULL);
@@ -44,9 +44,9 @@ static void generate(struct history *h, unsigned n, unsigned first_supported, GR
 		}
 		g_string_append_printf(
 			stream,
-			"M 644 inline Makefile\ndata <<E\nVERSION = 6\nPATCHLEVEL = %u\nE\n"
+			"M 644 inline Makefile\ndata <<E\nVERSION = 5\nPATCHLEVEL = %u\nE\n"
 			"\nget-mark :%u\n",
-			i < first_supported ? 11 : 12, i + 1);
+			i < first_supported ? 9 : 10, i + 1);
 	}
 	assert_ok(temp_dir_create(NULL, &h->dir));
 
@@ -219,8 +219,8 @@ static void starts_at_6_12(void **state)
 	assert_finds(&h, 0, 31);
 	assert_false(h.judged & (BIT(10) - 1));
 	h.culprit = 5;
-	assert_gives_up(&h, 0, 31, "older than Linux 6.12");
-	assert_fails(run(&h, 0, 9, &none), "older than Linux 6.12");
+	assert_gives_up(&h, 0, 31, "older than Linux 5.10");
+	assert_fails(run(&h, 0, 9, &none), "older than Linux 5.10");
 	history_clear(&h);
 }
 

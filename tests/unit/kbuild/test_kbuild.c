@@ -79,6 +79,9 @@ static void insertions_find_their_place(void **state)
 		"void up(int);\n{\nvoid wake_up(void)\n{\n\tup(1)\n{\nvoid\nup(int a,\n   int b)\n"
 		"{ sect_a(); sect_b();\n");
 	assert_inserts("body\tf\tup\tsect_a();", "EXPORT(up);\nvoid up(void);\n{\n", NULL);
+	assert_inserts("body\tf\tup(bool\tsect_a();", "void up(int a)\n{\n", NULL);
+	assert_inserts("or body\tf\tup(bool\tsect_a();", "void up(bool a)\n{\n",
+		       "void up(bool a)\n{ sect_a();\n");
 }
 
 static void the_include_adds_no_line(void **state)
