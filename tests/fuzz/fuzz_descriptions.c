@@ -21,11 +21,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 
 	const struct token *first = &g_array_index(tokens, struct token, 0);
-	struct span definition = { first + 2, first + g_array_index(starts, unsigned, 1) };
+	struct token_span definition = { first + 2, first + g_array_index(starts, unsigned, 1) };
 
 	g_hash_table_insert(lets, (char *)first[1].text, &definition);
 	g_array_append_vals(expanded, first, 1);
-	err = tokens_expand(lets, (struct span){ definition.end, first + tokens->len }, expanded);
+	err = tokens_expand(lets, (struct token_span){ definition.end, first + tokens->len },
+			    expanded);
 	first = &g_array_index(expanded, struct token, 0);
 
 	struct type_parser parser = { { first + 1, first + expanded->len }, none, types };

@@ -170,7 +170,7 @@ static void test_a_refusal_in_a_netlink_reply(void **state)
 static char *refusal_after(const int errnos[2][2])
 {
 	g_autoptr(coverage) seen = coverage_create(NULL);
-	g_autoptr(GArray) no_reversals = g_array_new(false, false, sizeof(struct reversal));
+	g_autoptr(GArray) no_backtracks = g_array_new(false, false, sizeof(struct backtrack));
 	struct sect_thread pair[] = { { .name = 1, .parent = SECT_NO_THREAD }, { .name = 2 } };
 
 	for (size_t i = 0; i < 2; i++) {
@@ -180,7 +180,7 @@ static char *refusal_after(const int errnos[2][2])
 		struct run told = run_of(calls, G_N_ELEMENTS(calls));
 
 		told.threads = pair;
-		coverage_add(seen, &told, no_reversals);
+		coverage_add(seen, &told, no_backtracks);
 	}
 	return refusal_reason(seen);
 }
@@ -190,13 +190,15 @@ static void test_calls_that_are_refused_in_every_run(void **state)
 	g_autofree char *unknown = refusal_after((int[2][2]){ { 0, ENOTTY }, { 0, ENOTTY } });
 	g_autofree char *both =
 		refusal_after((int[2][2]){ { EINVAL, EINVAL }, { EINVAL, EINVAL } });
+	g_autofree char *busy = refusal_after((int[2][2]){ { EBUSY, EBUSY }, { EBUSY, EBUSY } });
 
+	assert_contains(busy, "failed in every run: main ioctl with EBUSY");
 	assert_contains(unknown, "as thread 1 ioctl was with ENOTTY");
 	assert_contains(both, "EINVAL");
 	// The loser of a race, an error path, and an errno that no missing feature gives.
 	assert_null(refusal_after((int[2][2]){ { 0, ENOTTY }, { ENOTTY, 0 } }));
 	assert_null(refusal_after((int[2][2]){ { 0, EINVAL }, { 0, EINVAL } }));
-	assert_null(refusal_after((int[2][2]){ { EBUSY, EBUSY }, { EBUSY, EBUSY } }));
+	assert_null(refusal_after((int[2][2]){ { 0, EBUSY }, { 0, EBUSY } }));
 }
 
 static void test_errno_names(void **state)

@@ -135,7 +135,7 @@ static void test_two_cpus_are_drawn(void **state)
 	g_autofree char *text = text_of(*state, log, &race, 1);
 
 	assert_in_order(text,
-			STRV("stalls on CPU 0", "is frozen with CPU 0", "on the other CPU",
+			STRV("stalls on CPU 0", "is frozen with CPU 0", "the other CPU",
 			     "\nCPU 0   ", "CPU 1\nthread 1", "<stalls>", "writes toy.state"));
 	assert_null(strstr(text, "preempted"));
 }

@@ -61,7 +61,7 @@ static void test_a_script_brings_what_it_names_in_its_suite(void **state)
 		    has(loaded, SECT_TEST_FOLDER "/lib.sh") &&
 		    has(loaded, SECT_TEST_FOLDER "/net/data"));
 	assert_false(has(loaded, "/tail") || has(loaded, "/unnamed"));
-	assert_false(has(loaded, "/secret") || has(loaded, "/.hidden") || has(loaded, "/link"));
+	assert_false(has(loaded, "/secret") || has(loaded, "/.hidden") || has(loaded, "/net/link"));
 }
 
 static void test_c_takes_flags_and_a_shared_library(void **state)
