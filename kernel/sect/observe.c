@@ -6,6 +6,7 @@
 #include <linux/sched/signal.h>
 #include <linux/semaphore.h>
 #include <linux/uaccess.h>
+#include <linux/vmalloc.h>
 #include <asm/sections.h>
 
 #include "state.h"
@@ -143,6 +144,24 @@ void sect_on_grace_period(unsigned long ip)
 void sect_on_free(const void *addr, size_t size, unsigned long ip)
 {
 	observe(observed(), SECT_FREE, addr, size, ip);
+}
+
+static size_t area_size(const void *addr)
+{
+	sect_untraced();
+
+	const struct vm_struct *area = find_vm_area(addr);
+
+	return area ? area->size : 0;
+}
+
+// The pages of vmalloc() and of modules are freed too, but under their other addresses.
+void sect_on_unmap(const void *addr, unsigned long ip)
+{
+	size_t size = area_size(addr);
+
+	if (size)
+		sect_on_free(addr, size, ip);
 }
 
 void sect_on_alloc(const void *addr, size_t size, unsigned long ip)

@@ -14,12 +14,14 @@ struct task_struct;
 void __attribute__((preserve_most)) sect_on_access(const void *addr, size_t size, bool write,
 						   unsigned long ip);
 void sect_on_free(const void *addr, size_t size, unsigned long ip);
+void sect_on_unmap(const void *addr, unsigned long ip);
 void sect_on_alloc(const void *addr, size_t size, unsigned long ip);
 
 #define sect_access(addr, size, write, ip) \
 	sect_if_live(sect_on_access((const void *)(addr), size, write, ip))
 #define sect_free(addr, size) sect_if_live(sect_on_free(addr, size, _RET_IP_))
 #define sect_alloc(addr, size) sect_if_live(sect_on_alloc(addr, size, _RET_IP_))
+#define sect_unmap(addr) sect_if_live(sect_on_unmap(addr, _RET_IP_))
 
 // Calls sect_NAME_end() on return, if sect_NAME_begin() returned true.
 #define SECT_SCOPE(name)                                          \

@@ -67,9 +67,10 @@ static char *not_searched(const struct obstacles *obstacles, const struct search
 {
 	const struct conflict_counts counts = coverage_count(result->coverage);
 	g_autofree char *unreached = target_matcher_unreached(targets);
-	bool is_systematic = opts->policy == SECT_POLICY_RULES;
+	// A search around one schedule is a sample, and claims to exhaust nothing.
+	bool is_systematic = opts->policy == SECT_POLICY_RULES && !opts->around;
 
-	if (result->interrupted && !result->exhausted)
+	if (result->interrupted)
 		return result->waiting ? unfinished_reason(obstacles, opts, result)
 				       : g_strdup("the search was interrupted");
 	if (opts->policy == SECT_POLICY_NONE)

@@ -323,6 +323,9 @@ static bool read_expression(Dwarf_Die die, Dwarf_Locdesc_c ops, size_t count, st
 			pushed = true;
 		} else if (op == DW_OP_plus_uconst) {
 			*sum += operand;
+		} else if (op == DW_OP_deref_size && i == 1 && loc->reg == LOCATION_ABSOLUTE) {
+			// clang keeps a static variable that has only two values in one byte.
+			return true;
 		} else if (op == DW_OP_deref && !loc->loads) {
 			loc->loads = true;
 		} else if (op == DW_OP_stack_value) {

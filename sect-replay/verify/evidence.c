@@ -140,7 +140,9 @@ static const char *weigh_callback(const struct evidence *evidence, char **reason
 	if (fates & CALLBACK_OUTLIVES || !(fates & (CALLBACK_AWAITED | CALLBACK_CANCELLED)))
 		return NULL;
 	*reason = g_strdup_printf(
-		fates & CALLBACK_AWAITED
+		fates & CALLBACK_CANCELLED && fates & CALLBACK_AWAITED
+			? "%s is now cancelled or waited for before its object is freed"
+		: fates & CALLBACK_AWAITED
 			? "the call that frees the object now waits until %s has finished"
 			: "%s is now cancelled before its object is freed",
 		callback);

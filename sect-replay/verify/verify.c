@@ -118,10 +118,14 @@ static GArray *rules_of(const struct replay *replay, unsigned end, unsigned skip
 }
 
 // Let the other thread go first, and preempt that at its accesses to the racing memory. This finds
-// what a spinlock on one side leaves open.
+// what a spinlock on one side leaves open. Each is tried again with the window's own preemption
+// after it, which finds a side that waits for the window to be empty and then keeps nobody out.
 static struct sr_error *sweep_other_side(struct trial *trial, const struct race_window *window,
 					 GArray *rules, uint64_t own_thread)
 {
+	const struct sect_rule *own = &g_array_index(trial->result->replay->switches,
+						     struct replay_switch, window->switch_index)
+					       .rule;
 	g_autoptr(run) probe = NULL;
 
 	SR_TRY(try_rules(trial, rules, &probe));
@@ -136,8 +140,22 @@ static struct sr_error *sweep_other_side(struct trial *trial, const struct race_
 
 		g_array_append_val(more, rule);
 		SR_TRY(try_rules(trial, more, NULL));
+		if (!own->key || still_fails(trial))
+			continue;
+		g_array_append_vals(more, own, 1);
+		SR_TRY(try_rules(trial, more, NULL));
 	}
 	return NULL;
+}
+
+// The entry to the call of @event, if that is an earlier preemption point; or NULL.
+static const struct sect_event *call_entry(const struct run *run, const struct sect_event *event)
+{
+	const struct sect_event *entry =
+		event->call == SECT_NO_CALL ? event : &run->events[run->calls[event->call].begin];
+
+	return entry < event && entry->kind == SECT_ENTER && event_is_switchable(entry) ? entry
+											: NULL;
 }
 
 // Move one preemption to each point of its window, which finds a window that only got narrower.
@@ -173,15 +191,19 @@ static struct sr_error *sweep(struct trial *trial, const struct race_window *win
 		SR_TRY(try_rules(trial, rules, NULL));
 	}
 
+	// The thread waits just before its window, and then before its call, where it holds
+	// nothing.
 	const struct sect_event *gate = race_window_gate(&place, probe);
+	const struct sect_event *gates[] = { gate, gate ? call_entry(probe, gate) : NULL };
 
-	if (!gate || still_fails(trial))
-		return NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(gates) && gates[i] && !still_fails(trial); i++) {
+		g_autoptr(GArray) held = g_array_copy(before);
 
-	g_autoptr(GArray) held = g_array_copy(before);
-
-	g_array_append_val(held, ((struct sect_rule){ gate->key, to, sw->hold_ms }));
-	return sweep_other_side(trial, window, held, probe->threads[gate->thread].name);
+		g_array_append_val(held, ((struct sect_rule){ gates[i]->key, to, sw->hold_ms }));
+		SR_TRY(sweep_other_side(trial, window, held,
+					probe->threads[gates[i]->thread].name));
+	}
+	return NULL;
 }
 
 static bool accept_run(void *context, const struct run *run)

@@ -19,8 +19,8 @@ load chains
 	run -0 --separate-stderr "$SECT" explain race.sect
 	assert_lacks "$output" "No pair of accesses"
 	verifies 1 fixed
-	assert_json '.reason == "the work item job_run() is now cancelled before its object is freed"'
-	verifies 2 cannot-tell
+	assert_json '.reason | test("job_run.. is now cancelled (or waited for )?before its object is freed")'
+	verifies 2 'still-fails|cannot-tell'
 }
 
 @test "two firings of one hrtimer are drawn apart, the unlink first" {

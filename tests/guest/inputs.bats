@@ -26,7 +26,7 @@ load examples
 	printf '#!/bin/sh\nkill -ABRT $$\n' >script
 	mkdir empty
 	sect_json 128 record script --kernel "$(base_kernel)" --rootfs empty
-	assert_json '.error | test("--rootfs")'
+	assert_json '.error | test("empty holds no executable /bin/sh")'
 	sect_json 1 record script --kernel "$(base_kernel)" -j 1 --runs 2 --rootfs root.tgz -o script.sect
 	replays_exactly script.sect 1
 }

@@ -2,6 +2,7 @@
 // Bugs whose explanations need more than two accesses. A test sets FIX in Kbuild: 1 mends them, and
 // each higher number is a patch that seems to and does not.
 #include <linux/delay.h>
+#include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
