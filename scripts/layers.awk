@@ -13,8 +13,8 @@ BEGIN {
 	}
 	may_use["syz"] = may_use["syz"] " report"
 	may_use["abi"] = may_use["trace-format"] = ""
-	may_use["kernel"] = may_use["bpf"] = "abi"
-	may_use["executor"] = "abi bpf"
+	may_use["bpf"] = "abi"
+	may_use["kernel"] = may_use["executor"] = "abi bpf"
 	for (folder in may_use)
 		ours[folder]
 	ours["sect-replay"]

@@ -34,7 +34,8 @@ def sect(*words: str, script: str = "") -> str:
 
 def step(commands: list[str]) -> list[str]:
     """What each of the commands prints."""
-    return sect("step", script="".join(f"{c}\naccesses 0x100000001\n" for c in commands)).split(MARK)
+    script = "".join(f"{command}\naccesses 0x100000001\n" for command in commands)
+    return sect("step", script=script).split(MARK)
 
 
 @dataclass
