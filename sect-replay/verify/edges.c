@@ -76,8 +76,15 @@ static void guess_edges(const struct finder *finder, struct parking *parking)
 	array_each(const struct race, race, finder->races)
 		if (race->confirmed)
 			offer(finder, parking, race->first, race->second, parking->edges);
+
+	// A third thread that merely ran meanwhile is no part of the window.
+	uint32_t known = MIN(parking->edges[EDGE_OPEN].second, parking->edges[EDGE_CLOSE].second);
+	const struct sect_event *events = finder->run->events;
+
 	array_each(const struct conflict, conflict, finder->conflicts)
-		offer(finder, parking, conflict->first, conflict->second, nearest);
+		if (known == NO_EVENT || events[conflict->first].thread == events[known].thread ||
+		    events[conflict->second].thread == events[known].thread)
+			offer(finder, parking, conflict->first, conflict->second, nearest);
 	for (int side = 0; side < EDGES; side++)
 		if (parking->edges[side].first == NO_EVENT)
 			parking->edges[side] = nearest[side];
