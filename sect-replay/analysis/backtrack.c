@@ -296,7 +296,7 @@ static void add_blocking(struct finder *f)
 }
 
 // Between two of the kernel's own activities, a conflict counts only if the program led to both,
-// and if it is not merely about taking turns.
+// and if it is not merely about taking turns. Steps of a high count commute.
 static bool is_left_out(const struct finder *f, const struct conflict *conflict)
 {
 	const struct run *run = f->run;
@@ -308,6 +308,9 @@ static bool is_left_out(const struct finder *f, const struct conflict *conflict)
 	    (!order_is_programs_doing(f->order, conflict->first) ||
 	     !order_is_programs_doing(f->order, conflict->second) ||
 	     (event_is_dispatching(f->internals, a) && event_is_dispatching(f->internals, b))))
+		return true;
+	if (a->addr == b->addr && event_leaves_high_count(f->internals, a) &&
+	    event_leaves_high_count(f->internals, b))
 		return true;
 	return event_is_internal(f->internals, run, a) || event_is_internal(f->internals, run, b);
 }

@@ -9,6 +9,8 @@ enum code_flags {
 	CODE_MACHINERY = 1 << 2, // but what it calls, such as a callback, is not
 	CODE_DISPATCHER = 1 << 3,
 	CODE_ATOMIC_UPDATE = 1 << 4,
+	CODE_COUNT = 1 << 5, // an atomic update that adds or subtracts
+	CODE_LOCKREF = 1 << 6,
 };
 
 struct internals {
@@ -85,7 +87,11 @@ static unsigned classify(struct internals *internals, uint32_t pc)
 	if (chain->n_frames > 1 &&
 	    streq(chain->frames[0].function, "instrument_atomic_read_write") &&
 	    strstr(chain->frames[1].function, "atomic"))
-		flags |= CODE_ATOMIC_UPDATE;
+		flags |= CODE_ATOMIC_UPDATE | (g_regex_match_simple("_(add|sub|inc|dec)(?!_return)",
+								    chain->frames[1].function, 0, 0)
+						       ? CODE_COUNT
+						       : 0);
+	flags |= streq(file, "lib/lockref.c") ? CODE_LOCKREF : 0;
 	g_hash_table_insert(internals->code, GUINT_TO_POINTER(pc), GUINT_TO_POINTER(flags));
 	return flags;
 }
@@ -109,4 +115,15 @@ bool event_is_dispatching(struct internals *internals, const struct sect_event *
 bool event_is_atomic_update(struct internals *internals, const struct sect_event *event)
 {
 	return event->kind == SECT_WRITE && classify(internals, event->pc) & CODE_ATOMIC_UPDATE;
+}
+
+bool event_leaves_high_count(struct internals *internals, const struct sect_event *event)
+{
+	unsigned flags = event->flags & SECT_HAS_VALUE ? classify(internals, event->pc) : 0;
+
+	if (flags & CODE_LOCKREF && event->size == sizeof(uint64_t))
+		return (int32_t)(event->value >> 32) > 1;
+	if (!(flags & CODE_COUNT) || event->kind != SECT_WRITE)
+		return false;
+	return (event->size == sizeof(int32_t) ? (int32_t)event->value : (int64_t)event->value) > 1;
 }

@@ -30,3 +30,6 @@ static inline uint64_t event_site(const struct run *run, const struct sect_event
 {
 	return run->stacks[event->stack].hash * 31 + ((uint64_t)event->kind << 32 | event->pc);
 }
+/** Whether it steps a count and leaves it above one, so that no such step before it could reach
+ * zero. */
+bool event_leaves_high_count(struct internals *internals, const struct sect_event *event);

@@ -2,12 +2,14 @@
 #include "search/history.h"
 
 #include "abi/point.h"
+#include "analysis/commute.h"
 
 #define REGION_FRAMES 5
 
 // Where the run stood just before an event, or at a switch.
 struct place {
 	uint64_t state;
+	uint64_t state_before_switch, state_after_switch; // the last one
 	uint32_t n_switches; // that precede it
 	uint32_t n_rules;
 	uint32_t free_point; // the last since the thread got the CPU, or NO_POINT
@@ -74,6 +76,7 @@ static bool pass_switch(struct history *h, struct place *at)
 	const struct sect_switch *sw = &h->run->switches[at->n_switches];
 	bool preempts = run_is_preemption(h->run, sw);
 
+	at->state_before_switch = at->state;
 	if (preempts) {
 		at->state = sect_mix(at->state, sw->at.key);
 		at->preemptions += at->preemptions < UINT8_MAX;
@@ -91,6 +94,7 @@ static bool pass_switch(struct history *h, struct place *at)
 		g_array_set_size(h->visited, 0);
 	if (sw->hold_ms)
 		at->state = sect_mix(at->state, sw->hold_ms);
+	at->state_after_switch = at->state;
 	at->n_rules += sw->decided;
 	at->free_point = NO_POINT;
 	return preempts;
@@ -173,6 +177,33 @@ void history_note_visited(const struct history *h, struct queue *queue)
 		queue_note_visited(queue, *identity);
 }
 
+void history_note_equivalents(const struct history *h, const GArray *backtracks,
+			      struct queue *queue)
+{
+	size_t last = h->run->n_switches;
+
+	while (last && !h->run->switches[last - 1].decided)
+		last--;
+	if (!last-- || !run_is_preemption(h->run, &h->run->switches[last]))
+		return;
+
+	const struct sect_switch *sw = &h->run->switches[last];
+	const struct sect_rule *rule =
+		&g_array_index(h->rules, struct sect_rule, h->rules->len - 1);
+	g_autoptr(GArray) points = commuting_points(h->run, backtracks, sw);
+
+	array_each(uint32_t, point, points)
+		queue_note_equivalent(
+			queue, choice_identity(sect_mix(h->switches[last].state_before_switch,
+							h->run->events[*point].key),
+					       rule->to, rule->hold_ms));
+}
+
+bool history_is_steered(const struct history *h, const struct conflict *conflict)
+{
+	return h->events[conflict->second].n_rules > h->events[conflict->first].n_rules + 1;
+}
+
 bool history_is_default_order(const struct history *h)
 {
 	return !h->rules->len;
@@ -224,6 +255,16 @@ static uint64_t region_of(const struct run *run, const struct sect_event *event)
 	return region;
 }
 
+// Whether all that the switch before @at has led to is this choice, so that running @to undoes it.
+static bool hands_back(const struct history *h, const struct place *at, unsigned to)
+{
+	const struct sect_switch *last =
+		at->n_switches ? &h->run->switches[at->n_switches - 1] : NULL;
+
+	return last && last->at.thread == to && run_is_preemption(h->run, last) &&
+	       at->state == at->state_after_switch;
+}
+
 bool history_park(const struct history *h, uint32_t event, unsigned partner, uint32_t hold_ms,
 		  struct candidate *ret)
 {
@@ -232,7 +273,7 @@ bool history_park(const struct history *h, uint32_t event, unsigned partner, uin
 	struct place at = h->events[event];
 	bool is_free = history_is_free(h, event);
 
-	if (was_parked_at(h, event))
+	if (was_parked_at(h, event) || (is_free && !hold_ms && hands_back(h, &at, to)))
 		return false;
 	if (!is_free) {
 		at.state = sect_mix(at.state, point->key);

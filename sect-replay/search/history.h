@@ -20,6 +20,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(history, history_destroy)
 /** Tell @queue the states from which this run went on without another preemption. */
 void history_note_visited(const struct history *history, struct queue *queue);
 
+/** Tell @queue the schedules that differ from this run only by where its last preemption commutes.
+ */
+void history_note_equivalents(const struct history *history, const GArray *backtracks,
+			      struct queue *queue);
+/** Whether it took more than one rule to get from the first side of @conflict to the second. */
+bool history_is_steered(const struct history *history, const struct conflict *conflict);
+
 /** Whether no rule took effect. */
 bool history_is_default_order(const struct history *history);
 /** The switch that keeps @thread parked during @event, or NULL. */

@@ -147,10 +147,14 @@ static void offer_backtrack(const struct lesson *lesson, unsigned index)
 			    backtrack->hold_ms, &reordered))
 		offer(lesson, &reordered, motive);
 	motive.calls = name_in_calls(run, conflict);
+	// Later rules may lead here only from this very point, and a data race shows only here.
+	motive.takes_equivalent =
+		!history_is_steered(lesson->history, conflict) && !opts->every_conflict;
 	motive.cost = priority.conflict + (opts->every_conflict ? 0 : priority.window);
 	// Code that only a preemption leads to has been tested least.
-	if (!key_set_has(lesson->plan->plain_sites, event_site(run, a)) ||
-	    !key_set_has(lesson->plan->plain_sites, event_site(run, b)))
+	if (lesson->stage == STAGE_MAIN &&
+	    (!key_set_has(lesson->plan->plain_sites, event_site(run, a)) ||
+	     !key_set_has(lesson->plan->plain_sites, event_site(run, b))))
 		motive.cost -= COST_PREEMPTION;
 	if (backtrack->reach <= REACH_TIMED) {
 		motive.segment = segment_of(run, &run->events[backtrack->point], b, true);
@@ -357,6 +361,7 @@ void plan_learn(struct plan *plan, struct queue_item *item, const struct analyse
 
 	settle(plan, item, run);
 	history_note_visited(past, plan->queue);
+	history_note_equivalents(past, lesson.backtracks, plan->queue);
 	note_segments(&lesson);
 	for (uint32_t i = 0; i < run->n_events && !history_preemptions(past, i); i++)
 		key_set_add(plan->plain_sites, event_site(run, &run->events[i]));

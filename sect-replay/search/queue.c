@@ -11,7 +11,7 @@ struct queue {
 	unsigned bound;
 	GSequence *items;
 	GHashTable *waiting; // an identity, to its item
-	GHashTable *visited, *segments, *ordered; // sets
+	GHashTable *visited, *equivalent, *segments, *ordered; // sets
 	GHashTable *tries; // by site, and by group
 	unsigned serial, dropped, fewest_left_out;
 };
@@ -47,6 +47,7 @@ struct queue *queue_create(struct coverage *coverage, unsigned bound)
 		.items = g_sequence_new(NULL),
 		.waiting = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)queue_item_free),
 		.visited = key_set_new(),
+		.equivalent = key_set_new(),
 		.segments = key_set_new(),
 		.ordered = key_set_new(),
 		.tries = g_hash_table_new(NULL, NULL),
@@ -60,6 +61,7 @@ void queue_destroy(struct queue *queue)
 	g_sequence_free(queue->items);
 	g_hash_table_unref(queue->waiting);
 	g_hash_table_unref(queue->visited);
+	g_hash_table_unref(queue->equivalent);
 	g_hash_table_unref(queue->segments);
 	g_hash_table_unref(queue->ordered);
 	g_hash_table_unref(queue->tries);
@@ -105,13 +107,20 @@ static int cost_now(const struct queue *queue, const struct candidate *candidate
 						  tries_at(queue, candidate->group));
 }
 
+static bool is_settled(const struct queue *queue, const struct candidate *candidate,
+		       const struct motive *motive)
+{
+	return key_set_has(queue->ordered, motive->calls) ||
+	       (motive->takes_equivalent && key_set_has(queue->equivalent, candidate->identity));
+}
+
 // Bring @item's rank up to date. Returns false if no motive is left for it.
 static bool assess(const struct queue *queue, struct queue_item *item)
 {
 	item->cost = INT_MAX;
 	item->required = false;
 	array_each(struct motive, motive, item->motives) {
-		if (key_set_has(queue->ordered, motive->calls))
+		if (is_settled(queue, &item->candidate, motive))
 			continue;
 		item->cost = MIN(item->cost, cost_now(queue, &item->candidate, motive));
 		item->required |= is_required(queue, &item->candidate, motive);
@@ -145,7 +154,8 @@ static void merge(struct queue *queue, struct queue_item *item, const struct can
 	struct motive *known = NULL;
 
 	array_each(struct motive, other, item->motives)
-		if (other->segment == motive->segment && other->calls == motive->calls)
+		if (other->segment == motive->segment && other->calls == motive->calls &&
+		    other->takes_equivalent == motive->takes_equivalent)
 			known = other;
 	if (known && known->cost <= motive->cost && item->candidate.blind <= candidate->blind)
 		return;
@@ -166,8 +176,7 @@ void queue_add(struct queue *queue, const struct candidate *candidate, const str
 		g_hash_table_lookup(queue->waiting, GSIZE_TO_POINTER(candidate->identity));
 	bool required = is_required(queue, candidate, motive);
 
-	if (queue_was_visited(queue, candidate->identity) ||
-	    key_set_has(queue->ordered, motive->calls)) {
+	if (queue_was_visited(queue, candidate->identity) || is_settled(queue, candidate, motive)) {
 		coverage_mark(queue->coverage, motive->pair, PAIR_ATTEMPTED);
 		return;
 	}
@@ -241,6 +250,11 @@ bool queue_was_visited(const struct queue *queue, uint64_t identity)
 	return key_set_has(queue->visited, identity);
 }
 
+void queue_note_equivalent(struct queue *queue, uint64_t identity)
+{
+	key_set_add(queue->equivalent, identity);
+}
+
 void queue_note_segment(struct queue *queue, uint64_t segment)
 {
 	key_set_add(queue->segments, segment);
@@ -292,10 +306,11 @@ GVariant *queue_save(const struct queue *queue)
 				      save_bytes(item->motives->data,
 						 item->motives->len * sizeof(struct motive)));
 	}
-	return g_variant_new("(a(ayayay)@a{tt}@a{tt}@a{tt}@a{tt}uu)", &items,
+	return g_variant_new("(a(ayayay)@a{tt}@a{tt}@a{tt}@a{tt}@a{tt}uu)", &items,
 			     key_table_save(queue->visited), key_table_save(queue->segments),
 			     key_table_save(queue->ordered), key_table_save(queue->tries),
-			     queue->dropped, queue->fewest_left_out);
+			     key_table_save(queue->equivalent), queue->dropped,
+			     queue->fewest_left_out);
 }
 
 // Each element of the result is @size bytes of child number @index of @saved.
@@ -309,7 +324,8 @@ static GArray *load_array(GVariant *saved, size_t index, size_t size)
 
 void queue_load(struct queue *queue, GVariant *saved)
 {
-	GHashTable *tables[] = { queue->visited, queue->segments, queue->ordered, queue->tries };
+	GHashTable *tables[] = { queue->visited, queue->segments, queue->ordered, queue->tries,
+				 queue->equivalent };
 	g_autoptr(GVariant) items = g_variant_get_child_value(saved, 0);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)

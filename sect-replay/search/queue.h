@@ -12,7 +12,9 @@ struct motive {
 	int32_t cost; // lowest first
 	// Worth a preemption more than the bound allows, until a run has shown @segment or tried
 	// to.
-	uint32_t is_promising;
+	bool is_promising;
+	bool takes_equivalent; // a run that is equivalent to the schedule's does as well
+	uint16_t padding;
 };
 
 /** A schedule: some rules of an earlier run, and then a new one. */
@@ -64,6 +66,8 @@ struct queue_item *queue_take(struct queue *queue);
 /** A run has been to the state @identity. */
 void queue_note_visited(struct queue *queue, uint64_t identity);
 bool queue_was_visited(const struct queue *queue, uint64_t identity);
+/** A run is equivalent to the one that would go to the state @identity. */
+void queue_note_equivalent(struct queue *queue, uint64_t identity);
 /** A run has shown @segment. */
 void queue_note_segment(struct queue *queue, uint64_t segment);
 /** A run has shown that the one call has to end before the other begins. */
