@@ -4,8 +4,6 @@
 #include "abi/point.h"
 #include "analysis/commute.h"
 
-#define REGION_FRAMES 5
-
 // Where the run stood just before an event, or at a switch.
 struct place {
 	uint64_t state;
@@ -244,17 +242,6 @@ static uint64_t name_of(const struct history *h, unsigned thread)
 	return thread == SECT_NO_THREAD ? 0 : h->run->threads[thread].name;
 }
 
-// The part of its call that @event is in, named by the outermost frames.
-static uint64_t region_of(const struct run *run, const struct sect_event *event)
-{
-	const struct sect_stack *stack = &run->stacks[event->stack];
-	uint64_t region = stack->depth ? 0 : event_site(run, event);
-
-	for (uint32_t i = stack->depth; i-- && stack->depth - i <= REGION_FRAMES;)
-		region = sect_mix(region, stack->frames[i]);
-	return region;
-}
-
 // Whether all that the switch before @at has led to is this choice, so that running @to undoes it.
 static bool hands_back(const struct history *h, const struct place *at, unsigned to)
 {
@@ -282,7 +269,6 @@ bool history_park(const struct history *h, uint32_t event, unsigned partner, uin
 	if (!is_free || is_delay(h->run, point->thread, to, hold_ms))
 		at.preemptions += at.preemptions < UINT8_MAX;
 	*ret = branch(h, &at, (struct sect_rule){ point->key, name_of(h, to), hold_ms });
-	ret->site = region_of(h->run, point);
 	return true;
 }
 

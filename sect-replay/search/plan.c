@@ -118,6 +118,8 @@ static void offer_park(const struct lesson *lesson, uint32_t point, unsigned par
 		return;
 	candidate.group =
 		call_name_of(lesson->run, &lesson->run->events[point]) + candidate.preemptions;
+	candidate.site = (motive.rival ?: event_site(lesson->run, &lesson->run->events[point])) +
+			 candidate.preemptions;
 	candidate.blind = blind;
 	offer(lesson, &candidate, motive);
 }
@@ -136,6 +138,7 @@ static void offer_backtrack(const struct lesson *lesson, unsigned index)
 	struct motive motive = {
 		.pair = backtrack->blocks ? 0 : conflict_pair(run, conflict),
 		.segment = segment_of(run, a, b, false),
+		.rival = event_site(run, b),
 		.cost = priority.conflict + COST_PREEMPTION,
 		.is_promising = priority.is_promising,
 	};
@@ -153,8 +156,7 @@ static void offer_backtrack(const struct lesson *lesson, unsigned index)
 	motive.cost = priority.conflict + (opts->every_conflict ? 0 : priority.window);
 	// Code that only a preemption leads to has been tested least.
 	if (lesson->stage == STAGE_MAIN &&
-	    (!key_set_has(lesson->plan->plain_sites, event_site(run, a)) ||
-	     !key_set_has(lesson->plan->plain_sites, event_site(run, b))))
+	    !key_set_has(lesson->plan->plain_sites, event_site(run, a)))
 		motive.cost -= COST_PREEMPTION;
 	if (backtrack->reach <= REACH_TIMED) {
 		motive.segment = segment_of(run, &run->events[backtrack->point], b, true);

@@ -8,6 +8,7 @@
 struct motive {
 	uint64_t pair; // see conflict_pair(); or 0
 	uint64_t segment; // the piece of an interleaving that the run should show; or 0
+	uint64_t rival; // the site of the access that is to go first; or 0
 	uint64_t calls; // names the conflict within its two calls, for queue_note_ordered(); or 0
 	int32_t cost; // lowest first
 	// Worth a preemption more than the bound allows, until a run has shown @segment or tried
@@ -23,9 +24,8 @@ struct candidate {
 	GArray *prefix; // struct sect_rule, of which the first @n_prefix count; shared; or NULL
 	unsigned n_prefix;
 	struct sect_rule rule; // follows them, unless its key is 0
-	uint64_t site; // the part of its call that @rule parks in. Each try there makes
-		       // the next one later. Or 0
-	uint64_t group; // likewise, but less so
+	uint64_t site; // what @rule parks for. Each try for it makes the next one later. Or 0
+	uint64_t group; // the call that it parks in: likewise, but less so
 	uint8_t stage; // which of the search's scopes it runs in
 	uint8_t preemptions;
 	bool two_cpus;
