@@ -6,6 +6,7 @@
 #define COST_NO_WINDOW 40
 #define COST_NO_STALE_READ 12
 #define COST_UNPUBLISHED 100 // the other thread would not find the object
+#define COST_SYNCHRONISED 20 // it is no data race
 #define GAIN_FREE 10
 #define COST_A_TRY 6
 
@@ -131,9 +132,13 @@ struct priority priority_of(const struct priorities *p, unsigned index)
 
 	// A call that would only overtake the last one by a timeout is no racer either.
 	bystanders += !bystanders && backtrack->reach == REACH_TIMED && p->has_racers;
-	priority.conflict += (int)bystanders * COST_BYSTANDER + (matters ? 0 : COST_NO_EFFECT) +
-			     (conflict->flags & CONFLICT_UNPUBLISHED ? COST_UNPUBLISHED : 0) -
-			     (b->kind == SECT_FREE ? GAIN_FREE : 0);
+	priority.conflict +=
+		(int)bystanders * COST_BYSTANDER + (matters ? 0 : COST_NO_EFFECT) +
+		(conflict->flags & CONFLICT_COMMON_LOCK || event_is_atomic_update(p->internals, a)
+			 ? COST_SYNCHRONISED
+			 : 0) +
+		(conflict->flags & CONFLICT_UNPUBLISHED ? COST_UNPUBLISHED : 0) -
+		(b->kind == SECT_FREE ? GAIN_FREE : 0);
 	return priority;
 }
 
