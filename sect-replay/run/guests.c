@@ -33,7 +33,8 @@ struct guests {
 	struct runner runner;
 	struct kernel *kernel;
 	bool kvm;
-	struct guest slots[];
+	struct guest slots[]; // and after those, a spare for each: its guest with the other count
+			      // of CPUs
 };
 
 struct sr_error *guests_snapshot(const struct kernel *kernel, const struct run_job *job,
@@ -140,6 +141,12 @@ static struct sr_error *submit(struct runner *runner, unsigned slot, const struc
 	struct guest *guest = &guests->slots[slot];
 
 	SR_TRY(interrupt_check());
+	if (!guest->busy && (guest->job.scope.flags ^ job->scope.flags) & SECT_SCOPE_TWO_CPUS) {
+		struct guest *spare = guest + runner->slots, resting = *guest;
+
+		*guest = *spare;
+		*spare = resting;
+	}
 	if (!can_reuse(guest, job))
 		return start_guest(guests, guest, job);
 
@@ -244,7 +251,8 @@ static void destroy(struct runner *runner)
 {
 	struct guests *guests = (struct guests *)runner;
 
-	for (struct guest *guest = guests->slots; guest < guests->slots + runner->slots; guest++) {
+	for (struct guest *guest = guests->slots; guest < guests->slots + 2 * runner->slots;
+	     guest++) {
 		vm_destroy(guest->vm);
 		snapshot_free(guest->snapshot);
 		program_unref(guest->job.program);
@@ -257,7 +265,7 @@ static void destroy(struct runner *runner)
 
 struct runner *guests_create(struct kernel *kernel, unsigned slots, bool kvm)
 {
-	struct guests *guests = g_malloc0(sizeof(*guests) + slots * sizeof(struct guest));
+	struct guests *guests = g_malloc0(sizeof(*guests) + sizeof(struct guest[2]) * slots);
 
 	guests->runner = (struct runner){ slots, submit, collect, destroy };
 	guests->kernel = kernel_ref(kernel);

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "search/stage.h"
 
+// What follows a call's return is paging, such as the copies that a fork makes of libc's data.
 static bool is_thread_setup(const struct run *run, const struct sect_event *event)
 {
-	return event->call != SECT_NO_CALL &&
-	       run->calls[event->call].flags & SECT_CALL_THREAD_SETUP;
+	const struct sect_call *call =
+		event->call == SECT_NO_CALL ? NULL : &run->calls[event->call];
+
+	return call && (call->flags & SECT_CALL_THREAD_SETUP ||
+			(call->flags & SECT_CALL_DONE && event - run->events >= call->end));
 }
 
 static unsigned root_of(const struct run *run, unsigned thread)

@@ -16,7 +16,7 @@ int main(void)
 {
 	int master = open("/dev/ptmx", O_RDWR | O_NOCTTY);
 	struct termios mode;
-	char got[6] = "";
+	char got[7] = "";
 
 	if (master < 0 || unlockpt(master))
 		err(2, "/dev/ptmx");
@@ -35,13 +35,16 @@ int main(void)
 		err(2, "write");
 	if (ioctl(slave, TIOCSTI, "X"))
 		err(2, "TIOCSTI");
+	// Input that is only late then arrives too.
+	if (write(master, "!", 1) != 1)
+		err(2, "write");
 
-	for (ssize_t have = 0, n = 1; have < 5 && n; have += n) {
-		n = read(slave, got + have, 5 - have);
+	for (ssize_t have = 0, n = 1; have < 6 && n; have += n) {
+		n = read(slave, got + have, 6 - have);
 		if (n < 0)
 			err(2, "read");
 	}
-	if (strcmp(got, "abcdX") && strcmp(got, "Xabcd")) {
+	if (strcmp(got, "abcdX!") && strcmp(got, "Xabcd!")) {
 		warnx("input was lost: read \"%s\"", got);
 		abort();
 	}
