@@ -137,6 +137,25 @@ static bool is_in_own_call(const struct run *run, const struct sect_event *event
 	       !(run->calls[event->call].flags & (SECT_CALL_UNTRACED | SECT_CALL_THREAD_SETUP));
 }
 
+// The hold that outlasts the timeout of the sleep from which event @second has woken.
+static uint32_t hold_past_sleep(const struct run *run, uint32_t second)
+{
+	uint32_t hold_ms = is_in_own_call(run, &run->events[second]) ? HOLD_PAST_TIMEOUT_MS
+								     : HOLD_PAST_EXIT_MS;
+
+	for (size_t i = switches_before(run, second); i--;) {
+		const struct sect_event *at = &run->switches[i].at;
+
+		if (at->thread == run->events[second].thread && at->kind == SECT_BLOCK)
+			return at->value > hold_ms * (uint64_t)NS_A_MS &&
+					       at->value <=
+						       ORDER_LONGEST_TIMEOUT_MS * (uint64_t)NS_A_MS
+				       ? LONGEST_HOLD_MS
+				       : hold_ms;
+	}
+	return hold_ms;
+}
+
 static void judge(const struct finder *f, struct backtrack *backtrack)
 {
 	const struct run *run = f->run;
@@ -152,10 +171,7 @@ static void judge(const struct finder *f, struct backtrack *backtrack)
 	if (order_may_have_waited(f->order, second, from))
 		backtrack->hold_ms = hold_for(f, &backtrack->conflict);
 	if (is_same_thread || order_precedes_in_time(f->order, from, second))
-		backtrack->hold_ms =
-			MAX(backtrack->hold_ms, is_in_own_call(run, &run->events[second])
-							? HOLD_PAST_TIMEOUT_MS
-							: HOLD_PAST_EXIT_MS);
+		backtrack->hold_ms = MAX(backtrack->hold_ms, hold_past_sleep(run, second));
 	else if (order_enabler(f->order, partner, from) == SECT_NO_THREAD)
 		backtrack->hold_ms = MAX(backtrack->hold_ms, HOLD_PAST_TIMEOUT_MS);
 	backtrack->reach = backtrack->hold_ms ? REACH_TIMED : REACH_READY;
