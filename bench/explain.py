@@ -3,42 +3,38 @@
 """Score `explain` and `verify` against the upstream fixes of examples/ and tests/races/.
 
 A race's undo.patch is its fix in reverse. The first race that `explain` gives is a direct hit if
-the fix's lines have its field or one of its two functions, or lie in one of those. It is an
-indirect hit if a function that the fix changes leads to one of its accesses, as where the fix takes
-a lock in a caller.
+the fix's lines name or lie in one of its two functions, or name its field in the file of one of its
+accesses. It is an indirect hit if a function that the fix changes leads to one of its accesses, as
+where the fix takes a lock in a caller.
 """
 
 import argparse
 import json
 import os
 import re
-import resource
 import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from races import disk_options
+
 TOP = Path(__file__).resolve().parent.parent
 SECT = os.environ.get("SECT", str(TOP / "build/sect-replay"))
 GROUPS = [TOP / "examples", TOP / "tests/races"]
-DEFINITION = re.compile(r"(?:SYSCALL_DEFINE\d\((\w+)|[a-z_].*?(\w+)\()[^;]*$")
+DEFINITION = re.compile(r"(?:SYSCALL_DEFINE\d\((\w+)|(?=[a-z_]).*?(\w+)\()[^;]*$")
 FILE_DIFF = re.compile(r"^\+\+\+ b/(\S+).*?\n(.*?)(?=^--- |\Z)", re.S | re.M)
 Json = dict[str, Any]
 
 
-def sect(*words: str | Path, program: str = SECT) -> Json:
-    done = subprocess.run([program, *words, "--json"], capture_output=True, text=True, check=False)
+def sect(*words: str | Path) -> Json:
+    done = subprocess.run([SECT, *words, "--json"], capture_output=True, text=True, check=False)
     return dict(json.loads(done.stdout or "{}"))
 
 
-def cpu_seconds() -> float:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
-
-
-def changed(patch: Path, source: Path) -> tuple[set[str], set[str]]:
-    """The words in the lines that the patch changes, and the functions that those lie in."""
+def changed(patch: Path, source: Path) -> tuple[set[str], set[str], set[str]]:
+    """The words in the lines that the patch changes, and their functions and files."""
     words, functions = set(), set()
     for file, diff in FILE_DIFF.findall(patch.read_text()):
         text = (source / file).read_text()
@@ -53,10 +49,11 @@ def changed(patch: Path, source: Path) -> tuple[set[str], set[str]]:
                     words |= set(re.findall(r"\w+", line))
                     start = next(filter(None, map(DEFINITION.match, reversed(above))), None)
                     functions |= {start[2] or f"__do_sys_{start[1]}"} if start else set()
-    return words, functions
+    return words, functions, {file for file, _ in FILE_DIFF.findall(patch.read_text())}
 
 
-def score(story: Json, words: set[str], functions: set[str]) -> tuple[str, str]:
+def score(story: Json, words: set[str], functions: set[str],
+          files: set[str]) -> tuple[str, str]:
     """The kind of hit, and what the explanation named first."""
     if story["races"]:
         sides = [story["races"][0]["first"], story["races"][0]["second"]]
@@ -67,7 +64,8 @@ def score(story: Json, words: set[str], functions: set[str]) -> tuple[str, str]:
         named = "a deadlock" if story["deadlock"] else "a window"
     field = re.findall(r"[a-z_]\w*", named)[-1:] if story["races"] else []
     own = {side["function"] for side in sides}
-    if words & {*field, *own} or functions & own:
+    in_place = any(side["file"] in files for side in sides)
+    if words & own or functions & own or (in_place and words & set(field)):
         return "direct", named
     callers = {frame["function"] for side in sides for frame in side["stack"]}
     return "indirect" if functions & callers else "miss", named
@@ -76,6 +74,7 @@ def score(story: Json, words: set[str], functions: set[str]) -> tuple[str, str]:
 def record(race: Path, trace: Path, runs: str) -> bool:
     options = [f"--patch={patch}" for patch in sorted(race.parent.glob("*/undo.patch"))]
     options += [f"--config={config}" for config in sorted(race.parent.glob("*/config"))]
+    options += disk_options(race, trace.parent)
     if not trace.exists() and runs != "0":
         found = trace.with_suffix(".new")
         if sect("record", race / "repro.c", *options, "--runs", runs, "-o", found).get("title"):
@@ -88,37 +87,33 @@ def main() -> None:
     parser.add_argument("--traces", type=Path, help="keep the traces here, and use those that are")
     parser.add_argument("--runs", default="1000", help="of each search; 0 to record nothing")
     parser.add_argument("--verify", action="store_true", help="also verify each fix")
-    parser.add_argument("--against", help="another sect-replay, to compare the CPU time with")
+    parser.add_argument("--verify-runs", default="400", help="of the search in each verify")
+    parser.add_argument("races", nargs="*", help="their names; the default is all")
     args = parser.parse_args()
     configs = [f"--config={c}" for c in TOP.glob("examples/*/config")]
     source = Path(sect("kernel", "build")["source_dir"])
     counts: Counter[str] = Counter()
-    times = [0.0, 0.0]
     with tempfile.TemporaryDirectory() as scratch:
         for race in sorted(p.parent for group in GROUPS for p in group.glob("*/repro.c")):
+            if args.races and race.name not in args.races:
+                continue
             trace = (args.traces or Path(scratch)) / f"{race.name}.sect"
             if not record(race, trace, args.runs):
                 counts["not recorded"] += 1
                 print(f"{race.name:22} not recorded", flush=True)
                 continue
-            start = cpu_seconds()
             story = sect("explain", trace)
-            middle = cpu_seconds()
-            if args.against:
-                sect("explain", trace, program=args.against)
-            times = [times[0] + middle - start, times[1] + cpu_seconds() - middle]
             hit, named = score(story, *changed(race / "undo.patch", source))
             counts[hit] += 1
             print(f"{race.name:22} {hit:9} {named}", flush=True)
             if args.verify:
                 needed = configs if (race / "config").exists() else []
                 fixed = sect("kernel", "build", *needed)["id"]
-                verdict = sect("verify", trace, "--kernel", fixed, "-o", Path(scratch) / "again")
+                verdict = sect("verify", trace, "--kernel", fixed, "--runs", args.verify_runs,
+                               "-o", Path(scratch) / "again")
                 counts[verdict.get("outcome", "error")] += 1
                 print(f"{'':22} {verdict.get('outcome')}: {verdict.get('reason')}", flush=True)
     print(", ".join(f"{name}: {count}" for name, count in counts.most_common()))
-    if args.against:
-        print(f"explain takes {times[0] / times[1]:.2f} times the CPU time of {args.against}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 """The runs that `record` takes to find each race, and to be clean without the bug."""
 
 import argparse
+import json
 import os
 import subprocess
 import tempfile
@@ -21,18 +22,30 @@ def kernel_for(folder: Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
+def disk_options(race: Path, scratch: Path) -> list[str]:
+    """The --disk that the race needs, if it has a file mkfs.options."""
+    recipe, image = race / "mkfs.options", scratch / f"{race.name}.img"
+    if not recipe.exists():
+        return []
+    if not image.exists():
+        command = ["/usr/sbin/mkfs.ext4", "-q", *recipe.read_text().split(), str(image), "4M"]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return ["--disk", str(image)]
+
+
 def runs_to_failure(race: Path, kernel: str, budget: int, *options: str) -> int:
     """One more than the budget, if the race was not found."""
     found = sect("record", race / "repro.c", "--kernel", kernel, "-j", 1, "--no-minimize",
-                 "--runs", budget, "-o", "race.sect", *options).json
+                 "--runs", budget, "-o", "race.sect", *options, *disk_options(race, Path())).json
     return int(found["runs"]) if found["verdict"] == "failure" else budget + 1
 
 
 def without_bug(race: Path) -> str:
-    fixed = sect("record", race / "repro.c", "--time", 60, "--no-minimize", "-o", "race.sect").json
-    if fixed["verdict"] == "clean":
-        return "clean"
-    return f"{fixed['verdict']}, {fixed['schedules_left']} left after {fixed['runs']} runs"
+    """The search has no budget, which it would use up, and gets Ctrl-C after a minute."""
+    command = ["timeout", "-s", "INT", "60", SECT, "record", str(race / "repro.c"), "--json",
+               "--no-minimize", "-o", "race.sect", *disk_options(race, Path())]
+    fixed = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+    return f"{fixed['verdict']} after {fixed['runs']} runs, {fixed['schedules_left']} left"
 
 
 def main() -> None:
@@ -47,7 +60,7 @@ def main() -> None:
     policies = ["conflict", *(PUBLISHED if args.baselines else [])]
     runs: dict[str, list[float]] = {policy: [] for policy in policies}
     kernels = {folder: kernel_for(folder) for folder in {race.parent for race in races}}
-    print("| Race | " + " | ".join(policies) + " | Without the bug |" * args.fixed)
+    print("| Race | " + " | ".join(policies) + " |" + " Without the bug |" * args.fixed)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for race in races:

@@ -6,6 +6,7 @@
 #include "blame/blame.h"
 
 #include "analysis/conflict.h"
+#include "analysis/history.h"
 #include "analysis/subject.h"
 #include "blame/chain.h"
 #include "blame/rank.h"
@@ -133,6 +134,46 @@ static struct sr_error *slide(struct blame *blame, const struct window *window, 
 	return NULL;
 }
 
+// The last write of a callback in @window that the failing call met, with its first access to that.
+static struct race last_write_met(const struct blame *blame, const struct window *window)
+{
+	const struct run *run = blame->run;
+	struct race last = { NO_EVENT };
+
+	array_each(struct conflict, conflict, blame->conflicts) {
+		const struct sect_event *write = &run->events[conflict->first];
+
+		if (write->kind != SECT_READ &&
+		    run->threads[write->thread].kind != SECT_THREAD_TASK &&
+		    conflict->first >= window->sw->index && conflict->first < window->resumed &&
+		    conflict->first != last.first &&
+		    events_share_call(&run->events[conflict->second],
+				      &run->events[run->n_events - 1]))
+			last = (struct race){ conflict->first, conflict->second };
+	}
+	return last;
+}
+
+// A rule that is no preemption may let time pass, so that a callback comes between two threads.
+static struct sr_error *try_without_hold(struct blame *blame, const struct window *window,
+					 GArray *suspects)
+{
+	g_autoptr(GArray) rules = rules_new();
+	const struct race race = last_write_met(blame, window);
+	struct step step = { NO_EVENT };
+
+	if (race.first == NO_EVENT)
+		return NULL;
+	array_each(struct sect_rule, rule, blame->rules)
+		if (rule->key != window->rule->key)
+			g_array_append_vals(rules, rule, 1);
+	SR_TRY(step_run(blame, &step, rules));
+	if (race_is_confirmed(blame->run, &race, step.outcome))
+		suspects_add(suspects, blame->run, &race, step.outcome);
+	run_unref(step.outcome);
+	return NULL;
+}
+
 static bool has_confirmed(const struct blame *blame, const GArray *suspects, bool unlocked)
 {
 	array_each(struct suspect, suspect, suspects) {
@@ -151,6 +192,8 @@ static struct sr_error *find_suspects(struct blame *blame, GArray *suspects)
 		struct window window =
 			window_of(run, blame->locks, blame->rules, &run->switches[i]);
 
+		if (window.rule && window.rule->hold_ms && !run_is_preemption(run, window.sw))
+			SR_TRY(try_without_hold(blame, &window, suspects));
 		if (!window.rule || !run_is_preemption(run, window.sw))
 			continue;
 

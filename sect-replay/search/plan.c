@@ -105,6 +105,7 @@ static void offer(const struct lesson *lesson, struct candidate *candidate, stru
 		return;
 	candidate->stage = lesson->stage;
 	motive.cost += candidate->preemptions * COST_PREEMPTION +
+		       (int)candidate->n_prefix * COST_SWITCH +
 		       (lesson->stage == STAGE_MAIN ? 0 : COST_BYSTANDER);
 	queue_add(lesson->plan->queue, candidate, &motive, !opts->go_on);
 }

@@ -7,6 +7,7 @@
 #include "search/target.h"
 
 #define COST_PREEMPTION 50
+#define COST_SWITCH 20 // each that comes before the new one
 #define COST_BYSTANDER 40 // one side is no call of the program's racing threads
 #define COST_FIRST (-1000)
 

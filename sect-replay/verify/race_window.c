@@ -339,6 +339,17 @@ static void observe_swap(const struct sighting *seen, struct window_evidence *ev
 	}
 }
 
+// A window that opens at a lock opens once the thread has it.
+static const struct sect_event *past_request(const struct run *run, const struct sect_event *open)
+{
+	for (const struct sect_event *event = open;
+	     open && open->kind == SECT_LOCK && event < run->events + run->n_events; event++)
+		if (event->kind == SECT_ACQUIRED && event->addr == open->addr &&
+		    events_share_call(event, open))
+			return event;
+	return open;
+}
+
 void race_window_observe(const struct race_window *window, struct symtab *st,
 			 struct anchor_index *index, const struct run *run,
 			 struct window_evidence *evidence)
@@ -346,6 +357,7 @@ void race_window_observe(const struct race_window *window, struct symtab *st,
 	struct sighting seen = { window, race_window_locate(window, index, run), .run = run };
 	const struct sect_event *const *edges = seen.place.edges;
 
+	seen.place.edges[EDGE_OPEN] = past_request(run, edges[EDGE_OPEN]);
 	seen.first = edges[EDGE_OPEN] ?: edges[EDGE_CLOSE];
 	seen.last = edges[EDGE_CLOSE] ?: edges[EDGE_OPEN];
 	if (!seen.first) {
@@ -368,6 +380,9 @@ void race_window_observe(const struct race_window *window, struct symtab *st,
 	if (lock && !evidence->lock)
 		evidence->lock = describe_lock(st, run, lock);
 	evidence->atomic |= !lock && is_atomic(&seen);
-	observe_swap(&seen, evidence);
+	// A statement that was rewritten may have been taken for a later one.
+	if (edges[EDGE_OPEN] &&
+	    anchor_find(index, &window->edges[EDGE_OPEN].access, false).grade < ANCHOR_REWRITTEN)
+		observe_swap(&seen, evidence);
 	observe_entry(&seen, st, index, evidence);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A file system with multi-mount protection is remounted read-only. If kmmpd wakes after the flag
 // is set, it ends by itself, and the remount then stops a task that has been freed. Needs --disk
-// with: mke2fs -t ext4 -O mmp -E mmp_update_interval=1 mmp.img 4M
+// with an ext4 image that was made with mkfs.options.
 #define _GNU_SOURCE
 #include <err.h>
 #include <errno.h>

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// msgrcv() goes to sleep on a queue that has just been removed. It hangs, so search with --fail-on
-// hang.
+// msgrcv() goes to sleep on a queue that has just been removed. The queue is then freed under it.
 #define _GNU_SOURCE
 #include <err.h>
 #include <errno.h>
