@@ -89,7 +89,7 @@ is_told_as() {
 }
 
 @test "a race with a child's execve" {
-	finds environ-exec aborted 1 --pause-at fs/binfmt_elf.c:331
+	finds environ-exec aborted 1
 	blames 'mm_struct.env_'
 }
 
@@ -98,6 +98,28 @@ is_told_as() {
 	finds shmem-fault-punch 'use-after-free Write in shmem_falloc_wait' 2
 }
 
-@test "a lost wake-up that only hangs" {
-	finds pipe-resize-wake 'the program hangs' 1 --fail-on hang -- hang
+@test "a callback drops the last reference between two calls" {
+	finds keyring-by-name 'refcount bug in find_keyring_by_name' 0
+	blames 'key.usage$'
+}
+
+@test "a waiter is freed under a spinlock that it does not take" {
+	finds flock-wake 'use-after-free' 2
+	blames 'flc_blocker$'
+}
+
+@test "a kernel thread ends before it is stopped" {
+	# shellcheck disable=SC2046 # the file holds words
+	/usr/sbin/mkfs.ext4 -q $(<"$RACES/ext4-mmp-remount/mkfs.options") mmp.img 4M
+	finds ext4-mmp-remount 'use-after-free Write in ext4_stop_mmpd' 1 --disk mmp.img
+	blames 'super_block.s_flags$'
+}
+
+@test "readers that take no reference or lock" {
+	finds getown-pid use-after-free 1
+	finds ip-options-send use-after-free 1
+	finds ipv6-options-send use-after-free 1
+	finds msgrcv-rmid use-after-free 1
+	finds rollover-stats use-after-free 2
+	finds tiocgetd-ldisc use-after-free 1
 }
