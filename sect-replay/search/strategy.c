@@ -32,7 +32,9 @@ static struct plan_opts choose_plan(const struct search_opts *opts, const struct
 	return (struct plan_opts){
 		.around = opts->around,
 		.has_stage[STAGE_TWO_COPIES] = scopes->has_two,
-		.has_stage[STAGE_THREAD_SETUP] = widens && !(scopes->one.flags & SECT_SCOPE_WIDE),
+		// To undo a call that is too long for the log takes an exit that is as long.
+		.has_stage[STAGE_THREAD_SETUP] = widens && !(scopes->one.flags & SECT_SCOPE_WIDE) &&
+						 !SECT_SCOPE_SLOT(scopes->one.flags, 0),
 		.bound = bound,
 		.max_preemptions = opts->limit_preemptions ? bound
 				   : has_budget && !opts->conflicts_only

@@ -10,3 +10,9 @@ load ../guest/helpers
 	sect_json 1 replay found.sect
 	assert_json '.fidelity == "exact" and (.title | contains("user_read"))'
 }
+
+@test "a program that only locks its memory gets no advice about loops" {
+	echo 'mlockall(0x3)' >locked.syz
+	sect_json 125 record locked.syz --kernel "$(test_kernel)" -j 1
+	assert_json '.reason | test("too long for the log; shorten") | not'
+}

@@ -19,6 +19,11 @@ REPORTS=$TOP/tests/data/reports
 	assert_json '.fidelity == "exact"'
 }
 
+@test "reproduce names a --log that it cannot read" {
+	sect_json 128 reproduce "$REPORTS/data-race.log" --log absent --kernel "$(base_kernel)" --time 5
+	assert_json '.error | test("absent")'
+}
+
 @test "a report from code that the kernel lacks is not searched for" {
 	sect_json 125 reproduce "$REPORTS/use-after-free.log" --kernel "$(base_kernel)" -j 1
 	assert_json '.trace == null and (.reason | contains("this kernel has no function box_unlink"))'
