@@ -316,7 +316,7 @@ const char *evidence_weigh(const struct evidence *evidence, const struct replay 
 	// The schedule is minimal, so it needs every window: to lock one is enough, and to hide one
 	// spoils what the others show.
 	for (unsigned i = 0; i < count; i++)
-		if (seen[i].lock) {
+		if (seen[i].lock && !seen[i].unlocked) {
 			*reason = lock_text(&windows[i], &seen[i]);
 			return "lock";
 		}

@@ -379,6 +379,8 @@ void race_window_observe(const struct race_window *window, struct symtab *st,
 
 	if (lock && !evidence->lock)
 		evidence->lock = describe_lock(st, run, lock);
+	evidence->unlocked |= !lock && seen.first != seen.last &&
+			      (seen.place.partners[EDGE_OPEN] || seen.place.partners[EDGE_CLOSE]);
 	evidence->atomic |= !lock && is_atomic(&seen);
 	// A statement that was rewritten may have been taken for a later one.
 	if (edges[EDGE_OPEN] &&

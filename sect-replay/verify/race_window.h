@@ -60,6 +60,7 @@ GArray *race_window_partner_points(const struct window_place *place, const struc
 /** What all runs so far have shown about one window. */
 typedef struct window_evidence {
 	char *lock; // held over the whole window, and by the other thread for its accesses
+	bool unlocked; // but some run had both edges and no such lock
 	char *waited_for; // the other thread was let in, and had to wait for this lock
 	char *waited_in; // or had to wait in this function, until the window had closed
 	bool atomic; // nothing can preempt the window, and there is no such lock

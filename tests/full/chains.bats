@@ -16,7 +16,17 @@ load ../guest/chains
 	verifies 3 still-fails
 }
 
-@test "a count of the readers mends the busy flag" {
+@test "a count of the readers mends the busy flag, and half a count does not" {
 	explains 0 0 1
 	verifies 1 fixed
+	for fix in {2..5}; do
+		verifies "$fix" 'still-fails|cannot-tell'
+	done
+}
+
+@test "nothing that the reader does alone stops an hrtimer" {
+	explains 56
+	for fix in {2..5}; do
+		verifies "$fix" 'still-fails|cannot-tell'
+	done
 }

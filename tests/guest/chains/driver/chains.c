@@ -37,12 +37,14 @@ static noinline long busy_read(void)
 	long weight;
 
 	mutex_lock(&busy_lock);
-	busy = FIX == 1 ? busy + 1 : 1;
+	busy = FIX == 1 || FIX == 2 ? busy + 1 : 1;
 	parcel = shared;
 	mutex_unlock(&busy_lock);
+	if (FIX == 4 && parcel != READ_ONCE(shared))
+		return 0;
 	weight = parcel ? READ_ONCE(parcel->weight) : 0;
 	mutex_lock(&busy_lock);
-	busy = FIX == 1 ? busy - 1 : 0;
+	busy = FIX == 1 ? busy - 1 : FIX == 3 ? max(busy - 1, 0) : 0;
 	mutex_unlock(&busy_lock);
 	return weight;
 }
@@ -52,6 +54,8 @@ static noinline long busy_reset(void)
 	guard(mutex)(&busy_lock);
 	if (busy)
 		return -EBUSY;
+	if (FIX == 5)
+		synchronize_rcu_expedited();
 	kfree(shared);
 	shared = NULL;
 	return 0;
@@ -102,9 +106,27 @@ static enum hrtimer_restart age(struct hrtimer *timer)
 
 static noinline long age_read(void)
 {
-	struct parcel *parcel = READ_ONCE(young);
+	static DEFINE_MUTEX(age_lock);
+	struct parcel *parcel;
+	long weight;
 
-	return parcel ? READ_ONCE(parcel->weight) : 0;
+	if (FIX == 2)
+		rcu_read_lock();
+	if (FIX == 3)
+		mutex_lock(&age_lock);
+	if (FIX == 4)
+		migrate_disable();
+	parcel = READ_ONCE(young);
+	if (FIX == 5 && parcel == READ_ONCE(old))
+		return 0;
+	weight = parcel ? READ_ONCE(parcel->weight) : 0;
+	if (FIX == 4)
+		migrate_enable();
+	if (FIX == 3)
+		mutex_unlock(&age_lock);
+	if (FIX == 2)
+		rcu_read_unlock();
+	return weight;
 }
 
 static struct parcel *slot;
