@@ -73,17 +73,17 @@ start_search() {
 }
 
 @test "record: --pause-at tries the user's place first, and says if it never ran" {
-	record 1 inotify-rename "$BUGGY" --no-minimize -j1
+	record 1 keys-read-revoke "$BUGGY" --no-minimize -j1
 	local blind
 	blind=$(jq .runs <<<"$output")
-	record 1 inotify-rename "$BUGGY" --no-minimize -j1 --pause-at inotify_handle_inode_event
+	record 1 keys-read-revoke "$BUGGY" --no-minimize -j1 --pause-at security/keys/keyctl.c:809
 	assert_json ".runs < $blind"
 	record 125 keys-read-revoke "$FIXED" --runs 6 --pause-at fs/pipe.c:260
 	assert_json '.reason | test("fs/pipe.c:260 never ran")'
 }
 
 @test "record: --title accepts one crash, and lists the others" {
-	record 125 keys-read-revoke "$BUGGY" --runs 6 --title "WARNING in something_else"
+	record 125 keys-read-revoke "$BUGGY" --runs 20 --title "WARNING in something_else"
 	assert_json '.other_titles == ["KASAN: null-ptr-deref Read in user_read"]'
 	record 1 keys-read-revoke "$BUGGY" --no-minimize --title "bad-access in user_read"
 }
