@@ -195,11 +195,16 @@ static struct sr_error *build_with_flags(const struct job *job, GBytes **ret)
 static struct sr_error *list_headers(const struct job *job, GPtrArray **ret)
 {
 	g_auto(proc_result) result = { 0 };
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
-	SR_TRY(run_compiler(job,
-			    STRV("cc", COMMON_FLAGS, "-iquote", job->headers, "-E", "-H", "-o",
-				 "/dev/null", "-x", "c", job->file),
-			    &result));
+	g_strv_builder_add_many(words, "cc", COMMON_FLAGS, "-iquote", job->headers, "-E", "-H",
+				"-o", "/dev/null", "-x", "c", job->file, "-x", "none", NULL);
+	if (job->flags)
+		g_strv_builder_addv(words, (const char **)job->flags);
+
+	g_auto(GStrv) argv = g_strv_builder_end(words);
+
+	SR_TRY(run_compiler(job, (const char *const *)argv, &result));
 
 	g_auto(GStrv) lines = g_strsplit(result.err->str, "\n", -1);
 
@@ -233,9 +238,9 @@ static struct sr_error *run_job(const char *path, const char *text, char **flags
 
 	const struct job job = { text, dir->path, flags ? copy : file, headers, flags };
 
-	if (flags)
-		return build_with_flags(&job, binary);
-	return binary ? build_cached(&job, binary) : list_headers(&job, used);
+	if (!binary)
+		return list_headers(&job, used);
+	return flags ? build_with_flags(&job, binary) : build_cached(&job, binary);
 }
 
 struct sr_error *compile_program(const char *path, const char *text, GBytes **ret)
@@ -258,7 +263,8 @@ char **compile_library_folders(char **flags)
 	return g_strv_builder_end(folders);
 }
 
-struct sr_error *compile_list_headers(const char *path, const char *text, GPtrArray **ret)
+struct sr_error *compile_list_headers(const char *path, const char *text, char **flags,
+				      GPtrArray **ret)
 {
-	return run_job(path, text, NULL, NULL, ret);
+	return run_job(path, text, flags, NULL, ret);
 }

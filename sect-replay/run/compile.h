@@ -17,4 +17,5 @@ struct sr_error *compile_with_flags(const char *path, const char *text, char **f
 /** The folders that @flags, which may be NULL, name with -L. */
 char **compile_library_folders(char **flags);
 /** The paths of all the headers that compile_program() reads for the same arguments. */
-struct sr_error *compile_list_headers(const char *path, const char *text, GPtrArray **ret);
+struct sr_error *compile_list_headers(const char *path, const char *text, char **flags,
+				      GPtrArray **ret);

@@ -93,7 +93,7 @@ static struct sr_error *embed_text(struct embedder *e, const char *path, const c
 	return NULL;
 }
 
-struct sr_error *headers_embed(const char *path, const char *text, char **ret)
+struct sr_error *headers_embed(const char *path, const char *text, char **flags, char **ret)
 {
 	g_autoptr(GRegex) include = g_regex_new("^[ \\t]*#[ \\t]*include[ \\t]*\"([^\"\\\\]+)\"",
 						G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
@@ -108,7 +108,7 @@ struct sr_error *headers_embed(const char *path, const char *text, char **ret)
 		*ret = g_strdup(text);
 		return NULL;
 	}
-	SR_TRY(compile_list_headers(path, text, &used));
+	SR_TRY(compile_list_headers(path, text, flags, &used));
 	SR_TRY(embed_text(&(struct embedder){ out, include, once, used, top, open }, path, name,
 			  text));
 	*ret = g_string_free(g_steal_pointer(&out), false);

@@ -6,6 +6,6 @@
 #include "util/base.h"
 
 /** @text came from @path, and compiles. *@ret is @text with the headers that it names in quotes. */
-struct sr_error *headers_embed(const char *path, const char *text, char **ret);
+struct sr_error *headers_embed(const char *path, const char *text, char **flags, char **ret);
 /** The text that headers_embed() was given, to the line. Any other text is only copied. */
 char *headers_remove(const char *embedded);

@@ -96,7 +96,7 @@ static struct sr_error *compile_source(const char *path, char **flags, struct pr
 	// gdb shows the source and a finding offers it as repro.c, so keep what was compiled.
 	char *whole = NULL;
 
-	SR_TRY(sr_error_wrap(headers_embed(path, text, &whole), "%s", path));
+	SR_TRY(sr_error_wrap(headers_embed(path, text, flags, &whole), "%s", path));
 	g_bytes_unref(program->source);
 	program->source = g_bytes_new_take(whole, strlen(whole));
 	return NULL;

@@ -68,7 +68,7 @@ static void test_c_takes_flags_and_a_shared_library(void **state)
 {
 	put("lib/answer.h", "int answer(void);\n");
 	put("lib/answer.c", "int answer(void) { return 42; }\n");
-	put("ask.c", "#include <answer.h>\nint main(void) { return answer() != WANTED; }\n");
+	put("ask.c", "#include \"answer.h\"\nint main(void) { return answer() != WANTED; }\n");
 	assert_ok(
 		proc_output(&(struct proc_opts){ .argv = STRV("cc", "-shared", "-fPIC", "-o",
 							      "lib/libanswer.so", "lib/answer.c") },
