@@ -20,7 +20,7 @@ tells_apart() {
 }
 
 @test "cpus: spin_lock() where spin_lock_bh() is needed" {
-	tells_apart lock_without_bh 'spinlock lockup suspected in use_under_lock'
+	tells_apart lock_without_bh 'spinlock lockup suspected in use_guarded'
 }
 
 @test "cpus: timer_delete() against a running callback" {

@@ -82,7 +82,7 @@ static void bh_off(enum planted_step step, bool fixed)
 	local_bh_enable();
 }
 
-static void use_under_lock(struct timer_list *unused)
+static void use_guarded(struct timer_list *unused)
 {
 	spin_lock(&lock_a);
 	use_item();
@@ -94,12 +94,12 @@ static void lock_without_bh(enum planted_step step, bool fixed)
 {
 	if (step == PLANTED_SET_UP) {
 		make_item();
-		timer_setup(&timer, use_under_lock, 0);
+		timer_setup(&timer, use_guarded, 0);
 	} else if (step == PLANTED_FIRST) {
 		mod_timer(&timer, jiffies + msecs_to_jiffies(20));
 		if (fixed)
 			local_bh_disable();
-		use_under_lock(NULL);
+		use_guarded(NULL);
 		if (fixed)
 			local_bh_enable();
 	} else if (step == PLANTED_TEAR_DOWN) {
