@@ -189,7 +189,7 @@ static bool is_atomic(const struct sighting *seen)
 		return true;
 	if (seen->first == seen->last)
 		return !close && seen->window->edges[EDGE_OPEN].preemptible &&
-		       !event_is_switchable(seen->first);
+		       seen->first->kind != SECT_ACQUIRED && !event_is_switchable(seen->first);
 	for (const struct sect_event *event = seen->first + 1; event <= seen->last; event++)
 		if (event->thread == seen->first->thread && event_is_switchable(event))
 			return false;
