@@ -158,15 +158,14 @@ static struct race last_write_met(const struct blame *blame, const struct window
 static struct sr_error *try_without_hold(struct blame *blame, const struct window *window,
 					 GArray *suspects)
 {
-	g_autoptr(GArray) rules = rules_new();
 	const struct race race = last_write_met(blame, window);
 	struct step step = { NO_EVENT };
 
 	if (race.first == NO_EVENT)
 		return NULL;
-	array_each(struct sect_rule, rule, blame->rules)
-		if (rule->key != window->rule->key)
-			g_array_append_vals(rules, rule, 1);
+
+	g_autoptr(GArray) rules = window_rules(window, blame->rules, &race, NULL);
+
 	SR_TRY(step_run(blame, &step, rules));
 	if (race_is_confirmed(blame->run, &race, step.outcome))
 		suspects_add(suspects, blame->run, &race, step.outcome);
