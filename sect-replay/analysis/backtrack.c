@@ -343,7 +343,8 @@ GArray *backtracks_find(const struct run *run, const struct order *order,
 {
 	const struct conflict_opts opts = { .across_calls = run_has_timeouts(run),
 					    .locks = true,
-					    .lock_retries = true };
+					    .lock_retries = true,
+					    .returns = true };
 	g_autoptr(GArray) conflicts = conflicts_find(run, &opts);
 	g_autoptr(locksets) locks = locksets_create(run);
 	struct finder f = { run, order, internals, locks,

@@ -34,6 +34,9 @@ struct finder {
 	GHashTable *cell_at; // a cell's number, to its index in @cells
 	GArray *cells, *entries, *found;
 	GHashTable *partners; // for the event at hand: a place, to one past its index in @found
+	GHashTable *stack_owners; // a kernel stack's number, to one past its task
+	uint32_t *
+		borrowed; // by task: one past another's last access to its stack in this call, or 0
 };
 
 static uint64_t extent(const struct sect_event *event)
@@ -215,6 +218,28 @@ static void visit(struct finder *f, uint32_t index)
 	}
 }
 
+// A return ends the life of what its call had on the stack, as a free does. If it can overtake any
+// access that another thread makes to that, it can overtake the last.
+static void visit_stack(struct finder *f, uint32_t index)
+{
+	const struct sect_event *event = &f->run->events[index];
+	void *stack = GSIZE_TO_POINTER(event->addr / STACK_BYTES);
+	uint32_t *borrowed = &f->borrowed[event->thread];
+
+	if (event->kind == SECT_LEAVE && *borrowed > f->run->calls[event->call].begin) {
+		g_hash_table_remove_all(f->partners);
+		add_conflict(f, *borrowed - 1, index);
+	} else if (event_is_access(event) && !(event->flags & SECT_OWN_STACK)) {
+		unsigned owner = GPOINTER_TO_UINT(g_hash_table_lookup(f->stack_owners, stack));
+
+		if (owner-- && owner != event->thread)
+			f->borrowed[owner] = index + 1;
+	} else if (event_is_access(event) &&
+		   f->run->threads[event->thread].kind == SECT_THREAD_TASK) {
+		g_hash_table_insert(f->stack_owners, stack, GUINT_TO_POINTER(event->thread + 1));
+	}
+}
+
 GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts)
 {
 	g_autoptr(locksets) sets = locksets_create(run);
@@ -222,6 +247,8 @@ GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts)
 	g_autoptr(GHashTable) cell_at = g_hash_table_new(NULL, NULL);
 	g_autofree uint64_t *waits_for = g_new0(uint64_t, run->n_threads);
 	g_autoptr(GHashTable) partners = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) stack_owners = g_hash_table_new(NULL, NULL);
+	g_autofree uint32_t *borrowed = g_new0(uint32_t, run->n_threads);
 	g_autoptr(GArray) cells = g_array_new(FALSE, TRUE, sizeof(struct cell));
 	g_autoptr(GArray) entries = g_array_new(FALSE, TRUE, sizeof(struct entry));
 	struct finder finder = {
@@ -231,6 +258,8 @@ GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts)
 		.unpublished = unpublished,
 		.cell_at = cell_at,
 		.partners = partners,
+		.stack_owners = stack_owners,
+		.borrowed = borrowed,
 		.cells = g_array_set_size(cells, 1),
 		.entries = g_array_set_size(entries, 1),
 		.found = g_array_new(FALSE, FALSE, sizeof(struct conflict)),
@@ -243,6 +272,8 @@ GArray *conflicts_find(const struct run *run, const struct conflict_opts *opts)
 
 		if (event->kind == SECT_BLOCK || event->kind == SECT_ACQUIRED)
 			waits_for[event->thread] = event->kind == SECT_BLOCK ? event->addr : 0;
+		if (finder.opts->returns && event->call != SECT_NO_CALL)
+			visit_stack(&finder, i);
 		if (!event->addr)
 			continue;
 		if (event->kind == SECT_ALLOC)

@@ -7,6 +7,8 @@
 // The struct page of every page.
 #define VMEMMAP_START 0xffffea0000000000ULL
 #define VMEMMAP_BYTES (1ULL << 40)
+// THREAD_SIZE under KASAN. A stack is aligned to it.
+#define STACK_BYTES (32 << 10)
 
 enum conflict_flags {
 	CONFLICT_COMMON_LOCK = 1 << 0, // both hold one lock, and at least one holds it exclusively
@@ -27,6 +29,8 @@ struct conflict_opts {
 	bool locks;
 	// A thread that has slept for a lock asks again, at its next SECT_ACQUIRED or SECT_BLOCK.
 	bool lock_retries;
+	// A call's SECT_LEAVE conflicts with the last access that another thread made to its stack.
+	bool returns;
 };
 
 /**

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What an event touches. Code often knows only the list head or the counter that it was handed,
 // but another access to the same memory, during the same allocation, may know the whole struct.
+#include "analysis/conflict.h"
 #include "analysis/describe.h"
 
 // A type up to this size is likely to be a part of something else.
@@ -8,8 +9,6 @@
 // How far from an access, and at how many places in the code, we look for its struct.
 #define NEIGHBOUR_BYTES 2048
 #define MAX_NEIGHBOURS 24
-// THREAD_SIZE under KASAN. A stack is aligned to it.
-#define STACK_BYTES (32 << 10)
 
 struct site {
 	struct access_site access;

@@ -326,6 +326,29 @@ static void a_stack_slot_is_new_in_each_call(void **state)
 	expect_conflicts(run, "");
 }
 
+static void a_return_conflicts_with_the_last_access_to_its_stack(void **state)
+{
+	const struct conflict_opts opts = { .returns = true };
+	g_autoptr(run) run = new_run();
+
+	add(run, 1, SECT_READ, A, 8)->flags |= SECT_OWN_STACK;
+	add(run, 0, SECT_READ, A + 8, 8);
+	add(run, 0, SECT_READ, A + 16, 8);
+	add(run, 0, SECT_READ, A + STACK_BYTES, 8);
+	add(run, 1, SECT_LEAVE, 0, 0);
+
+	g_autoptr(GArray) found = conflicts_find(run, &opts);
+
+	assert_int_equal(found->len, 1);
+	assert_int_equal(g_array_index(found, struct conflict, 0).first, 2);
+	assert_int_equal(g_array_index(found, struct conflict, 0).second, 4);
+	run->calls[1].begin = 3;
+
+	g_autoptr(GArray) in_later_call = conflicts_find(run, &opts);
+
+	assert_int_equal(in_later_call->len, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -346,6 +369,7 @@ int main(void)
 		cmocka_unit_test(a_timer_is_reached_by_letting_time_pass),
 		cmocka_unit_test(per_cpu_data_conflicts_where_a_thread_can_be_preempted),
 		cmocka_unit_test(a_stack_slot_is_new_in_each_call),
+		cmocka_unit_test(a_return_conflicts_with_the_last_access_to_its_stack),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
