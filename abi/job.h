@@ -28,6 +28,11 @@ enum sect_scope_flags {
 	SECT_SCOPE_PROBE = 1 << 3,
 	// The guest has two CPUs, so a rule can also fire where preemption is off.
 	SECT_SCOPE_TWO_CPUS = 1 << 4,
+	// Runs start from a snapshot in which the scope's loops wait for their first iteration.
+	SECT_SCOPE_SAVED_SET_UP = 1 << 5,
+	// The process @loops[0] is no loop. A run is all that it does from its child number
+	// @first_iteration on.
+	SECT_SCOPE_ONCE = 1 << 6,
 };
 
 // The rest of a scope's flags are two slots. Each is 0, or one more than the number of a system
@@ -42,6 +47,7 @@ struct sect_scope {
 	// run is one iteration of each of these processes, and what precedes it is set-up.
 	__u64 loops[2]; // thread names
 	// The children of @spawner after the first @copies are surplus copies, and never start.
+	// A probe run lets them be born.
 	__u64 spawner;
 	__u32 copies;
 	__u32 first_iteration; // the ordinal of that child

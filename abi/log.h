@@ -116,7 +116,8 @@ struct sect_thread {
 	__u32 born_calls;
 	__u8 kind;
 	__u8 dedicated; // a SECT_THREAD_WORK that is a kernel thread, and no work item
-	__u8 pad[6];
+	__u16 parent_worked_ms; // the CPU time that its parent had used by then, up to a minute
+	__u8 pad[4];
 };
 
 // What stands in struct sect_call for a system call's number, in other kinds of activity. Where

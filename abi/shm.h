@@ -55,7 +55,7 @@ struct sect_job {
 	__u32 n_records;
 	__u32 same_program; // as in the last job, scope included: its loops may go on
 	__u32 number; // from 1 in each guest; written last
-	__u32 pad;
+	__u32 set_up_only; // once the scope's loops wait, pause for a snapshot instead of a run
 };
 
 struct sect_status {

@@ -105,6 +105,13 @@ static bool perform(const struct sect_job *job, bool loops_wait)
 	return loops_wait;
 }
 
+// It returns in each guest that is restored from the snapshot, with that guest's job in place.
+static void pause_for_snapshot(void)
+{
+	shm->status.booted = true;
+	ioctl(hook_fd, SECT_IOC_SNAPSHOT);
+}
+
 int main(void)
 {
 	system_set_up();
@@ -113,10 +120,12 @@ int main(void)
 	scheduler_load();
 	// Let what the boot left pending finish, so that it is in no run.
 	sleep(8);
-	shm->status.booted = true;
-	ioctl(hook_fd, SECT_IOC_SNAPSHOT);
+	pause_for_snapshot();
 	for (bool loops_wait = false;;) {
 		loops_wait = perform(&shm->job, loops_wait);
-		ioctl(hook_fd, SECT_IOC_RING);
+		if (loops_wait && shm->job.set_up_only)
+			pause_for_snapshot();
+		else
+			ioctl(hook_fd, SECT_IOC_RING);
 	}
 }

@@ -166,6 +166,11 @@ bool sect_syscall_begin(struct pt_regs *regs, int nr)
 
 	if (!context || nr < 0 || nr >= SECT_CALL_WORK)
 		return false;
+	if (sect_run.scope.flags & SECT_SCOPE_PROBE) {
+		sect_hold_surplus_copy(context);
+		if (!sect_participant(current))
+			return false;
+	}
 
 	unsigned long flags = sect_enter();
 	struct sect_call *call = sect_log_call(context, nr, regs->di);

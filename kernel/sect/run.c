@@ -54,6 +54,7 @@ void sect_run_begin(void)
 		.number = sect_run.number + 1,
 		.open = true,
 		.controlled = job->policy != SECT_POLICY_NONE,
+		.set_up_only = job->set_up_only,
 		.loops_waiting = sect_run.loops_waiting,
 	};
 	sect_ask(&(struct sect_point){ .op = SECT_OP_BEGIN, .key = sect_run.number });

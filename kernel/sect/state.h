@@ -62,6 +62,7 @@ struct sect_run {
 	bool open; // the log takes entries
 	bool controlled; // the BPF scheduler is attached
 	bool armed; // set-up is over
+	bool set_up_only; // as in the job
 	u8 loops_waiting, loops_started; // a bit for each of scope.loops
 	u32 live_tasks; // participants that are tasks of the program
 	u32 budget_calls;
@@ -206,6 +207,7 @@ void sect_calls_reset(void);
 void sect_threads_init(void);
 void sect_enter_program(void);
 void sect_open_gates(void);
+void sect_hold_surplus_copy(const struct sect_context *context);
 void sect_task_died(void);
 /** Add a work item or a kernel thread, which is named after @function. */
 struct sect_context *sect_add_worker(struct task_struct *task, const void *function);

@@ -61,6 +61,13 @@ static struct sect_context *add_root(struct task_struct *task, u32 ordinal)
 	return add_task(task, ordinal);
 }
 
+static struct sect_context *add_current_as_root(void)
+{
+	if (sect_run.controlled)
+		sect_slice(current) = SCX_SLICE_INF;
+	return add_root(current, 0);
+}
+
 void sect_enter_program(void)
 {
 	unsigned long flags = sect_enter();
@@ -68,11 +75,8 @@ void sect_enter_program(void)
 	sect_program_tasks++;
 	sect_run.loops_waiting = 0;
 	sect_task(current)->name = sect_mix(ROOT_SEED, 0);
-	if (!all_loops()) {
-		add_root(current, 0)->starting = true;
-		if (sect_run.controlled)
-			sect_slice(current) = SCX_SLICE_INF;
-	}
+	if (!all_loops())
+		add_current_as_root()->starting = true;
 	sect_leave(flags);
 }
 
@@ -83,6 +87,7 @@ static void add_child(struct sect_context *parent, struct task_struct *task, u32
 	struct sect_thread *thread = &sect_shm->threads[context->thread];
 
 	thread->parent = parent->thread;
+	thread->parent_worked_ms = min_t(u64, current->se.sum_exec_runtime / NSEC_PER_MSEC, 60000);
 	context->forked = sect_run.armed && !(clone_flags & CLONE_THREAD);
 	if (clone_flags & CLONE_THREAD) {
 		thread->process = sect_shm->threads[parent->thread].process;
@@ -122,7 +127,7 @@ static void on_new_task(void *data, struct task_struct *task, u64 clone_flags)
 
 static bool gate_is_open(int loop)
 {
-	return sect_run.open && !(sect_run.loops_started & BIT(loop)) &&
+	return sect_run.open && !sect_run.set_up_only && !(sect_run.loops_started & BIT(loop)) &&
 	       (sect_run.loops_waiting | sect_run.loops_started) == all_loops();
 }
 
@@ -136,6 +141,17 @@ void sect_open_gates(void)
 		sect_task(waiter->private)->dsq = SECT_DSQ(sect_run.number, SECT_DSQ_SERVICE);
 	spin_unlock_irq(&gates.lock);
 	wake_up_all(&gates);
+}
+
+static void enter_run_once(void)
+{
+	unsigned long flags = sect_enter();
+
+	sect_task(current)->children = 0;
+	add_current_as_root();
+	sect_run.loops_started = sect_run.loops_waiting;
+	sect_run.loops_waiting = 0;
+	sect_leave(flags);
 }
 
 // A loop forks one iteration for each run, and waits here between runs.
@@ -152,11 +168,24 @@ void sect_fork_gate(void)
 		sect_run.loops_waiting |= BIT(loop);
 		if (gate_is_open(loop))
 			sect_open_gates();
-		wait_event_killable(gates, gate_is_open(loop));
+		else if (sect_run.set_up_only && sect_run.loops_waiting == all_loops())
+			sect_run_stop(SECT_END_EXITED);
+		if (!wait_event_killable(gates, gate_is_open(loop)) &&
+		    sect_run.scope.flags & SECT_SCOPE_ONCE)
+			enter_run_once();
 	} else if (state->name && state->name == sect_run.scope.spawner &&
 		   !sect_participant(current) && state->children >= sect_run.scope.copies) {
 		wait_event_killable(gates, false);
 	}
+}
+
+void sect_hold_surplus_copy(const struct sect_context *context)
+{
+	const struct sect_thread *thread = &sect_shm->threads[context->thread];
+
+	if (thread->parent != SECT_NO_THREAD && thread->ordinal >= sect_run.scope.copies &&
+	    sect_shm->threads[thread->parent].name == sect_run.scope.spawner)
+		wait_event_killable(gates, false);
 }
 
 void sect_exit(void)

@@ -6,10 +6,8 @@
 
 #include "gdb/channel.h"
 #include "gdb/recording.h"
-#include "run/modules.h"
-#include "run/wire.h"
+#include "run/guests.h"
 #include "util/interrupt.h"
-#include "run/snapshot.h"
 #include "vm/vm.h"
 
 #define POLL_MS 20
@@ -279,8 +277,8 @@ static struct sr_error *start_qemu(struct replayer *r, const struct recording *r
 
 	SR_TRY(vm_create(&r->vm));
 	r->shm = vm_shm(r->vm);
-	SR_TRY(wire_write_job(r->shm, &recording->job, NULL));
-	SR_TRY(modules_send(recording->kernel, r->shm));
+	SR_TRY(guests_write_first_job(recording->kernel, recording->snapshot, &recording->job,
+				      r->shm));
 	return vm_start(r->vm, &opts);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "kbuild/cmdline.h"
 
-// What describes another machine, or would undo the command line in run/snapshot.c.
+// What describes another machine, or would undo the command line in run/boot.c.
 static const char *const conflicts[] = {
 	"root",
 	"rootfstype",

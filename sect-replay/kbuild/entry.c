@@ -136,6 +136,7 @@ struct sr_error *entry_load(const char *dir, struct kernel **ret)
 	struct entry *entry = g_rc_box_new0(struct entry);
 	g_autoptr(kernel) loaded = &entry->kernel;
 	g_autoptr(json_t) facts = NULL;
+	g_autofree char *config = NULL;
 
 	entry->dir_fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (entry->dir_fd < 0)
@@ -150,6 +151,8 @@ struct sr_error *entry_load(const char *dir, struct kernel **ret)
 	loaded->config = g_build_filename(dir, "config", NULL);
 	loaded->source_dir = g_build_filename(dir, "source", NULL);
 	loaded->gdb_script = g_build_filename(dir, "source", "vmlinux-gdb.py", NULL);
+	loaded->has_sched_ext = g_file_get_contents(loaded->config, &config, NULL, NULL) &&
+				strstr(config, "CONFIG_SCHED_CLASS_EXT=y");
 	SR_TRY(read_modules(loaded, facts));
 	*ret = g_steal_pointer(&loaded);
 	return NULL;

@@ -211,14 +211,6 @@ static struct sr_error *make_headers(const struct kernel *base, const struct too
 	return module_keep_headers(base, work);
 }
 
-bool kernel_has_sched_ext(const struct kernel *kernel)
-{
-	g_autofree char *config = NULL;
-
-	return g_file_get_contents(kernel->config, &config, NULL, NULL) &&
-	       strstr(config, "CONFIG_SCHED_CLASS_EXT=y");
-}
-
 static struct sr_error *get_with_modules(const struct kernel_spec *spec,
 					 const struct toolchain *tools, struct kernel **ret)
 {
@@ -229,7 +221,7 @@ static struct sr_error *get_with_modules(const struct kernel_spec *spec,
 
 	SR_TRY(module_source_check(spec));
 	SR_TRY(kernel_get(bare, &base));
-	if (!kernel_has_sched_ext(base))
+	if (!base->has_sched_ext)
 		return sr_error_new(SR_ERR_INCONCLUSIVE,
 				    "--module needs Linux 6.12 or later, and this is %s\n"
 				    "hint: add the driver to the tree with --patch",

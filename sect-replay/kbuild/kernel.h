@@ -31,6 +31,8 @@ typedef struct kernel {
 	char *base_id; // of the kernel that they were built against; NULL without modules
 	struct kernel *base; // that kernel, whose snapshots serve this one, if it is cached
 	struct kernel_spec *spec; // builds this kernel again; its source_digest is set
+	bool has_sched_ext; // without it, it has one CPU, and takes no modules and no marked
+			    // threads
 	bool fresh; // the call that returned it had to build it
 	bool imported; // someone else built it, so @spec is no more trusted than a trace's
 } kernel;
@@ -57,9 +59,6 @@ struct sr_error *kernel_open(const char *id, struct kernel **ret);
 struct sr_error *kernel_open_any(const char *id, struct kernel **ret);
 /** Whether this sect-replay can run it. */
 bool kernel_is_current(const struct kernel *kernel);
-
-/** Without it a kernel has one CPU, and takes no modules and no marked threads. */
-bool kernel_has_sched_ext(const struct kernel *kernel);
 
 /** The one id in the cache that starts with @prefix. That kernel may be damaged. */
 struct sr_error *kernel_expand_id(const char *prefix, char **ret);

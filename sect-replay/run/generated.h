@@ -6,3 +6,5 @@
 
 /** If syzkaller wrote @source, give @program what it needs. */
 void generated_equip(struct program *program, const char *source);
+/** How many threads @program starts and joins in its set-up, as far as that is known. */
+unsigned generated_set_up_threads(const struct program *program);

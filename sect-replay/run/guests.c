@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "run/guests.h"
 
+#include "run/boot.h"
 #include "run/fail_on.h"
 #include "run/modules.h"
+#include "run/set_up.h"
 #include "run/wire.h"
 #include "util/interrupt.h"
 #include "vm/vm.h"
@@ -40,7 +42,7 @@ struct guests {
 struct sr_error *guests_snapshot(const struct kernel *kernel, const struct run_job *job,
 				 struct snapshot **ret)
 {
-	const struct snapshot_spec spec = {
+	const struct boot_spec spec = {
 		.kernel = kernel->base ?: kernel,
 		.cmdline = job->program->cmdline,
 		.memory_mib = job->program->memory_mib,
@@ -48,13 +50,30 @@ struct sr_error *guests_snapshot(const struct kernel *kernel, const struct run_j
 		.two_cpus = job->scope.flags & SECT_SCOPE_TWO_CPUS,
 	};
 
-	if (job->scope.flags & (SECT_SCOPE_TWO_CPUS | SECT_SCOPE_MARKED) &&
-	    !kernel_has_sched_ext(kernel))
+	if (job->scope.flags & (SECT_SCOPE_TWO_CPUS | SECT_SCOPE_MARKED) && !kernel->has_sched_ext)
 		return sr_error_new(SR_ERR_INCONCLUSIVE,
 				    "%s needs Linux 6.12 or later, and this is %s",
 				    spec.two_cpus ? "a schedule on two CPUs" : "--control marked",
 				    kernel->version);
-	return snapshot_get(&spec, ret);
+	SR_TRY(boot_get_snapshot(&spec, ret));
+	if (!(job->scope.flags & SECT_SCOPE_SAVED_SET_UP))
+		return NULL;
+
+	g_autoptr(snapshot) booted = g_steal_pointer(ret);
+	g_autoptr(sr_error) err = set_up_get_snapshot(kernel, booted, job, ret);
+
+	if (!err || err->code != SR_ERR_INCONCLUSIVE)
+		return g_steal_pointer(&err);
+	// A run that goes through the set-up shows what is wrong with it.
+	*ret = g_steal_pointer(&booted);
+	return NULL;
+}
+
+struct sr_error *guests_write_first_job(const struct kernel *kernel, const struct snapshot *from,
+					const struct run_job *job, struct sect_shm *shm)
+{
+	SR_TRY(wire_write_job(shm, job, from->is_set_up ? job : NULL));
+	return modules_send(kernel, shm);
 }
 
 static bool has_disk(const struct program *program)
@@ -73,11 +92,18 @@ static bool same_machine(const struct run_job *a, const struct run_job *b)
 	       !((a->scope.flags ^ b->scope.flags) & (SECT_SCOPE_MARKED | SECT_SCOPE_TWO_CPUS));
 }
 
+// Whether a guest that did @last would have to go through a set-up that a snapshot holds.
+static bool repeats_set_up(const struct run_job *last, const struct run_job *job)
+{
+	return job->scope.flags & SECT_SCOPE_SAVED_SET_UP &&
+	       (job->scope.flags & SECT_SCOPE_ONCE || !jobs_share_set_up(last, job));
+}
+
 static bool can_reuse(const struct guest *guest, const struct run_job *job)
 {
-	return guest->vm && !guest->busy && !job->fresh && guest->runs < RUNS_A_GUEST &&
-	       same_machine(&guest->job, job) && !has_disk(job->program) &&
-	       !has_disk(guest->job.program);
+	return guest->vm && !repeats_set_up(&guest->job, job) && !guest->busy && !job->fresh &&
+	       guest->runs < RUNS_A_GUEST && same_machine(&guest->job, job) &&
+	       !has_disk(job->program) && !has_disk(guest->job.program);
 }
 
 static size_t input_bytes(const struct program *program)
@@ -121,8 +147,7 @@ static struct sr_error *start_guest(struct guests *guests, struct guest *guest,
 	guests->runner.boot_us += g_get_monotonic_time() - began_us;
 	SR_TRY(err);
 	SR_TRY(vm_create(&new));
-	SR_TRY(wire_write_job(vm_shm(new), job, NULL));
-	SR_TRY(modules_send(guests->kernel, vm_shm(new)));
+	SR_TRY(guests_write_first_job(guests->kernel, guest->snapshot, job, vm_shm(new)));
 	// The two CPUs' timers count instructions.
 	guest->kvm = guests->kvm && !job->fresh && !(job->scope.flags & SECT_SCOPE_TWO_CPUS);
 	SR_TRY(vm_start(new, &(struct vm_opts){ .memory_mib = guest->snapshot->memory_mib,
@@ -182,6 +207,9 @@ static struct sr_error *await_end(struct runner *runner, struct guest *guest, en
 			calls = vm_shm(guest->vm)->status.n_calls;
 			called_s = cpu_s;
 		}
+		// A probe run's calls are bounded, and a set-up on a large kernel takes minutes.
+		if (guest->job.scope.flags & SECT_SCOPE_PROBE)
+			guest->cpu_limit_s = MAX(guest->cpu_limit_s, called_s + RUN_CPU_SECONDS);
 		guest->too_slow =
 			cpu_s > guest->cpu_limit_s && cpu_s < called_s + STALLED_CPU_SECONDS;
 		if (cpu_s > guest->cpu_limit_s || ++idle_polls > IDLE_POLLS)
@@ -216,7 +244,9 @@ static struct sr_error *take_run(struct runner *runner, struct guest *guest, str
 	}
 	if (never_ran && status <= 128)
 		run->end = SECT_END_NOT_RESTORED;
+	// The loops of a run that did not end by itself are killed.
 	if (end != SECT_END_RUNNING || run->report || shm->status.tainted ||
+	    (guest->snapshot->is_set_up && run->end != SECT_END_EXITED) ||
 	    run->end == SECT_END_GARBLED)
 		g_clear_pointer(&guest->vm, vm_destroy);
 	run_judge(run, guest->job.scope.flags);

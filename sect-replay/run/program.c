@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "run/program.h"
 
+#include "kbuild/manifest.h"
 #include "util/term.h"
 
 // What the kernel and the program need beside the files, and the files that fit in that anyway.
@@ -81,4 +82,22 @@ void program_fit_memory(struct program *program)
 	if (program->memory_mib && program->memory_mib < needed)
 		term_note("raising the guest's memory to %u MiB, to hold the files", needed);
 	program->memory_mib = MAX(program->memory_mib, needed);
+}
+
+static void digest_bytes(GChecksum *sum, GBytes *bytes)
+{
+	digest_add(sum, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+void program_digest(const struct program *program, GChecksum *sum)
+{
+	digest_add_text(sum, program->cmdline ?: "");
+	digest_bytes(sum, program->binary);
+	for (char **arg = program->args; *arg; arg++)
+		digest_add_text(sum, *arg);
+	ptr_array_each(const struct guest_file, file, program->files) {
+		digest_add_text(sum, file->path);
+		digest_add(sum, (uint32_t[]){ file->type, file->mode }, sizeof(uint32_t[2]));
+		digest_bytes(sum, file->data);
+	}
 }

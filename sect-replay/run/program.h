@@ -51,3 +51,5 @@ struct guest_file *program_add_file(struct program *program, const char *path,
 
 /** Raise the guest's memory, if need be, so that it holds the files that @program has now. */
 void program_fit_memory(struct program *program);
+/** Add all that the guest gets of @program to @sum. */
+void program_digest(const struct program *program, GChecksum *sum);

@@ -35,7 +35,7 @@ void session_destroy(struct session *session)
 
 bool session_has_second_cpu(const struct session *session)
 {
-	return !session->kernel || kernel_has_sched_ext(session->kernel);
+	return !session->kernel || session->kernel->has_sched_ext;
 }
 
 void session_set_program(struct session *session, struct program *program)

@@ -11,6 +11,8 @@
  */
 struct sr_error *wire_write_job(struct sect_shm *shm, const struct run_job *job,
 				const struct run_job *previous);
+/** Whether the loops that one job has started may go on for the other. */
+bool jobs_share_set_up(const struct run_job *a, const struct run_job *b);
 /** Add a file to the job in @shm, which no guest may be reading. */
 struct sr_error *wire_add_file(struct sect_shm *shm, const char *path, GBytes *contents);
 

@@ -96,6 +96,11 @@ static struct sect_scope with_defaults(struct sect_scope scope)
 	return scope;
 }
 
+bool jobs_share_set_up(const struct run_job *a, const struct run_job *b)
+{
+	return a->program == b->program && !memcmp(&a->scope, &b->scope, sizeof(a->scope));
+}
+
 struct sr_error *wire_write_job(struct sect_shm *shm, const struct run_job *job,
 				const struct run_job *previous)
 {
@@ -112,8 +117,7 @@ struct sr_error *wire_write_job(struct sect_shm *shm, const struct run_job *job,
 		.pct_depth = job->pct_depth,
 		.pct_length = job->pct_length,
 		.n_rules = job->n_rules,
-		.same_program = previous && previous->program == job->program &&
-				!memcmp(&previous->scope, &job->scope, sizeof(job->scope)),
+		.same_program = previous && jobs_share_set_up(previous, job),
 		.number = number,
 	};
 	for (size_t i = 0; i < job->n_rules; i++) {

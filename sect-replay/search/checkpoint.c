@@ -21,11 +21,6 @@ struct checkpoint {
 	struct obstacles *obstacles;
 };
 
-static void digest_bytes(GChecksum *sum, GBytes *bytes)
-{
-	digest_add(sum, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-}
-
 // The state holds structs as they lie in memory, so it is good for this executable only.
 static char *name_search(const struct session *session, const struct search_opts *opts)
 {
@@ -41,14 +36,7 @@ static char *name_search(const struct session *session, const struct search_opts
 	digest_add(sum, facts, sizeof(facts));
 	digest_add(sum, &session->scope, sizeof(session->scope));
 	digest_add_text(sum, opts->title ?: "");
-	digest_add_text(sum, program->cmdline ?: "");
-	digest_bytes(sum, program->binary);
-	for (char **arg = program->args; *arg; arg++)
-		digest_add_text(sum, *arg);
-	ptr_array_each(const struct guest_file, file, program->files) {
-		digest_add_text(sum, file->path);
-		digest_bytes(sum, file->data);
-	}
+	program_digest(program, sum);
 	return g_strdup_printf("%s/searches/%.16s", session->kernel->dir,
 			       g_checksum_get_string(sum));
 }

@@ -77,6 +77,13 @@ static struct sr_error *find_scopes(struct session *session, unsigned flags, str
 
 	SR_TRY(take_probe(session, flags, probe));
 	*scopes = scopes_from_probe(*probe, session->program, flags);
+	// The processes that the probe run held were no copies of a loop, so all of them count.
+	if (session->scope.spawner && !scopes->one.spawner && !(*probe)->title) {
+		session->scope.spawner = 0;
+		g_clear_pointer(probe, run_unref);
+		SR_TRY(session_try(session, NULL, probe));
+		*scopes = scopes_from_probe(*probe, session->program, flags);
+	}
 	if (!scope_probe_more_iterations(&session->scope, scopes, *probe, session->program))
 		return NULL;
 	SR_TRY(session_try(session, NULL, &longer));
@@ -102,7 +109,7 @@ static struct sr_error *take_baseline(struct session *session, struct scopes *sc
 		scopes->two.max_calls = 2 * scopes->one.max_calls;
 		scopes->two.flags |= scopes->one.flags & ~0u << SECT_SCOPE_SLOT_SHIFT(0);
 	}
-	if ((*baseline)->title || run_is_hopeless(*baseline))
+	if ((*baseline)->title || run_is_hopeless(*baseline) || scopes->one.flags & SECT_SCOPE_ONCE)
 		return NULL;
 	return check_state(session, baseline);
 }

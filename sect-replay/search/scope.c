@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "search/scope.h"
 
+#include "run/generated.h"
 #include "run/userland.h"
 #include "search/scope_calls.h"
 #include "search/scope_loops.h"
@@ -22,11 +23,12 @@ struct sect_scope scope_for_probe(unsigned flags)
 	};
 }
 
-// The first task that is not a process of its own, or NULL.
-static const struct sect_thread *first_thread(const struct run *run)
+// The first task that is not a process of its own, after @skipped others; or NULL.
+static const struct sect_thread *first_thread(const struct run *run, unsigned skipped)
 {
 	for (unsigned i = 0; i < run->n_threads; i++)
-		if (run->threads[i].kind == SECT_THREAD_TASK && run->threads[i].process != i)
+		if (run->threads[i].kind == SECT_THREAD_TASK && run->threads[i].process != i &&
+		    !skipped--)
 			return &run->threads[i];
 	return NULL;
 }
@@ -52,7 +54,9 @@ bool scope_lengthen_probe(struct sect_scope *scope, const struct run *probe)
 	    (first ? calls_in_first_rounds(probe, 0) > 0
 		   : loops_find_endless(probe) != SECT_NO_THREAD))
 		return false;
-	scope->max_calls = first ? SHORT_PROBE_CALLS : PROBE_CALLS;
+	// Each copy has its own set-up, and one shows as much as all.
+	loops_limit_copies(probe, scope);
+	scope->max_calls = first && !scope->spawner ? SHORT_PROBE_CALLS : PROBE_CALLS;
 	return true;
 }
 
@@ -90,11 +94,14 @@ struct scopes scopes_of_whole(const struct run *probe, const struct program *pro
 			      unsigned flags)
 {
 	struct scopes scopes = { .one.flags = flags };
-	const struct sect_thread *first = first_thread(probe);
+	unsigned helpers = generated_set_up_threads(program);
+	const struct sect_thread *first = first_thread(probe, helpers);
 	unsigned set_up = first ? first->born_calls : 0;
 
 	if (set_up > LONG_SET_UP_CALLS || (set_up && program->kind == PROGRAM_SYZ))
 		scopes.one.flags |= SECT_SCOPE_FROM_THREAD;
+	if (first && !userland_is_test(program))
+		loops_find_set_up(probe, first - probe->threads, helpers, &scopes.one);
 	if (!(is_endless(probe) || probe->end == SECT_END_LOOP_SEEN) || !probe->n_threads)
 		return scopes;
 
@@ -148,7 +155,7 @@ const struct sect_call *scope_cut_call(const struct run *probe, const struct run
 
 bool scope_skip_set_up(struct sect_scope *scope, const struct run *run)
 {
-	const struct sect_thread *first = first_thread(run);
+	const struct sect_thread *first = first_thread(run, 0);
 
 	if (scope->flags & (SECT_SCOPE_FROM_THREAD | SECT_SCOPE_WIDE) || scope->loops[0] ||
 	    !first || first->born < LONG_SET_UP_EVENTS || run->title)
@@ -198,7 +205,7 @@ char *scope_describe(const struct sect_scope *scope)
 
 	if (scope->loops[0] && scope->loops[0] == scope->spawner)
 		g_ptr_array_add(parts, g_strdup("is one copy of the program"));
-	else if (scope->loops[0])
+	else if (scope->loops[0] && !(scope->flags & SECT_SCOPE_ONCE))
 		g_ptr_array_add(parts, g_strdup_printf("is one iteration of the program's loop%s",
 						       scope->loops[1]  ? ", in two copies"
 						       : scope->spawner ? ", in one copy"

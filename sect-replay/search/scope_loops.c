@@ -13,6 +13,7 @@
 #define MAX_STRESS_CALLS 600
 #define STRESS_ROUNDS 4 // two iterations, each with a second pass
 #define COPY_PREFIX_CALLS 6
+#define LONG_SET_UP_MS 16 // of guest CPU time: several times what starting a guest costs
 
 // The child of @ancestor that @thread is or descends from, or SECT_NO_THREAD.
 static unsigned branch_of(const struct run *run, unsigned thread, unsigned ancestor)
@@ -186,6 +187,47 @@ static bool is_threaded(const struct run *run, unsigned child)
 	return first != SECT_NO_THREAD && run->threads[first].process == child;
 }
 
+// Whether the ancestors of @thread had done much work by its birth.
+static bool follows_long_set_up(const struct run *run, unsigned thread)
+{
+	unsigned worked_ms = 0;
+
+	for (; thread != SECT_NO_THREAD; thread = run->threads[thread].parent)
+		worked_ms += run->threads[thread].parent_worked_ms;
+	return worked_ms >= LONG_SET_UP_MS;
+}
+
+void loops_limit_copies(const struct run *run, struct sect_scope *scope)
+{
+	for (unsigned i = 1; i < run->n_threads && !scope->spawner; i++) {
+		const struct sect_thread *thread = &run->threads[i];
+
+		if (thread->parent == SECT_NO_THREAD || thread->process != i ||
+		    !is_copy(run, child_of(run, thread->parent, thread->ordinal + 1), i) ||
+		    only_waits_for(run, thread->parent, i))
+			continue;
+		scope->spawner = run->threads[thread->parent].name;
+		scope->copies = thread->ordinal + 1;
+	}
+}
+
+void loops_find_set_up(const struct run *run, unsigned first, bool has_threads,
+		       struct sect_scope *scope)
+{
+	const struct sect_thread *thread = &run->threads[first];
+
+	if (thread->parent != thread->process || !(has_threads || follows_long_set_up(run, first)))
+		return;
+	// Whatever was there before would be left uncontrolled.
+	for (size_t i = thread->born_calls; i < run->n_calls; i++)
+		if (run->calls[i].thread != thread->parent && !call_is_waiting(run->calls[i].nr) &&
+		    run->threads[run->calls[i].thread].born_calls < thread->born_calls)
+			return;
+	scope->flags |= SECT_SCOPE_SAVED_SET_UP | SECT_SCOPE_ONCE | SECT_SCOPE_FROM_THREAD;
+	scope->loops[0] = run->threads[thread->parent].name;
+	scope->first_iteration = thread->ordinal;
+}
+
 bool loops_find_forking(const struct run *run, struct scopes *scopes)
 {
 	unsigned looper = find_looper(run);
@@ -197,6 +239,9 @@ bool loops_find_forking(const struct run *run, struct scopes *scopes)
 	if (has_bystanders(run, looper, spawner,
 			   run->threads[child_of(run, looper, first)].born_calls))
 		return false;
+	if (follows_long_set_up(run, child_of(run, looper, first)))
+		scopes->one.flags |= SECT_SCOPE_SAVED_SET_UP;
+
 	unsigned flags = scopes->one.flags;
 
 	// Until its first thread an iteration is alone, unless there is a second copy.

@@ -11,3 +11,8 @@
 bool stream_mark_running(uint8_t *stream, size_t len);
 /** Move the instruction count into the clock's offset. The guest only ever sees their sum. */
 bool stream_rebase_clock(uint8_t *stream, size_t len);
+/**
+ * Replace the devices' sections of @stream by those of @devices, which has no others. The state of
+ * QEMU's recorder is left out, and is removed from @devices.
+ */
+bool stream_replace_devices(GByteArray *stream, GByteArray *devices);

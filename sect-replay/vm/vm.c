@@ -11,6 +11,7 @@
 
 #include "util/file.h"
 #include "vm/identity.h"
+#include "vm/stream.h"
 
 #define MAX_STREAM_BYTES (256 << 20)
 #define FILE_URI_VERSION 802
@@ -33,6 +34,7 @@ struct vm {
 	struct sect_shm *shm;
 	int shm_fd, doorbell, messages;
 	int devices; // the stream that QEMU loads, or else the one that it will save
+	bool restored;
 };
 
 static void close_fd(const int *fd)
@@ -120,7 +122,7 @@ static void add_machine(GStrvBuilder *argv, const char *type, const struct vm_op
 	add_option(argv, "-m", "%uM,slots=1,maxmem=128G", opts->memory_mib);
 	add_option(argv, "-object",
 		   "memory-backend-file,id=ram,size=%uM,mem-path=/proc/self/fd/%d,share=%s",
-		   opts->memory_mib, FD_RAM, opts->devices ? "off" : "on");
+		   opts->memory_mib, FD_RAM, opts->devices && !opts->writes_ram ? "off" : "on");
 	add_option(argv, "-object",
 		   "memory-backend-file,id=window,size=%llu,mem-path=/proc/self/fd/%d,share=on",
 		   SECT_SHM_BYTES, FD_SHM);
@@ -194,6 +196,7 @@ struct sr_error *vm_start(struct vm *vm, const struct vm_opts *opts)
 				    : memfd_create("sect-devices", MFD_CLOEXEC);
 	if (vm->devices < 0)
 		return sr_error_errno("cannot open %s", opts->devices ?: "a file in memory");
+	vm->restored = opts->devices;
 	SR_TRY(vm_identity(&vm->identity));
 	SR_TRY(connect_monitor(vm, opts->devices, &monitor_end));
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
@@ -219,9 +222,18 @@ struct sr_error *vm_start(struct vm *vm, const struct vm_opts *opts)
 			  &vm->qemu);
 }
 
-struct sr_error *vm_save_devices(struct vm *vm, GBytes **ret)
+static struct sr_error *read_stream(int fd, GByteArray **ret)
 {
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", vm->devices);
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+	GBytes *bytes = NULL;
+
+	SR_TRY(file_read(path, MAX_STREAM_BYTES, &bytes));
+	*ret = g_bytes_unref_to_array(bytes);
+	return NULL;
+}
+
+static struct sr_error *save_booted(struct vm *vm, GByteArray **ret, bool *understood)
+{
 	g_autofree char *uri = has_file_uris(vm) ? devices_uri(vm) : g_strdup("fd:devices");
 
 	// An outgoing fd: URI takes a name, and no number.
@@ -229,7 +241,42 @@ struct sr_error *vm_save_devices(struct vm *vm, GBytes **ret)
 		SR_TRY(qmp_pass_fd(vm->monitor, "devices", vm->devices));
 	SR_TRY(qmp_execute(vm->monitor, "migrate", json_pack("{s:s}", "uri", uri), NULL));
 	SR_TRY(qmp_await_status(vm->monitor, "query-migrate", "completed"));
-	return file_read(path, MAX_STREAM_BYTES, ret);
+	SR_TRY(read_stream(vm->devices, ret));
+	*understood = stream_mark_running((*ret)->data, (*ret)->len);
+	return NULL;
+}
+
+// A guest under QEMU's recorder cannot migrate. Xen's command saves the devices alone, and works
+// for any guest. The ROMs come from the stream that this one was restored from.
+static struct sr_error *save_restored(struct vm *vm, GByteArray **ret, bool *understood)
+{
+	scoped_fd saved = memfd_create("sect-devices", MFD_CLOEXEC);
+	g_autoptr(GByteArray) devices = NULL;
+
+	if (saved < 0)
+		return sr_error_errno("cannot make a file in memory");
+
+	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), saved);
+
+	SR_TRY(qmp_execute(vm->monitor, "xen-save-devices-state",
+			   json_pack("{s:s}", "filename", path), NULL));
+	SR_TRY(read_stream(saved, &devices));
+	SR_TRY(read_stream(vm->devices, ret));
+	*understood = stream_replace_devices(*ret, devices);
+	return NULL;
+}
+
+struct sr_error *vm_save_devices(struct vm *vm, const char *path)
+{
+	g_autoptr(GByteArray) stream = NULL;
+	bool understood = false;
+
+	SR_TRY(qmp_await_status(vm->monitor, "query-status", STREAM_PAUSED_STATE));
+	SR_TRY((vm->restored ? save_restored : save_booted)(vm, &stream, &understood));
+	if (!understood || !stream_rebase_clock(stream->data, stream->len))
+		return sr_error_new(SR_ERR_SYSTEM,
+				    "this QEMU saves guests in a form that we do not know");
+	return file_write(path, stream->data, stream->len);
 }
 
 void vm_release(struct vm *vm)

@@ -26,6 +26,7 @@ struct vm_opts {
 	const char *image, *initrd, *cmdline;
 	// ...or go on from this stream of the devices' state, and leave @ram as it is.
 	const char *devices;
+	bool writes_ram; // ...unless this is set
 	bool kvm;
 
 	const char *recorder; // -icount's rr options for a guest from @devices, or NULL
@@ -47,8 +48,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(vm, vm_destroy)
 /** The guest can write anything here, at any time: copy first, then check. */
 struct sect_shm *vm_shm(struct vm *vm);
 struct sr_error *vm_start(struct vm *vm, const struct vm_opts *opts);
-/** The state of the devices of a guest that has booted and paused, for vm_opts.devices. */
-struct sr_error *vm_save_devices(struct vm *vm, GBytes **ret);
+/** Wait until the guest has paused for a snapshot, and write the file for vm_opts.devices. */
+struct sr_error *vm_save_devices(struct vm *vm, const char *path);
 /** The monitor of a started guest. It does not answer while the guest rings. */
 struct qmp *vm_monitor(struct vm *vm);
 
