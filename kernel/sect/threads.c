@@ -3,6 +3,7 @@
 //
 // Names come from the creation tree, because pids shift with whatever else the guest forked.
 #include <linux/delay.h>
+#include <linux/nsproxy.h>
 #include <linux/sched/signal.h>
 #include <linux/wait.h>
 #include <uapi/linux/sched.h>
@@ -147,6 +148,8 @@ static void enter_run_once(void)
 {
 	unsigned long flags = sect_enter();
 
+	// As for a loop, the namespaces outlast the run. Their end would fill the log.
+	get_nsproxy(current->nsproxy);
 	sect_task(current)->children = 0;
 	add_current_as_root();
 	sect_run.loops_started = sect_run.loops_waiting;
@@ -196,6 +199,15 @@ void sect_exit(void)
 		sect_traced_begin();
 }
 
+// What a process exits with is its parent's business, and a sandbox always exits with 1.
+static int status_of_program(int code)
+{
+	bool is_inner = sect_run.scope.flags & SECT_SCOPE_ONCE &&
+			sect_run.scope.loops[0] != sect_mix(ROOT_SEED, 0);
+
+	return is_inner ? code & 0xff : code;
+}
+
 void sect_task_died(void)
 {
 	struct sect_context *context = sect_participant(current);
@@ -213,7 +225,7 @@ void sect_task_died(void)
 	if (context) {
 		if (sect_shm->threads[context->thread].process == 0 &&
 		    !atomic_read(&current->signal->live))
-			status->wait_status = code;
+			status->wait_status = status_of_program(code);
 		if (!--sect_run.live_tasks && sect_run.loops_started == all_loops())
 			sect_run_stop(SECT_END_EXITED);
 	}

@@ -205,7 +205,9 @@ char *scope_describe(const struct sect_scope *scope)
 
 	if (scope->loops[0] && scope->loops[0] == scope->spawner)
 		g_ptr_array_add(parts, g_strdup("is one copy of the program"));
-	else if (scope->loops[0] && !(scope->flags & SECT_SCOPE_ONCE))
+	else if (scope->flags & SECT_SCOPE_ONCE)
+		g_ptr_array_add(parts, g_strdup("leaves the set-up's namespaces standing"));
+	else if (scope->loops[0])
 		g_ptr_array_add(parts, g_strdup_printf("is one iteration of the program's loop%s",
 						       scope->loops[1]  ? ", in two copies"
 						       : scope->spawner ? ", in one copy"

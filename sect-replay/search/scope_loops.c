@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "abi/point.h"
+#include "run/fail_on.h"
 #include "search/scope_calls.h"
 
 #define ENDLESS_CALLS 100 // more than the threads of one iteration make
@@ -217,6 +218,9 @@ void loops_find_set_up(const struct run *run, unsigned first, bool has_threads,
 	const struct sect_thread *thread = &run->threads[first];
 
 	if (thread->parent != thread->process || !(has_threads || follows_long_set_up(run, first)))
+		return;
+	// A run would not show the status that the program's first process ends with.
+	if (thread->parent && (scope->flags & RUN_FAIL_ON_EXIT || run->wait_status > 0))
 		return;
 	// Whatever was there before would be left uncontrolled.
 	for (size_t i = thread->born_calls; i < run->n_calls; i++)
