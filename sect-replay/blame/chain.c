@@ -2,6 +2,7 @@
 #include "blame/chain.h"
 
 #include "analysis/conflict.h"
+#include "analysis/describe.h"
 #include "analysis/history.h"
 #include "analysis/marking.h"
 #include "analysis/order.h"
@@ -10,8 +11,8 @@
 
 // Each costs a run.
 #define MAX_LINKS_TRIED 5
-// Enough for the short sleeps of a call that sets an object up.
-#define LATE_WRITE_HOLD_MS 500
+// Enough for the short sleeps of a call that sets an object up or takes it down.
+#define WAIT_MS 500
 
 struct walk {
 	struct blame *blame;
@@ -125,6 +126,31 @@ static const struct sect_event *find_late_write(const struct run *run,
 	return NULL;
 }
 
+// Reverse @race by making the thread of its first side wait at event @cut.
+static struct sr_error *try_waiting(struct blame *blame, uint32_t cut, const struct race *race,
+				    GArray *suspects)
+{
+	const struct run *run = blame->run;
+	const struct sect_rule wait = { run->events[cut].key,
+					run->threads[run->events[race->second].thread].name,
+					WAIT_MS };
+	g_autoptr(GArray) rules = g_array_copy((GArray *)blame->rules);
+	struct step step = { cut };
+
+	for (unsigned i = rules->len; i--;) {
+		if (g_array_index(rules, struct sect_rule, i).key == wait.key)
+			g_array_remove_index(rules, i);
+	}
+	g_array_append_val(rules, wait);
+	SR_TRY(step_run(blame, &step, rules));
+
+	g_autoptr(run) outcome = step.outcome;
+
+	if (race_is_confirmed(run, race, outcome))
+		suspects_add(suspects, run, race, outcome);
+	return NULL;
+}
+
 // The faulting access may have its address from a field that another call, asleep half-way, was
 // about to set. Let the failing thread wait for that, outside any lock that the other one needs.
 static struct sr_error *try_late_write(struct blame *blame, const struct sect_event *fault,
@@ -152,25 +178,27 @@ static struct sr_error *try_late_write(struct blame *blame, const struct sect_ev
 
 	uint32_t cut = window.rule ? window_cut(&window, &race) : NO_EVENT;
 
-	if (cut == NO_EVENT)
+	return cut == NO_EVENT ? NULL : try_waiting(blame, cut, &race, suspects);
+}
+
+struct sr_error *chain_try_free(struct blame *blame, GArray *suspects)
+{
+	const struct run *run = blame->run;
+	const struct sect_event *fault = run_faulting_access(run);
+	const struct sect_event *release = fault ? event_release(run, fault) : NULL;
+
+	if (!release || release > fault || release->thread == fault->thread)
 		return NULL;
 
-	const struct sect_rule wait = { run->events[cut].key, run->threads[write->thread].name,
-					LATE_WRITE_HOLD_MS };
-	g_autoptr(GArray) rules = g_array_copy((GArray *)blame->rules);
-	struct step step = { cut };
+	const struct race race = { release - run->events, fault - run->events };
 
-	for (unsigned i = rules->len; i--;) {
-		if (g_array_index(rules, struct sect_rule, i).key == wait.key)
-			g_array_remove_index(rules, i);
+	for (uint32_t i = race.first + 1; i--;) {
+		const struct sect_event *event = &run->events[i];
+
+		if (events_share_call(event, release) && event_is_switchable(event) &&
+		    !locksets_at(blame->locks, i) && !(event->flags & SECT_ATOMIC))
+			return try_waiting(blame, i, &race, suspects);
 	}
-	g_array_append_val(rules, wait);
-	SR_TRY(step_run(blame, &step, rules));
-
-	g_autoptr(run) outcome = step.outcome;
-
-	if (race_is_confirmed(run, &race, outcome))
-		suspects_add(suspects, run, &race, outcome);
 	return NULL;
 }
 

@@ -10,3 +10,5 @@
  * Append each of those without which, as a run with the two reversed shows, there is no failure.
  */
 struct sr_error *chain_extend(struct blame *blame, GArray *suspects);
+/** If another thread freed what the faulting access touches, try that pair in the other order. */
+struct sr_error *chain_try_free(struct blame *blame, GArray *suspects);
