@@ -6,6 +6,7 @@
 #include "analysis/missing.h"
 #include "fit/needs.h"
 #include "kbuild/cache.h"
+#include "kbuild/tree.h"
 #include "search/scope.h"
 #include "util/assets.h"
 #include "util/term.h"
@@ -103,8 +104,8 @@ static struct sr_error *start(struct fit *f)
 		g_file_get_contents(f->kernel->config, &built, NULL, NULL);
 	SR_TRY(merge_text(f->base, built ?: asset_get("kernel/default.config")->data));
 	SR_TRY(merge_text(f->base, f->fragment->str));
-	SR_TRY(merge_text(f->base, asset_get("kernel/required.config")->data));
-	SR_TRY(merge_text(f->required, asset_get("kernel/required.config")->data));
+	SR_TRY(config_merge_required(f->base, f->source));
+	SR_TRY(config_merge_required(f->required, f->source));
 	f->solver = solver_new(f->options, f->base, f->required, f->model);
 	return NULL;
 }

@@ -162,7 +162,7 @@ static struct sr_error *merge_asset(struct config *config, const char *name)
 	return sr_error_wrap(config_merge(config, asset->data, asset->size), "%s", name);
 }
 
-static struct sr_error *merge_required(struct config *config, const struct source *source)
+struct sr_error *config_merge_required(struct config *config, const struct source *source)
 {
 	SR_TRY(merge_asset(config, "kernel/required.config"));
 	return source_has_sched_ext(source) ? merge_asset(config, "kernel/sched_ext.config") : NULL;
@@ -187,7 +187,7 @@ static struct sr_error *write_config(const struct tree *tree, const struct sourc
 	SR_TRY(merge_file(merged, path));
 	SR_TRY(merge_asset(merged, "kernel/default.config"));
 	SR_TRY(config_merge(merged, user, strlen(user)));
-	SR_TRY(merge_required(merged, source));
+	SR_TRY(config_merge_required(merged, source));
 
 	g_autofree char *text = config_format(merged);
 
@@ -280,7 +280,7 @@ struct sr_error *tree_configure(struct tree *tree, struct source *source, const 
 		g_free(stamp);
 		stamp = config_stamp(tree, source, user_text, path);
 	}
-	SR_TRY(merge_required(required, source));
+	SR_TRY(config_merge_required(required, source));
 	SR_TRY(merge_file(final, path));
 	SR_TRY(check_required(source, required, final));
 	*changes = config_changes(user, required, final);

@@ -25,6 +25,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tree, tree_close)
 /** Make the tree's source files those of @source. */
 struct sr_error *tree_sync(struct tree *tree, struct source *source);
 
+/** Add the options that sect-replay needs of a kernel from @source to @config. */
+struct sr_error *config_merge_required(struct config *config, const struct source *source);
 /** Write .config: tinyconfig, our defaults, @user, then what we need. See config_changes(). */
 struct sr_error *tree_configure(struct tree *tree, struct source *source, const struct config *user,
 				char ***changes);
