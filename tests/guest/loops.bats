@@ -20,3 +20,10 @@ finds_exactly() {
 	finds_exactly "$PROGRAMS/endless-loop.c" 15
 	assert_has "$RECORDED" "cut off after 4 calls"
 }
+
+@test "a slow set-up is saved as a snapshot, and the race after it is exact and explained" {
+	finds_exactly "$PROGRAMS/slow-set-up.c" 15
+	assert_has "$RECORDED" "set-up"
+	sect_json 0 explain found.sect
+	assert_json '.races[0] | .confirmed and (.object | test("key[.]"))'
+}

@@ -217,6 +217,27 @@ static void test_a_set_up_of_few_but_long_calls(void **state)
 	assert_false(scope_skip_set_up(&scope, threaded));
 }
 
+// A sandbox's process works for @worked_ms, and then starts a thread.
+static struct sect_scope scope_after(unsigned worked_ms, bool parent_goes_on)
+{
+	g_autoptr(run) probe = probe_new(SECT_END_EXITED);
+	unsigned thread = spawn(probe, spawn(probe, 0, true), false);
+
+	probe->threads[thread].parent_worked_ms = worked_ms;
+	call(probe, thread, SYS_socket);
+	call(probe, 0, parent_goes_on ? SYS_bind : SYS_wait4);
+	return scopes_from_probe(probe, &any_program, 0).one;
+}
+
+static void test_a_slow_set_up_is_saved_unless_an_older_task_goes_on(void **state)
+{
+	assert_int_equal(scope_after(1000, false).flags,
+			 SECT_SCOPE_SAVED_SET_UP | SECT_SCOPE_ONCE | SECT_SCOPE_FROM_THREAD);
+	assert_int_equal(scope_after(1000, false).loops[0], sect_mix(1, 0));
+	assert_int_equal(scope_after(1, false).flags, 0);
+	assert_int_equal(scope_after(1000, true).flags, 0);
+}
+
 static void test_letting_a_new_child_go_first_is_no_preemption(void **state)
 {
 	g_autoptr(run) made = probe_new(SECT_END_EXITED);
@@ -242,6 +263,7 @@ int main(void)
 		cmocka_unit_test(test_an_endless_loop_of_threads_is_cut_to_its_first_rounds),
 		cmocka_unit_test(test_a_call_that_fills_the_log_is_left_untraced),
 		cmocka_unit_test(test_a_set_up_of_few_but_long_calls),
+		cmocka_unit_test(test_a_slow_set_up_is_saved_unless_an_older_task_goes_on),
 		cmocka_unit_test(test_letting_a_new_child_go_first_is_no_preemption),
 	};
 
