@@ -33,6 +33,7 @@ CASES = (
     Case("reverse-stepi", 1, ["sect race first"], ["reverse-stepi"] * STEPS),
     Case("reverse-step", 1, ["sect race second"], ["reverse-step"] * STEPS),
     Case("reverse-next", 1, ["sect crash"], ["reverse-next"] * STEPS),
+    Case("across-a-switch", 1, ["sect race second", "sect prev-switch"], ["reverse-step"] * 3),
     Case("next", 1, ["sect race first"], ["next"] * 3),
     Case("reverse-continue", 5, ["sect start", "break *$pc", "sect crash"], ["reverse-continue"]),
 )
