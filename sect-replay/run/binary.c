@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "run/binary.h"
 
-#include <elf.h>
+#include <gelf.h>
 
 static bool starts_with(GBytes *bytes, const char *magic)
 {
@@ -19,6 +19,23 @@ bool binary_is_elf(GBytes *bytes)
 bool binary_is_script(GBytes *bytes)
 {
 	return starts_with(bytes, "#!");
+}
+
+uint64_t binary_loaded_size(GBytes *bytes)
+{
+	size_t size;
+	char *data = (char *)g_bytes_get_data(bytes, &size);
+	uint64_t loaded = 0;
+	GElf_Phdr segment;
+
+	elf_version(EV_CURRENT);
+
+	Elf *elf = elf_memory(data, size);
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		loaded += segment.p_type == PT_LOAD ? segment.p_memsz : 0;
+	elf_end(elf);
+	return loaded;
 }
 
 static const char *machine_name(const Elf64_Ehdr *header)

@@ -6,6 +6,8 @@
 
 bool binary_is_elf(GBytes *bytes);
 bool binary_is_script(GBytes *bytes);
+/** The memory that the segments of an ELF file take, with its bss; 0 for any other file. */
+uint64_t binary_loaded_size(GBytes *bytes);
 
 /**
  * Check that @bytes is a script, or a whole x86-64 executable. *@interpreter becomes the path of

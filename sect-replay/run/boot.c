@@ -8,6 +8,7 @@
 
 #include "kbuild/cmdline.h"
 #include "report/report.h"
+#include "run/binary.h"
 #include "run/wire.h"
 #include "util/assets.h"
 #include "util/file.h"
@@ -20,8 +21,8 @@
 #define SILENT_CPU_SECONDS 120 // a large config boots for minutes, but not in silence
 #define BOOT_CPU_SECONDS 1800
 #define BOOT_TOUCHES_MIB 160 // and KASAN's shadow, an eighth of the memory
-#define LARGE_IMAGE_MIB 96
-#define MEMORY_A_LARGE_IMAGE_MIB 512
+#define LARGE_IMAGE_MIB 64
+#define MEMORY_A_LARGE_IMAGE_MIB 256
 #define LAYOUT 3 // of a snapshot's files; raise it to have cached ones made again
 #define TAIL_LINES 15
 #define MAX_CMDLINE_BYTES 1500 // the kernel takes 2048, with ours
@@ -81,6 +82,10 @@ static struct sr_error *boot_failure(struct vm *vm, const char *what)
 	g_autoptr(report) crash = NULL;
 
 	report_parse(console, strlen(console), &crash);
+	if (crash && strstr(crash->title, "deadlocked on memory"))
+		return sr_error_new(
+			SR_ERR_INCONCLUSIVE,
+			"the kernel runs out of memory while it boots; give it more with --memory");
 	return sr_error_new(SR_ERR_INCONCLUSIVE, "the kernel does not boot: %s\n%s",
 			    *detail ? detail
 			    : crash ? crash->title
@@ -158,13 +163,14 @@ static struct sr_error *boot(const void *context, const struct snapshot *snapsho
 	return file_remove_tree(initrd);
 }
 
-// What a large kernel takes for itself: its image, lockdep's tables, and its drivers' devices.
+// What a large kernel takes for itself: its code, its debugging tables, and its drivers' devices.
+// With syzbot's options, that is some three times what it loads.
 static unsigned own_memory_mib(const struct kernel *kernel)
 {
-	struct stat image = { 0 };
+	g_autoptr(GMappedFile) file = g_mapped_file_new(kernel->image, false, NULL);
+	g_autoptr(GBytes) image = file ? g_mapped_file_get_bytes(file) : g_bytes_new(NULL, 0);
 
-	stat(kernel->image, &image);
-	return (image.st_size >> 20) / LARGE_IMAGE_MIB * MEMORY_A_LARGE_IMAGE_MIB;
+	return (binary_loaded_size(image) >> 20) / LARGE_IMAGE_MIB * MEMORY_A_LARGE_IMAGE_MIB;
 }
 
 // What the kernel's config asks for, and then what the user does.
