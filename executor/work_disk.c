@@ -36,7 +36,12 @@ static int attach(int image, char *device, size_t size)
 		close(loop);
 	}
 	close(control);
-	return loop;
+
+	// Without BLK_DEV_WRITE_MOUNTED, a device that is open for writing cannot be mounted.
+	int reader = loop >= 0 ? open(device, O_RDONLY | O_CLOEXEC) : -1;
+
+	close(loop);
+	return reader;
 }
 
 void work_disk_mount(void)

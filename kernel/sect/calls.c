@@ -251,6 +251,14 @@ static void note_mapping(const struct sect_call *call, unsigned long start)
 		add_mapping(&own_memory, start, PMD_SIZE);
 }
 
+static void count_reaped(struct sect_task *task)
+{
+	u32 iterations = max_t(u32, sect_run.scope.first_iteration, PROBE_ITERATIONS);
+
+	if (++task->reaped == task->children && task->reaped >= task->commands + iterations)
+		sect_run_stop(SECT_END_LOOP_SEEN);
+}
+
 void sect_syscall_end(void)
 {
 	struct sect_context *context = sect_participant(current);
@@ -278,11 +286,8 @@ void sect_syscall_end(void)
 	else if (call->nr == __NR_execve && !result)
 		context->starting = true;
 	context->traced &= sect_run.scope.flags & SECT_SCOPE_WIDE && !context->starting;
-	if (sect_run.scope.flags & SECT_SCOPE_PROBE && call->nr == __NR_wait4 && result > 0 &&
-	    ++sect_task(current)->reaped >=
-		    max_t(u32, sect_run.scope.first_iteration, PROBE_ITERATIONS) &&
-	    sect_task(current)->children == sect_task(current)->reaped)
-		sect_run_stop(SECT_END_LOOP_SEEN);
+	if (sect_run.scope.flags & SECT_SCOPE_PROBE && call->nr == __NR_wait4 && result > 0)
+		count_reaped(sect_task(current));
 	sect_leave(flags);
 }
 

@@ -13,6 +13,7 @@
 #define ROOT_SEED 0x726f6f74
 #define WORK_SEED 0x776f726b
 #define SETTLE_MS 3000
+#define LOOP_SLACK_MS 50
 #define LOOPS ARRAY_SIZE(sect_run.scope.loops)
 
 static_assert(sizeof(struct sect_task) <= sizeof_field(struct task_struct, sect));
@@ -114,11 +115,17 @@ static void on_new_task(void *data, struct task_struct *task, u64 clone_flags)
 	u32 ordinal = parent->children++;
 
 	sect_program_tasks++;
+	parent->commands += sect_run.scope.flags & SECT_SCOPE_COMMANDS && clone_flags & CLONE_VFORK;
 	sect_task(task)->name = sect_mix(parent->name, ordinal);
 	if (context) {
 		add_child(context, task, ordinal, clone_flags);
 	} else if (loop >= 0 && sect_run.open) {
 		add_root(task, loop);
+		// A loop polls for the end of its iteration, which can cost more than the
+		// iteration.
+		task->timer_slack_ns = task->default_timer_slack_ns =
+			current->default_timer_slack_ns;
+		current->timer_slack_ns = LOOP_SLACK_MS * NSEC_PER_MSEC;
 		parent->dsq = 0;
 		sect_run.loops_started |= BIT(loop);
 		sect_run.loops_waiting &= ~BIT(loop);

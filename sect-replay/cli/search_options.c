@@ -161,6 +161,7 @@ struct sr_error *search_options_check(struct search_options *options)
 	search->scope_flags =
 		(marked ? SECT_SCOPE_MARKED : 0) | (options->wide ? SECT_SCOPE_WIDE : 0);
 	search->two_cpus = cpus == 2;
+	search->draws_on_two = options->cpus && policy != SECT_POLICY_RULES;
 	search->resumable = true;
 	search->resume = options->resume;
 	return parse_fail_on(options->fail_on, &search->scope_flags);

@@ -116,7 +116,7 @@ static struct sr_error *run_once(struct fit *f, struct session *session)
 	g_autofree char *config = NULL;
 	g_autoptr(run) probe = NULL;
 
-	session->scope = scope_for_probe(0);
+	session->scope = scope_for_probe(session->program, 0);
 	do {
 		g_clear_pointer(&probe, run_unref);
 		SR_TRY(session_confirm(session, NULL, &probe));

@@ -28,12 +28,21 @@ void generated_equip(struct program *program, const char *source)
 	program_add_file(program, SECT_WORK_DISK_PATH, GUEST_FILE, 0600, data);
 }
 
-// One answers the kernel's first commands to a fake Bluetooth controller.
-unsigned generated_set_up_threads(const struct program *program)
+static bool source_has(const struct program *program, const char *text)
 {
 	size_t size = 0;
 	const char *source = program->source ? g_bytes_get_data(program->source, &size) : "";
 
-	return g_strstr_len(source, (gssize)size, MARK) &&
-	       g_strstr_len(source, (gssize)size, "\"/dev/vhci\"");
+	return g_strstr_len(source, (gssize)size, text);
+}
+
+bool generated_by_syzkaller(const struct program *program)
+{
+	return program->kind == PROGRAM_SYZ || source_has(program, MARK);
+}
+
+// One answers the kernel's first commands to a fake Bluetooth controller.
+unsigned generated_set_up_threads(const struct program *program)
+{
+	return source_has(program, MARK) && source_has(program, "initialize_vhci(");
 }

@@ -6,5 +6,6 @@
 
 /** If syzkaller wrote @source, give @program what it needs. */
 void generated_equip(struct program *program, const char *source);
+bool generated_by_syzkaller(const struct program *program);
 /** How many threads @program starts and joins in its set-up, as far as that is known. */
 unsigned generated_set_up_threads(const struct program *program);

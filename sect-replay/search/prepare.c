@@ -62,7 +62,7 @@ static struct sr_error *check_state(struct session *session, struct run **baseli
 
 static struct sr_error *take_probe(struct session *session, unsigned flags, struct run **ret)
 {
-	session->scope = scope_for_probe(flags);
+	session->scope = scope_for_probe(session->program, flags);
 	do {
 		g_clear_pointer(ret, run_unref);
 		SR_TRY(session_try(session, NULL, ret));

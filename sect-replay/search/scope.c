@@ -15,10 +15,11 @@
 #define LONG_SET_UP_CALLS 64 // libc and two threads take some 25
 #define LONG_SET_UP_EVENTS 20000 // about as dear as all the rest of a run
 
-struct sect_scope scope_for_probe(unsigned flags)
+struct sect_scope scope_for_probe(const struct program *program, unsigned flags)
 {
 	return (struct sect_scope){
-		.flags = SECT_SCOPE_PROBE | (flags & (SECT_SCOPE_MARKED | SECT_SCOPE_TWO_CPUS)),
+		.flags = SECT_SCOPE_PROBE | (flags & (SECT_SCOPE_MARKED | SECT_SCOPE_TWO_CPUS)) |
+			 (generated_by_syzkaller(program) ? SECT_SCOPE_COMMANDS : 0),
 		.max_calls = FIRST_PROBE_CALLS,
 	};
 }
@@ -65,7 +66,7 @@ bool scope_probe_more_iterations(struct sect_scope *scope, const struct scopes *
 {
 	// syzkaller's loops run one program, and so do those that come in several copies.
 	if (probe->end != SECT_END_LOOP_SEEN || !scopes->one.loops[0] || scopes->one.spawner ||
-	    program->kind == PROGRAM_SYZ)
+	    generated_by_syzkaller(program))
 		return false;
 	scope->first_iteration = LOOP_PROBE_ITERATIONS;
 	scope->max_calls = probe->n_calls + SHORT_PROBE_CALLS / 2;

@@ -11,7 +11,7 @@ struct scopes {
 };
 
 /** The scope of the untraced run, with @flags added. */
-struct sect_scope scope_for_probe(unsigned flags);
+struct sect_scope scope_for_probe(const struct program *program, unsigned flags);
 /** If @probe ended too soon to tell set-up from an endless loop, lengthen it and return true. */
 bool scope_lengthen_probe(struct sect_scope *scope, const struct run *probe);
 /** The scopes that @probe, a run in scope_for_probe(@flags), suggests. */

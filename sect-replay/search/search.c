@@ -304,7 +304,7 @@ static struct sr_error *prepare(struct search *search, struct scopes *scopes, st
 
 	SR_TRY(prepare_search(search->session, &opts, scopes, baseline, &search->obstacles));
 	if (!opts.two_cpus || !session_has_second_cpu(search->session) || opts.keep_scope ||
-	    opts.policy == SECT_POLICY_NONE || !wants_second_cpu(*baseline))
+	    opts.policy == SECT_POLICY_NONE || !(opts.draws_on_two || wants_second_cpu(*baseline)))
 		return NULL;
 	opts.scope_flags |= SECT_SCOPE_TWO_CPUS;
 	g_clear_pointer(baseline, run_unref);

@@ -28,6 +28,7 @@ struct search_opts {
 	bool keep_going; // count failures, rather than stop at the first
 	unsigned bound; // the preemptions that must be exhausted for a clean verdict; 0 for one
 	bool two_cpus; // freeze a CPU where a conflict calls for that
+	bool draws_on_two; // with @two_cpus, a random policy has both CPUs in every run
 	bool resumable; // keep the state of a search that ends unfinished
 	bool resume; // and go on from such a state
 	bool limit_preemptions; // try no schedule with more than:

@@ -80,7 +80,7 @@ static void test_copies_of_a_forking_loop(void **state)
 static void test_copies_that_loop_without_forking(void **state)
 {
 	g_autoptr(run) probe = probe_new(SECT_END_CALL_BUDGET);
-	struct sect_scope scope = scope_for_probe(0);
+	struct sect_scope scope = scope_for_probe(&any_program, 0);
 	unsigned workers[COPIES];
 
 	for (unsigned i = 0; i < COPIES; i++)
@@ -187,7 +187,7 @@ static void test_a_long_set_up(void **state)
 {
 	g_autoptr(run) probe = probe_new(SECT_END_CALL_BUDGET);
 	g_autoptr(run) cut = probe_new(SECT_END_CALL_BUDGET);
-	struct sect_scope scope = scope_for_probe(0);
+	struct sect_scope scope = scope_for_probe(&any_program, 0);
 
 	for (unsigned i = 0; i < 1000; i++)
 		call(probe, 0, SYS_sendto);
