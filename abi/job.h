@@ -33,8 +33,8 @@ enum sect_scope_flags {
 	// The process @loops[0] is no loop. A run is all that it does from its child number
 	// @first_iteration on.
 	SECT_SCOPE_ONCE = 1 << 6,
-	// In a probe run, children from vfork() are the set-up's commands, and do not count.
-	SECT_SCOPE_COMMANDS = 1 << 7,
+	// In a probe run, threads and children from vfork() help with the set-up, and do not count.
+	SECT_SCOPE_HELPERS = 1 << 7,
 };
 
 // The rest of a scope's flags are two slots. Each is 0, or one more than the number of a system

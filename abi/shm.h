@@ -20,7 +20,7 @@
 #define SECT_PAUSE_PORT 0x505 // pvpanic, which stops the guest at an exact instruction
 
 #define SECT_MAX_EVENTS (2U << 20)
-#define SECT_MAX_STACKS (1U << 16)
+#define SECT_MAX_STACKS (1U << 18)
 #define SECT_MAX_CALLS (1U << 16)
 #define SECT_MAX_SWITCHES (1U << 17)
 #define SECT_TEXT_BYTES (1U << 20)

@@ -10,10 +10,14 @@
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "executor/executor.h"
 #include "executor/work_disk.h"
+
+#define USB_MAJOR 180
+#define USB_NODES 16
 
 #define WORK_FOLDER "/sect/work"
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -86,6 +90,17 @@ static void link_devices(const char *kind)
 		closedir(numbers);
 }
 
+// Nothing makes links for a device that is plugged in during a run, so these stand ready.
+static void add_usb_nodes(void)
+{
+	char path[32];
+
+	for (int minor = 0; minor < USB_NODES; minor++) {
+		snprintf(path, sizeof(path), "/dev/char/%d:%d", USB_MAJOR, minor);
+		mknod(path, S_IFCHR | 0600, makedev(USB_MAJOR, minor));
+	}
+}
+
 static void bring_loopback_up(void)
 {
 	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
@@ -112,6 +127,7 @@ void system_set_up(void)
 	}
 	link_devices("char");
 	link_devices("block");
+	add_usb_nodes();
 	bring_loopback_up();
 	for (size_t i = 0; i < COUNT(settings); i++) {
 		int fd = open(settings[i].path, O_WRONLY);

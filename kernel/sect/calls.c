@@ -255,7 +255,7 @@ static void count_reaped(struct sect_task *task)
 {
 	u32 iterations = max_t(u32, sect_run.scope.first_iteration, PROBE_ITERATIONS);
 
-	if (++task->reaped == task->children && task->reaped >= task->commands + iterations)
+	if (++task->reaped == task->children && task->reaped >= task->helpers + iterations)
 		sect_run_stop(SECT_END_LOOP_SEEN);
 }
 

@@ -7,7 +7,7 @@
 
 #include "state.h"
 
-#define VISIT_SLOTS (1 << 16)
+#define VISIT_SLOTS (1 << 18) // to probe a USB device takes over 60,000
 #define VISIT_PROBES 256
 #define STACK_SLOTS (2 * SECT_MAX_STACKS)
 #define CALL_SLOTS 512
@@ -21,7 +21,7 @@ static struct visit {
 } visits[VISIT_SLOTS];
 
 // A slot is in use if the stack that it names points back at it.
-static u16 stack_in_slot[STACK_SLOTS];
+static u32 stack_in_slot[STACK_SLOTS];
 static u32 slot_of_stack[SECT_MAX_STACKS];
 static u16 occurrences[SECT_MAX_THREADS][CALL_SLOTS];
 static u32 call_serial;

@@ -47,7 +47,7 @@ struct sect_task {
 	u64 name; // of a task of the program, whether or not it takes part in the run
 	u32 children;
 	u16 reaped;
-	u16 commands; // of its children; see SECT_SCOPE_COMMANDS
+	u16 helpers; // of its children; see SECT_SCOPE_HELPERS
 	u16 untraced; // the depth of scopes that have no points; also the recursion guard
 	bool serves_program; // a kernel thread that a task of the program has woken
 #ifndef CONFIG_SCHED_CLASS_EXT

@@ -115,7 +115,10 @@ static void on_new_task(void *data, struct task_struct *task, u64 clone_flags)
 	u32 ordinal = parent->children++;
 
 	sect_program_tasks++;
-	parent->commands += sect_run.scope.flags & SECT_SCOPE_COMMANDS && clone_flags & CLONE_VFORK;
+	if (sect_run.scope.flags & SECT_SCOPE_HELPERS) {
+		parent->helpers += !!(clone_flags & (CLONE_VFORK | CLONE_THREAD));
+		parent->reaped += !!(clone_flags & CLONE_THREAD);
+	}
 	sect_task(task)->name = sect_mix(parent->name, ordinal);
 	if (context) {
 		add_child(context, task, ordinal, clone_flags);

@@ -101,8 +101,10 @@ static void print_anchor(const char *lead, const struct trace_anchor *anchor, co
 		term_print("\n");
 }
 
-static void print_switch(unsigned number, const struct trace_switch *sw)
+// A trace does not say whether a switch on two CPUs falls where preemption is off.
+static void print_switch(unsigned number, const struct trace_switch *sw, bool two_cpus)
 {
+	const char *stopped = two_cpus ? " is preempted or frozen" : " is preempted";
 	g_autofree char *lead = g_strdup_printf("%u.", number);
 	g_autoptr(GString) sequel = g_string_new(NULL);
 
@@ -111,7 +113,7 @@ static void print_switch(unsigned number, const struct trace_switch *sw)
 		return;
 	}
 	if (sw->at.point <= TRACE_LEAVE || sw->at.point == TRACE_SPIN)
-		g_string_append(sequel, sw->preemption ? " is preempted" : " is held back");
+		g_string_append(sequel, sw->preemption ? stopped : " is held back");
 	else
 		g_string_append(sequel, " gives up the CPU");
 	if (sw->hold_ms)
@@ -137,7 +139,8 @@ static void print_trace(const struct trace *trace)
 			count == 1 ? "" : "es", preemptions, plural(preemptions),
 			trace->schedule_bytes);
 	for (unsigned i = 0; i < count; i++)
-		print_switch(i + 1, &g_array_index(trace->switches, struct trace_switch, i));
+		print_switch(i + 1, &g_array_index(trace->switches, struct trace_switch, i),
+			     trace->scope.flags & SECT_SCOPE_TWO_CPUS);
 	if (trace->race[0].thread) {
 		term_print_bold("\nrace (%s):\n",
 				trace->race_confirmed ? "confirmed" : "not confirmed");

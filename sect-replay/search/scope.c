@@ -19,7 +19,7 @@ struct sect_scope scope_for_probe(const struct program *program, unsigned flags)
 {
 	return (struct sect_scope){
 		.flags = SECT_SCOPE_PROBE | (flags & (SECT_SCOPE_MARKED | SECT_SCOPE_TWO_CPUS)) |
-			 (generated_by_syzkaller(program) ? SECT_SCOPE_COMMANDS : 0),
+			 (generated_by_syzkaller(program) ? SECT_SCOPE_HELPERS : 0),
 		.max_calls = FIRST_PROBE_CALLS,
 	};
 }

@@ -64,7 +64,9 @@ struct strategy *strategy_create(struct session *session, const struct search_op
 	new->plan_opts.coverage = coverage;
 	new->plan_opts.targets = targets;
 	new->plan = plan_create(&new->plan_opts);
-	coverage->has_two_cpus = new->plan_opts.two_cpus && opts->policy == SECT_POLICY_RULES;
+	coverage->has_two_cpus = opts->policy == SECT_POLICY_RULES
+					 ? new->plan_opts.two_cpus
+					 : scopes->one.flags & SECT_SCOPE_TWO_CPUS;
 	return new;
 }
 

@@ -8,6 +8,14 @@ load planted
 
 @test "cpus: a race under two different spinlocks is found, and replays exactly" {
 	replays_exactly "$(trace_of tty-set-pgrp)" 3
+	run -0 "$SECT" show "$(trace_of tty-set-pgrp)"
+	assert_has "$output" "in ioctl is preempted or frozen"
+}
+
+@test "cpus: a random policy freezes CPUs if it is given two" {
+	sect_json 1 record "$EXAMPLES/tty-set-pgrp/repro.c" --kernel "$(test_kernel)" "${JOBS[@]}" \
+		--policy pos --cpus 2 --runs 200 --no-minimize -o drawn.sect
+	assert_json '.repeats and (.title | contains("use-after-free"))'
 }
 
 @test "cpus: gdb shows the frozen thread, and goes back to the other CPU" {

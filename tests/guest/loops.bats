@@ -27,3 +27,8 @@ finds_exactly() {
 	sect_json 0 explain found.sect
 	assert_json '.races[0] | .confirmed and (.object | test("key[.]"))'
 }
+
+@test "the threads and commands of a generated set-up are not taken for its loop" {
+	finds_exactly "$PROGRAMS/helped-loop.c" 15
+	assert_has "$RECORDED" "one iteration of the program's loop"
+}
