@@ -12,11 +12,15 @@ from pathlib import Path
 from search import PUBLISHED, SECT, TOP, geomean, sect
 
 
+def config_options(folder: Path) -> list[str]:
+    return [f"--config={config}" for config in sorted(folder.glob("*/config"))]
+
+
 def kernel_for(folder: Path) -> str:
     """The id of the kernel with every bug of the folder's races."""
     command = [str(TOP / "scripts/test-kernel.sh")]
     if folder != TOP / "examples":
-        command = [SECT, "kernel", "build"]
+        command = [SECT, "kernel", "build", *config_options(folder)]
         for patch in sorted(folder.glob("*/undo.patch")):
             command += ["--patch", str(patch)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
@@ -44,6 +48,7 @@ def without_bug(race: Path) -> str:
     """The search has no budget, which it would use up, and gets Ctrl-C after a minute."""
     command = ["timeout", "-s", "INT", "60", SECT, "record", str(race / "repro.c"), "--json",
                "--no-minimize", "-o", "race.sect", *disk_options(race, Path())]
+    command += config_options(race.parent) if (race / "config").exists() else []
     fixed = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
     return f"{fixed['verdict']} after {fixed['runs']} runs, {fixed['schedules_left']} left"
 

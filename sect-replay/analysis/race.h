@@ -17,7 +17,7 @@ struct race {
 	// A run that had the two in the other order, and was otherwise as near as possible, did
 	// not fail; and if one is a read, it is not known to have got the same value there.
 	bool confirmed;
-	bool superseded; // by an earlier check in the same function, which tells the same story
+	bool superseded; // by an earlier check in the same function, or by the free itself
 	enum race_effect effect;
 	uint32_t witness;
 };

@@ -217,7 +217,7 @@ static struct sr_error *find_suspects(struct blame *blame, GArray *suspects)
 			SR_TRY(slide(blame, &window, true, suspects));
 		tried += blame->runs > runs;
 	}
-	return has_confirmed(blame, suspects, true) ? NULL : chain_try_free(blame, suspects);
+	return chain_try_free(blame, suspects);
 }
 
 // With nothing better to go on: the last pair that the failing thread's last access is part of.

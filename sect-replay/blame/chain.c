@@ -181,24 +181,48 @@ static struct sr_error *try_late_write(struct blame *blame, const struct sect_ev
 	return cut == NO_EVENT ? NULL : try_waiting(blame, cut, &race, suspects);
 }
 
+// Whether a confirmed race is on the object that @release frees, or on the pointer to it.
+static bool explains_free(const struct blame *blame, const GArray *suspects,
+			  const struct sect_event *fault, const struct sect_event *release)
+{
+	const struct sect_event *source = history_source(blame->run, fault);
+
+	array_each(const struct suspect, suspect, suspects) {
+		const struct sect_event *side = &blame->run->events[suspect->race.first];
+
+		if (suspect->race.confirmed && !shares_lock(blame, &suspect->race) &&
+		    (side->addr - release->addr < release->size ||
+		     (source && side->addr == source->addr)))
+			return true;
+	}
+	return false;
+}
+
 struct sr_error *chain_try_free(struct blame *blame, GArray *suspects)
 {
 	const struct run *run = blame->run;
 	const struct sect_event *fault = run_faulting_access(run);
 	const struct sect_event *release = fault ? event_release(run, fault) : NULL;
 
-	if (!release || release > fault || release->thread == fault->thread)
+	if (!release || release > fault || release->thread == fault->thread ||
+	    explains_free(blame, suspects, fault, release))
 		return NULL;
 
 	const struct race race = { release - run->events, fault - run->events };
+	unsigned earlier = suspects->len;
 
 	for (uint32_t i = race.first + 1; i--;) {
 		const struct sect_event *event = &run->events[i];
 
 		if (events_share_call(event, release) && event_is_switchable(event) &&
-		    !locksets_at(blame->locks, i) && !(event->flags & SECT_ATOMIC))
-			return try_waiting(blame, i, &race, suspects);
+		    !locksets_at(blame->locks, i) && !(event->flags & SECT_ATOMIC)) {
+			SR_TRY(try_waiting(blame, i, &race, suspects));
+			break;
+		}
 	}
+	// Where threads sleep often, a change to almost any order takes the failure away.
+	for (unsigned i = 0; i < earlier && suspects->len > earlier; i++)
+		g_array_index(suspects, struct suspect, i).race.superseded = true;
 	return NULL;
 }
 

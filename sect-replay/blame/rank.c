@@ -6,6 +6,7 @@
 // as it is meant to, so that race goes last.
 #include "blame/rank.h"
 
+#include "analysis/describe.h"
 #include "analysis/history.h"
 #include "analysis/marking.h"
 #include "analysis/subject.h"
@@ -134,6 +135,20 @@ static bool is_bare_write(const struct blame *blame, uint32_t index)
 	return blame->run->events[index].kind == SECT_WRITE && !locksets_at(blame->locks, index);
 }
 
+// A stack slot that another call uses again only shows that the first call has returned.
+static bool reuses_stack(const struct blame *blame, const struct race *race)
+{
+	const struct sect_event *first = &blame->run->events[race->first];
+
+	if (!event_is_on_a_stack(blame->run, first))
+		return false;
+
+	g_autofree char *object = describe_shared(blame->session->symtab, blame->run, first,
+						  &blame->run->events[race->second]);
+
+	return !object;
+}
+
 // These kinds of bug are a chain of races, and the diagnosis tells at which the chain begins.
 static bool is_diagnosed(const struct race *race, const GArray *diagnoses)
 {
@@ -158,6 +173,7 @@ static unsigned priority_of(const struct blame *blame, const struct suspect *sus
 		is_diagnosed(race, diagnoses),
 		!race->superseded,
 		!is_meant_to_happen(blame, race, suspects),
+		!reuses_stack(blame, race),
 		!opens_path(blame->run, race),
 		!shares_lock(blame, race),
 		blame->run->events[race->second].kind != SECT_FREE &&

@@ -188,6 +188,21 @@ static struct trace_anchor keep_anchor(struct finder *finder, uint32_t event)
 	return anchor_copy(&anchor, finder->trace->strings);
 }
 
+// The other thread may only wait for a lock in the window, and make its racing access afterwards.
+static struct window_edge race_after(struct finder *finder, const struct parking *parking)
+{
+	array_each(const struct race, race, finder->races) {
+		bool leads = is_own(finder, parking, race->first);
+		uint32_t own = leads ? race->first : race->second;
+
+		if (race->confirmed && is_own(finder, parking, own) && own >= parking->resumed)
+			return (struct window_edge){ keep_anchor(finder, own),
+						     keep_anchor(finder, leads ? race->second
+									       : race->first) };
+	}
+	return (struct window_edge){ 0 };
+}
+
 static struct sr_error *find_window(struct finder *finder, const struct trace_switch *recorded,
 				    struct race_window *window)
 {
@@ -206,6 +221,8 @@ static struct sr_error *find_window(struct finder *finder, const struct trace_sw
 			edge->first != NO_EVENT && event_is_switchable(&run->events[edge->first]),
 		};
 	}
+	if (!window->edges[EDGE_OPEN].partner.thread && !window->edges[EDGE_CLOSE].partner.thread)
+		window->race = race_after(finder, &parking);
 	// The other thread may have crashed before this one could go on.
 	if (!window->edges[EDGE_CLOSE].access.thread)
 		window->edges[EDGE_CLOSE] =

@@ -199,10 +199,16 @@ static const char *weigh_race(const struct evidence *evidence, const struct repl
 	return NULL;
 }
 
+static const struct window_edge *edge_with_partner(const struct race_window *window)
+{
+	if (window->race.partner.thread)
+		return &window->race;
+	return &window->edges[window->edges[EDGE_OPEN].partner.thread ? EDGE_OPEN : EDGE_CLOSE];
+}
+
 static char *lock_text(const struct race_window *window, const struct window_evidence *seen)
 {
-	const struct window_edge *edge =
-		&window->edges[window->edges[EDGE_OPEN].partner.thread ? EDGE_OPEN : EDGE_CLOSE];
+	const struct window_edge *edge = edge_with_partner(window);
 	g_autofree char *own = anchor_format_call(&edge->access);
 	g_autofree char *other = anchor_format_call(&edge->partner);
 
@@ -213,8 +219,7 @@ static char *lock_text(const struct race_window *window, const struct window_evi
 
 static char *wait_text(const struct race_window *window, const struct window_evidence *seen)
 {
-	const struct window_edge *edge =
-		&window->edges[window->edges[EDGE_OPEN].partner.thread ? EDGE_OPEN : EDGE_CLOSE];
+	const struct window_edge *edge = edge_with_partner(window);
 	g_autofree char *own = anchor_format_call(&edge->access);
 	g_autofree char *other = anchor_format_call(&edge->partner);
 

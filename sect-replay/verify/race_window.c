@@ -180,6 +180,23 @@ static const struct sect_event *common_lock(const struct sighting *seen)
 	return NULL;
 }
 
+// The lock that is held from the window's start to the racing access, and by the other side too.
+static const struct sect_event *lock_up_to_race(const struct sighting *seen,
+						struct anchor_index *index)
+{
+	const struct sect_event *own =
+		find_event(index, &seen->window->race.access, position(seen->run, seen->first));
+	const struct sect_event *partner = find_event(index, &seen->window->race.partner, 0);
+
+	if (!own || !partner || !same_bytes(own, partner))
+		return NULL;
+	for (const struct held_lock *held = held_at(seen, seen->first); held; held = held->next)
+		if (holds(held_at(seen, own), held->acquired) &&
+		    locks_in_common(&(struct held_lock){ held->acquired }, held_at(seen, partner)))
+			return held->acquired;
+	return NULL;
+}
+
 static bool is_atomic(const struct sighting *seen)
 {
 	const struct sect_event *close = seen->place.edges[EDGE_CLOSE];
@@ -375,7 +392,7 @@ void race_window_observe(const struct race_window *window, struct symtab *st,
 	seen.locks = locks;
 	evidence->touched = true;
 
-	const struct sect_event *lock = common_lock(&seen);
+	const struct sect_event *lock = common_lock(&seen) ?: lock_up_to_race(&seen, index);
 
 	if (lock && !evidence->lock)
 		evidence->lock = describe_lock(st, run, lock);

@@ -30,6 +30,8 @@ struct window_edge {
 struct race_window {
 	unsigned switch_index; // in the trace
 	struct window_edge edges[EDGES];
+	// If neither edge has a partner: the thread's later part in the race, and the other side.
+	struct window_edge race;
 };
 
 /**

@@ -123,3 +123,31 @@ is_told_as() {
 	finds rollover-stats use-after-free 2
 	finds tiocgetd-ldisc use-after-free 1
 }
+
+# is_fixed [OPTION...], on the kernel without the bug
+is_fixed() {
+	sect_json 0 verify race.sect --kernel "$("$SECT" kernel build "$@")" --runs 30
+}
+
+@test "two CPUs: a softirq takes a reference that is gone, and a waker reads a stack that is gone" {
+	finds igmp-query-leave 'refcount bug in igmp_rcv' 1
+	blames 'in_device.mc_list$'
+	is_fixed
+	finds mq-receive-stack 'in wake_q_add_safe' 1
+	blames 'ext_wait_queue.state$'
+	is_fixed
+}
+
+@test "two CPUs: both sides in a softirq, or with bottom halves off" {
+	local options=()
+	RACES=$RACES/configured
+	cat "$RACES"/*/config >both.config
+	options=(--config both.config)
+	finds isotp-frames 'out-of-bounds Write in isotp_rcv' 1 "${options[@]}"
+	blames 'isotp_sock.rx.len$'
+	is_fixed "${options[@]}"
+	finds sctp-reuseport 'in reuseport_add_sock' 1 "${options[@]}"
+	blames 'sock.sk_reuseport_cb$'
+	is_fixed "${options[@]}"
+	assert_json '.reason | contains("sctp_hashbucket.lock")'
+}
