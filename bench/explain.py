@@ -18,7 +18,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from races import disk_options
+from races import config_options, disk_options, fixed_options
 
 TOP = Path(__file__).resolve().parent.parent
 SECT = os.environ.get("SECT", str(TOP / "build/sect-replay"))
@@ -73,7 +73,7 @@ def score(story: Json, words: set[str], functions: set[str],
 
 def record(race: Path, trace: Path, runs: str) -> bool:
     options = [f"--patch={patch}" for patch in sorted(race.parent.glob("*/undo.patch"))]
-    options += [f"--config={config}" for config in sorted(race.parent.glob("*/config"))]
+    options += config_options(race.parent)
     options += disk_options(race, trace.parent)
     if not trace.exists() and runs != "0":
         found = trace.with_suffix(".new")
@@ -90,7 +90,6 @@ def main() -> None:
     parser.add_argument("--verify-runs", default="400", help="of the search in each verify")
     parser.add_argument("races", nargs="*", help="their names; the default is all")
     args = parser.parse_args()
-    configs = [f"--config={c}" for c in TOP.glob("examples/*/config")]
     source = Path(sect("kernel", "build")["source_dir"])
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch:
@@ -107,8 +106,7 @@ def main() -> None:
             counts[hit] += 1
             print(f"{race.name:22} {hit:9} {named}", flush=True)
             if args.verify:
-                needed = configs if (race / "config").exists() else []
-                fixed = sect("kernel", "build", *needed)["id"]
+                fixed = sect("kernel", "build", *fixed_options(race))["id"]
                 verdict = sect("verify", trace, "--kernel", fixed, "--runs", args.verify_runs,
                                "-o", Path(scratch) / "again")
                 counts[verdict.get("outcome", "error")] += 1

@@ -13,7 +13,14 @@ from search import PUBLISHED, SECT, TOP, geomean, sect
 
 
 def config_options(folder: Path) -> list[str]:
-    return [f"--config={config}" for config in sorted(folder.glob("*/config"))]
+    """A folder of races has at most one config: its own, or that of one race."""
+    return [f"--config={config}" for config in [*folder.glob("config"), *folder.glob("*/config")]]
+
+
+def fixed_options(race: Path) -> list[str]:
+    """What the kernel without the bug needs."""
+    needs_config = (race / "config").exists() or (race.parent / "config").exists()
+    return config_options(race.parent) if needs_config else []
 
 
 def kernel_for(folder: Path) -> str:
@@ -47,8 +54,8 @@ def runs_to_failure(race: Path, kernel: str, budget: int, *options: str) -> int:
 def without_bug(race: Path) -> str:
     """The search has no budget, which it would use up, and gets Ctrl-C after a minute."""
     command = ["timeout", "-s", "INT", "60", SECT, "record", str(race / "repro.c"), "--json",
-               "--no-minimize", "-o", "race.sect", *disk_options(race, Path())]
-    command += config_options(race.parent) if (race / "config").exists() else []
+               "--no-minimize", "-o", "race.sect", *disk_options(race, Path()),
+               *fixed_options(race)]
     fixed = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
     return f"{fixed['verdict']} after {fixed['runs']} runs, {fixed['schedules_left']} left"
 

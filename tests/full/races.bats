@@ -139,10 +139,8 @@ is_fixed() {
 }
 
 @test "two CPUs: both sides in a softirq, or with bottom halves off" {
-	local options=()
 	RACES=$RACES/configured
-	cat "$RACES"/*/config >both.config
-	options=(--config both.config)
+	local options=(--config "$RACES/config")
 	finds isotp-frames 'out-of-bounds Write in isotp_rcv' 1 "${options[@]}"
 	blames 'isotp_sock.rx.len$'
 	is_fixed "${options[@]}"
