@@ -20,6 +20,8 @@ TOP = Path(__file__).resolve().parent.parent
 SECT = os.environ.get("SECT", str(TOP / "build/sect-replay"))
 PAUSE_SECONDS = 1  # between commands, as a person leaves
 STEPS = 10
+SELECT_HELD_THREAD = ("python next(thread for thread in gdb.selected_inferior().threads() "
+                      "if thread.details in ('frozen', 'parked')).switch()")
 
 
 class Case(NamedTuple):
@@ -33,7 +35,7 @@ CASES = (
     Case("reverse-stepi", 1, ["sect race first"], ["reverse-stepi"] * STEPS),
     Case("reverse-step", 1, ["sect race second"], ["reverse-step"] * STEPS),
     Case("reverse-next", 1, ["sect crash"], ["reverse-next"] * STEPS),
-    Case("across-a-switch", 1, ["sect race second", "sect prev-switch"], ["reverse-step"] * 3),
+    Case("across-a-switch", 1, ["sect crash", SELECT_HELD_THREAD], ["reverse-step"]),
     Case("next", 1, ["sect race first"], ["next"] * 3),
     Case("reverse-continue", 5, ["sect start", "break *$pc", "sect crash"], ["reverse-continue"]),
 )

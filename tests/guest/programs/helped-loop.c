@@ -21,7 +21,8 @@ int main(int argc, char **argv)
 	pthread_create(&helper, NULL, help, NULL);
 	pthread_join(helper, NULL);
 	for (int i = 0; i < 4; i++) {
-		posix_spawn(&child, "/proc/self/exe", NULL, NULL, (char *[]){ "a", "b", NULL }, NULL);
+		posix_spawn(&child, "/proc/self/exe", NULL, NULL, (char *[]){ "a", "b", NULL },
+			    NULL);
 		wait(NULL);
 	}
 	for (;;) {
