@@ -42,14 +42,19 @@ static void append_rest(struct run *run, const struct sect_event *parked, const 
 	// The sleep that it was in is not the end of it.
 	if (parked->kind == SECT_BLOCK)
 		begin = thread_next_event(other, other->events[begin].thread, begin + 1);
-	for (end = begin;
-	     end < limit && events_share_call(&other->events[end], &other->events[begin]);)
+	// An interrupt may land anywhere in it, and is no switch.
+	for (end = begin; end < limit &&
+			  (events_share_call(&other->events[end], &other->events[begin]) ||
+			   other->threads[other->events[end].thread].kind >= SECT_THREAD_SOFTIRQ);)
 		end++;
 	run->events = g_renew(struct sect_event, run->events, run->n_events + end - begin);
 	run->stacks = g_renew(struct sect_stack, run->stacks, run->n_stacks + other->n_stacks);
 	memcpy(&run->stacks[run->n_stacks], other->stacks,
 	       other->n_stacks * sizeof(*other->stacks));
 	for (size_t i = begin; i < end; i++) {
+		if (!events_share_call(&other->events[i], &other->events[begin]))
+			continue;
+
 		struct sect_event *event = &run->events[run->n_events++];
 
 		*event = other->events[i];
