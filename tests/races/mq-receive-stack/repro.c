@@ -4,8 +4,8 @@
 #include <err.h>
 #include <fcntl.h>
 #include <mqueue.h>
+#include <poll.h>
 #include <pthread.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -19,7 +19,7 @@ static void *receive(void *unused)
 	clock_gettime(CLOCK_REALTIME, &deadline);
 	deadline.tv_sec++;
 	mq_timedreceive(queue, message, sizeof(message), NULL, &deadline);
-	stat("/", &(struct stat){ 0 });
+	poll(NULL, 0, 3000); // its large frame stays over the old one
 	return NULL;
 }
 
