@@ -43,9 +43,9 @@ static void append_rest(struct run *run, const struct sect_event *parked, const 
 	if (parked->kind == SECT_BLOCK)
 		begin = thread_next_event(other, other->events[begin].thread, begin + 1);
 	// An interrupt may land anywhere in it, and is no switch.
-	for (end = begin; end < limit &&
-			  (events_share_call(&other->events[end], &other->events[begin]) ||
-			   other->threads[other->events[end].thread].kind >= SECT_THREAD_SOFTIRQ);)
+	for (end = begin;
+	     end < limit && (events_share_call(&other->events[end], &other->events[begin]) ||
+			     thread_is_interrupt(&other->threads[other->events[end].thread]));)
 		end++;
 	run->events = g_renew(struct sect_event, run->events, run->n_events + end - begin);
 	run->stacks = g_renew(struct sect_stack, run->stacks, run->n_stacks + other->n_stacks);

@@ -116,3 +116,8 @@ static inline bool switch_is_freeze(const struct sect_switch *sw)
 {
 	return sw->reason == SECT_SWITCH_PREEMPT && sw->at.flags & SECT_ATOMIC;
 }
+
+static inline bool thread_is_interrupt(const struct sect_thread *thread)
+{
+	return thread->kind == SECT_THREAD_SOFTIRQ || thread->kind == SECT_THREAD_HARDIRQ;
+}

@@ -36,11 +36,6 @@ enum thread_state landmark_thread(const struct run *run, unsigned thread, size_t
 const struct sect_event *landmark_last_event(const struct run *run, unsigned thread,
 					     size_t n_events);
 
-static inline bool thread_is_interrupt(const struct sect_thread *thread)
-{
-	return thread->kind == SECT_THREAD_SOFTIRQ || thread->kind == SECT_THREAD_HARDIRQ;
-}
-
 /** Whether the access @event touches any of @size bytes at @addr. */
 static inline bool event_touches(const struct sect_event *event, uint64_t addr, uint64_t size)
 {
