@@ -13,7 +13,7 @@ find . -name '*.desc' ! -name constants.desc -exec sed -E 's/#.*|"[^"]*"|[$]\w+/
 grep -oE '^let [^=]*|\w+:' "$work/text" | grep -oE '\w+' | sort -u >"$work/defined"
 {
 	for header in stdio fcntl signal time sys/{epoll,inotify,ioctl,mman,msg,sem,shm,socket,timerfd} \
-		net/if netinet/{in,tcp,udp} linux/{if_ether,if_packet,keyctl,rtnetlink,sockios}; do
+		net/if netinet/{in,tcp,udp} linux/{if_ether,if_packet,kd,keyctl,rtnetlink,sockios,tiocl,vt}; do
 		echo "#include <$header.h>"
 	done
 	echo 'int main(void) {'
