@@ -14,6 +14,8 @@
 #define CODE_DATA_BASE 0x200000000000ULL
 #define CODE_DATA_BYTES (16 << 20)
 
+#define CODE_LAST_CLOSED_FD 30 // with CODE_CLOSE_FDS
+
 enum code_flags {
 	CODE_THREADED = 1 << 0,
 	CODE_CLOSE_FDS = 1 << 1,

@@ -24,7 +24,6 @@ static void collect(unsigned index);
 #define BLOCKED_MS 50
 #define PROGRAM_MS 833
 #define STRAGGLER_MS 100
-#define LAST_CLOSED_FD 30
 #define POLICY_EXT 7
 
 static const struct code_header *header;
@@ -135,7 +134,7 @@ static void finish(void)
 		if (!states[i].returned)
 			check_outcome(i, CODE_NEVER);
 	if (header->flags & CODE_CLOSE_FDS)
-		sys(close_range, 3, LAST_CLOSED_FD, 0);
+		sys(close_range, 3, CODE_LAST_CLOSED_FD, 0);
 	sys(exit_group, 0);
 }
 

@@ -96,3 +96,11 @@ void data_race_observe(void *symtab, const struct run *run, char **title)
 	if (data_race_shows(symtab, run, NULL, &race))
 		*title = data_race_title(symtab, run, &race);
 }
+
+void data_race_observe_sought(void *context, const struct run *run, char **title)
+{
+	const struct sought_race *sought = context;
+
+	if (!*title && sought->title && data_race_shows(sought->symtab, run, sought->title, NULL))
+		*title = g_strdup(sought->title);
+}

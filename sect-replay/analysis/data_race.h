@@ -26,3 +26,10 @@ bool data_race_shows(struct symtab *st, const struct run *run, const char *title
 
 /** For search_opts.observe, with the session's symtab as the context: the first one's title. */
 void data_race_observe(void *symtab, const struct run *run, char **title);
+
+struct sought_race {
+	struct symtab *symtab;
+	const char *title; // or NULL, and then no run shows it
+};
+/** The same, with a struct sought_race: its title, if @run shows it and has no other. */
+void data_race_observe_sought(void *sought, const struct run *run, char **title);

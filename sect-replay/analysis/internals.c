@@ -117,6 +117,12 @@ bool event_is_atomic_update(struct internals *internals, const struct sect_event
 	return event->kind == SECT_WRITE && classify(internals, event->pc) & CODE_ATOMIC_UPDATE;
 }
 
+bool event_steps_count(struct internals *internals, const struct sect_event *event)
+{
+	return event->kind == SECT_WRITE &&
+	       classify(internals, event->pc) & (CODE_COUNT | CODE_LOCKREF);
+}
+
 bool event_leaves_high_count(struct internals *internals, const struct sect_event *event)
 {
 	unsigned flags = event->flags & SECT_HAS_VALUE ? classify(internals, event->pc) : 0;

@@ -25,6 +25,9 @@ bool event_is_dispatching(struct internals *internals, const struct sect_event *
 /** Whether @event is an atomic read-modify-write, such as atomic_inc(). */
 bool event_is_atomic_update(struct internals *internals, const struct sect_event *event);
 
+/** Whether @event adds to a count or subtracts from it, atomically. */
+bool event_steps_count(struct internals *internals, const struct sect_event *event);
+
 /** The instruction and its callers: the same for the same code in every run on one kernel. */
 static inline uint64_t event_site(const struct run *run, const struct sect_event *event)
 {

@@ -64,10 +64,11 @@ struct sr_error *campaign_open(const struct fuzz_opts *opts, struct campaign **r
 	c->entries = g_ptr_array_new_with_free_func(corpus_entry_free);
 	c->histories = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	c->seed_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	c->pairs = pairs_new(c->rng, opts->isolation);
 	c->own_pairs = own_pairs_new();
 	for (int i = 0; i < TALLIES; i++)
 		c->tallies[i] = tally_new();
+	c->pairs = pairs_new(&(struct pairs_opts){ opts->isolation, c->tallies[TALLY_LEARNT],
+						   campaign_interest, c });
 	SR_TRY(syz_table_load(opts->descriptions, &c->table));
 	c->generator = generator_create(c->table, opts->calls, c->rng);
 	c->syz_mutate = syz_mutate_find();
@@ -242,6 +243,8 @@ struct sr_error *campaign_start(struct campaign *c, struct kernel *kernel,
 					&c->direction));
 	if (c->direction && campaign_has(c, FUZZ_DIRECTION))
 		c->guide = guide_create(c->direction, c->generator);
+	else
+		c->generator->favours = (struct favours){ sift_yield, c };
 	c->reached = reached_open(c->session->symtab, kernel->id, functions);
 	for (int i = 0; i < TALLIES; i++) {
 		g_autofree char *path = path_in(c, tally_files[i]);

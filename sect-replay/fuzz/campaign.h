@@ -21,6 +21,7 @@ struct corpus_entry {
 
 enum origin {
 	ORIGIN_MADE, // by this campaign or one that it shares with
+	ORIGIN_SCOUT, // it is not kept itself, but cut into a program for each call that shows news
 	ORIGIN_USER,
 	ORIGIN_FOLDER, // kept in an earlier campaign, and so kept whatever it shows now
 };
@@ -33,7 +34,7 @@ struct seed {
 
 enum campaign_tally {
 	TALLY_EDGES,
-	TALLY_KEPT_EDGES, // those of sequential runs
+	TALLY_KEPT_EDGES, // those of kept programs, and the values that they write
 	TALLY_ORDERS,
 	TALLY_LEARNT, // the slots of mutation, and what has been tried and expected
 	TALLIES,
@@ -100,6 +101,9 @@ void campaign_use(struct campaign *c, const struct fuzz_trial *trial);
 /** Run at most as many trials as there are guests, count them in *@counter, and store failures. */
 struct sr_error *campaign_run(struct campaign *c, struct fuzz_trial *trials, unsigned n,
 			      uint64_t *counter);
+/** The earlier run in its guest that prepared the failure which @run of @trial showed, or NULL. */
+struct sr_error *campaign_find_cause(struct campaign *c, const struct fuzz_trial *trial,
+				     const struct run *run, const struct past_run **ret);
 /** A pair_interest, with the campaign as its context: by how near @pc is to the target. */
 double campaign_interest(void *campaign, uint32_t pc);
 /** Show the status, and now and then save the folder. */
@@ -108,7 +112,7 @@ struct sr_error *campaign_tick(struct campaign *c);
 /** corpus.c: queue the programs of the folder and of the options, or only those newly shared. */
 struct sr_error *corpus_read_seeds(struct campaign *c);
 struct sr_error *corpus_read_shared(struct campaign *c);
-void corpus_queue(struct campaign *c, const struct syz_prog *prog);
+void corpus_queue(struct campaign *c, const struct syz_prog *prog, enum origin origin);
 /** The next seed that can be run, or NULL. */
 struct syz_prog *corpus_next_seed(struct campaign *c, enum origin *origin);
 /** Leave what makes @prog one plain sequence of calls that we can run and are allowed to. */
@@ -126,8 +130,22 @@ void corpus_entry_free(void *entry);
 struct sr_error *sequential_step(struct campaign *c);
 struct sr_error *concurrent_step(struct campaign *c);
 struct sr_error *isolation_step(struct campaign *c);
-/** Take the next pair of calls, favouring the target. False if there is none, or no pairing. */
-bool concurrent_take_pair(struct campaign *c, struct pair *ret);
+
+#define MAX_MUTATIONS 3
+
+/** A program of phase one. */
+struct mutant {
+	struct syz_prog *prog;
+	struct program *program;
+	enum origin origin;
+	double parent_distance;
+	uint64_t slots[MAX_MUTATIONS]; // 0 where there is none
+};
+
+/** sift.c: learn from the @run of @candidate, whose program is taken if it is kept. */
+struct sr_error *sift_run(struct campaign *c, struct mutant *candidate, const struct run *run);
+/** For struct favours, with the campaign as the context: how often the call has shown news. */
+double sift_yield(void *campaign, const struct syz_signature *signature);
 
 /** A concurrent program, and what came of it. */
 struct exploration {
@@ -135,7 +153,6 @@ struct exploration {
 	struct program *program;
 	const struct pair *hint; // or NULL
 	struct features features;
-	enum advice advice; // on which it is run
 
 	bool conflicted;
 	unsigned first_orders; // that were new in the run with no gap

@@ -41,6 +41,8 @@ struct syz_prog *combine_prefix(struct call_ref call)
 	struct syz_prog *copy = syz_prog_copy(call.prog);
 
 	g_ptr_array_set_size(copy->calls, call.index + 1);
+	if (call.unneeded)
+		combine_keep(copy, 0, ~call.unneeded);
 	return copy;
 }
 
@@ -63,22 +65,74 @@ static bool are_related(const struct syz_type *a, const struct syz_type *b)
 	return syz_resource_is(a, b) || syz_resource_is(b, a);
 }
 
-// Let the calls from @guest on use an object of those before, in place of one that the last uses.
-static void share_object(struct generator *g, struct syz_prog *prog, unsigned guest)
+struct renaming {
+	const struct syz_value *from, *to;
+};
+
+static void find_name(struct syz_value *value, void *context)
 {
-	g_autoptr(GArray) hosts = results_before(g->table, prog, guest - 1);
-	g_autoptr(GArray) all = results_before(g->table, prog, prog->calls->len - 1);
-	const struct syz_call *first = syz_prog_call(prog, guest - 1);
-	const struct syz_call *second = syz_prog_call(prog, prog->calls->len - 1);
+	const struct syz_value **name = context;
+
+	if (!*name && value->kind == SYZ_POINTER && value->items->len &&
+	    syz_value_item(value, 0)->kind == SYZ_BYTES)
+		*name = syz_value_item(value, 0);
+}
+
+static void rename_value(struct syz_value *value, void *context)
+{
+	const struct renaming *renaming = context;
+
+	if (value->kind != SYZ_BYTES || !g_bytes_equal(value->data, renaming->from->data))
+		return;
+	g_bytes_unref(value->data);
+	value->data = g_bytes_ref(renaming->to->data);
+	value->size = renaming->to->size;
+}
+
+// An object such as a file is also known by the name that it was made with.
+static void share_name(struct syz_prog *prog, unsigned guest, const struct syz_call *from,
+		       const struct syz_call *to)
+{
+	struct renaming renaming = { 0 };
+
+	syz_call_each_value(from, find_name, &renaming.from);
+	syz_call_each_value(to, find_name, &renaming.to);
+	for (unsigned i = guest; renaming.from && renaming.to && i < prog->calls->len; i++)
+		syz_call_each_value(syz_prog_call(prog, i), rename_value, &renaming);
+}
+
+// The results that may stand for the object of @call, with their numbers raised @by so much.
+static GArray *handles_of(const struct syz_table *table, struct call_ref call, unsigned by)
+{
+	g_autoptr(GArray) earlier = results_before(table, call.prog, MAX(call.owner, 1) - 1);
+	GArray *results = results_before(table, call.prog, call.owner ?: call.index);
+
+	g_array_remove_range(results, 0, earlier->len);
+	array_each(struct call_result, result, results)
+		result->number += by;
+	return results;
+}
+
+// Let the calls from @guest on, which end with @second, use the object of @first instead of theirs.
+static void share_object(struct generator *g, struct syz_prog *prog, unsigned guest,
+			 struct call_ref first, struct call_ref second)
+{
+	g_autoptr(GArray) hosts = handles_of(g->table, first, 0);
+	g_autoptr(GArray) owns = handles_of(g->table, second, first.prog->last_result);
+	const struct syz_call *host_call = syz_prog_call(prog, guest - 1);
+	const struct syz_call *last = syz_prog_call(prog, prog->calls->len - 1);
+	bool is_known = first.owner && second.owner;
 	unsigned from = 0, to = 0;
 	double total = 0;
 
-	array_each(struct call_result, own, all) {
-		if (!call_uses(second, own->number))
-			continue;
+	array_each(struct call_result, own, owns) {
+		double weight = call_uses(last, own->number) ? 1 : is_known ? 0.1 : 0;
+
 		array_each(struct call_result, host, hosts) {
-			if (are_related(own->type, host->type) &&
-			    pick_weighted(g->rng, call_uses(first, host->number) ? 3 : 1, &total)) {
+			if (weight && (is_known || are_related(own->type, host->type)) &&
+			    pick_weighted(g->rng,
+					  weight * (call_uses(host_call, host->number) ? 3 : 1),
+					  &total)) {
 				from = own->number;
 				to = host->number;
 			}
@@ -86,6 +140,9 @@ static void share_object(struct generator *g, struct syz_prog *prog, unsigned gu
 	}
 	for (unsigned i = guest; from && i < prog->calls->len; i++)
 		call_redirect(syz_prog_call(prog, i), from, to);
+	if (is_known)
+		share_name(prog, guest, syz_prog_call(second.prog, second.owner - 1),
+			   syz_prog_call(first.prog, first.owner - 1));
 }
 
 void combine_keep(struct syz_prog *prog, unsigned first, uint64_t wanted)
@@ -102,7 +159,8 @@ void combine_keep(struct syz_prog *prog, unsigned first, uint64_t wanted)
 
 struct syz_prog *combine_own(struct call_ref first, struct call_ref second, bool stays)
 {
-	struct syz_prog *prog = combine_prefix(first.index > second.index ? first : second);
+	struct syz_prog *prog =
+		combine_prefix((struct call_ref){ first.prog, MAX(first.index, second.index) });
 
 	move_before_last(prog, MIN(first.index, second.index), stays);
 	return prog;
@@ -112,17 +170,18 @@ struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struc
 {
 	bool stays = percent(g->rng, 25);
 
-	if (combine_are_together(first, second))
+	if (first.prog == second.prog && !first.owner && !second.owner && !first.unneeded)
 		return combine_own(first, second, stays);
 
 	struct syz_prog *prog = combine_prefix(first);
 	g_autoptr(syz_prog) guest = combine_prefix(second);
+	unsigned hosts = prog->calls->len;
 
 	syz_prog_append(prog, guest);
-	share_object(g, prog, first.index + 1);
+	share_object(g, prog, hosts, first, second);
 	if (percent(g->rng, 60))
-		combine_keep(prog, first.index + 1, 0);
-	move_before_last(prog, first.index, stays);
+		combine_keep(prog, hosts, 0);
+	move_before_last(prog, hosts - 1, stays && !first.unneeded);
 	return prog;
 }
 

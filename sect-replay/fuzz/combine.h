@@ -8,14 +8,9 @@
 struct call_ref {
 	const struct syz_prog *prog;
 	unsigned index;
-	uint64_t object; // the address of one that it touched in that program's run, or 0
+	uint64_t unneeded; // a bit for each earlier call that it is known to do without
+	unsigned owner; // one more than the index of the call that made its object, or 0
 };
-
-/** Whether the two touched one object in one program. */
-static inline bool combine_are_together(struct call_ref a, struct call_ref b)
-{
-	return a.prog == b.prog && a.object == b.object;
-}
 
 /** SECT's way: an async copy of the call at @index, put before that at @to. */
 struct duplicate {
@@ -28,8 +23,8 @@ struct syz_prog *combine_duplicates(GRand *rng, const struct syz_prog *prog,
 				    struct duplicate duplicate);
 
 /**
- * A program that sets up for both calls, and ends with @first and then @second. Unless they
- * touched one object in one program, @second is made to work on an object of @first's program.
+ * A program that sets up for both calls, and ends with @first and then @second. Unless all that is
+ * known is that they are of one program, @second is made to work on the object of @first.
  */
 struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struct call_ref second);
 
@@ -42,7 +37,7 @@ struct syz_prog *combine_own(struct call_ref first, struct call_ref second, bool
 /** A copy of @prog in which the last two calls race, and the one at @async (0 or 1) leads. */
 struct syz_prog *combine_race(const struct syz_prog *prog, unsigned async);
 
-/** A copy of the calls of @call's program, up to and with @call. */
+/** A copy of @call, after the calls of its program that it needs. */
 struct syz_prog *combine_prefix(struct call_ref call);
 /**
  * Of the calls from @first on, keep only the last, those with a bit in @wanted, and those whose

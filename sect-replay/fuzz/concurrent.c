@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Phase two: choose calls to race, and make a concurrent program of them for explore.c.
+#include <math.h>
+
 #include "fuzz/campaign.h"
 #include "fuzz/rng.h"
 #include "fuzz/mutate.h"
 
 #define OWN_PERCENT 60 // while there are such pairs
-#define PAIRED_PERCENT 66 // of the rest
+#define PAIRED_PERCENT 85 // of the rest
 #define DUPLICATES_DRAWN 256 // for the predictor to choose among
 
 // The async call of a concurrent program, and the calls that run beside it.
@@ -13,14 +15,7 @@ struct contest {
 	struct call_ref lead, rival;
 	unsigned n_rivals; // @rival and those after it
 	const struct pair *hint; // or NULL
-	bool follows; // the same calls have just been raced with the other in the lead
 };
-
-bool concurrent_take_pair(struct campaign *c, struct pair *ret)
-{
-	return campaign_has(c, FUZZ_PAIRING) &&
-	       pairs_take(c->pairs, c->direction ? campaign_interest : NULL, c, ret);
-}
 
 static uint64_t name_key(struct call_ref call)
 {
@@ -55,7 +50,6 @@ static struct features contest_features(const struct campaign *c, const struct c
 		}
 	}
 	features_add(&features, "paired", !!contest->hint);
-	features_add(&features, "follows", contest->follows);
 	features_add(&features, "one_program", contest->lead.prog == contest->rival.prog);
 	features_add_count(&features, "orders", orders->len);
 	features_add_count(&features, "unseen", unseen);
@@ -85,31 +79,22 @@ static void note_tested(struct campaign *c, const struct contest *contest, unsig
 	tally_add(learnt, KEY('C', lead), shown);
 }
 
-// Takes @made. Sets *@apart if it was skipped, or if its calls touched nothing in common.
+// Takes @made. Sets *@apart if its calls touched nothing in common.
 static struct sr_error *test_program(struct campaign *c, struct syz_prog *made,
 				     const struct contest *contest, bool *apart)
 {
 	g_autoptr(syz_prog) prog = made;
 	g_autofree char *text = syz_prog_print(prog);
+	// At a much higher price, other gaps of the same program are worth a run.
+	uint64_t test = KEY('r', key_of_text(text), ilogb(pairs_price(c->pairs)) / 2);
 
-	// As when a call races with its own copy, whichever leads.
-	if (tally_add(c->tallies[TALLY_LEARNT], KEY('r', key_of_text(text)), 1) &&
-	    !percent(c->rng, 5))
+	if (campaign_is_over(c) ||
+	    (tally_add(c->tallies[TALLY_LEARNT], test, 1) && !percent(c->rng, 5)))
 		return NULL;
 
 	struct exploration e = { prog, NULL, contest->hint, contest_features(c, contest) };
 	g_autoptr(program) lowered = NULL;
 
-	// A pair that is skipped stays in line. Duplicates have been chosen by the predictor.
-	if (campaign_has(c, FUZZ_PREDICTION) && contest->hint && !contest->follows)
-		e.advice = predict_advise(c->predictor,
-
-					  pair_weight(contest->hint, campaign_interest, c) *
-						  predict_orders(c->predictor, &e.features),
-					  c->rng);
-	*apart = e.advice == ADVICE_SKIP;
-	if (*apart || campaign_is_over(c))
-		return NULL;
 	// Only async calls are controlled, so the last has to be one too.
 	syz_prog_call(prog, prog->calls->len - 1)->async |= c->opts->marked;
 
@@ -120,23 +105,39 @@ static struct sr_error *test_program(struct campaign *c, struct syz_prog *made,
 	e.program = lowered;
 	SR_TRY(explore_program(c, &e));
 	note_tested(c, contest, e.first_orders);
-	*apart = !e.conflicted;
+	if (apart)
+		*apart = !e.conflicted;
 	return NULL;
 }
 
-// Takes @made, which ends with the calls @first and @second, and races them with each in the lead.
-static struct sr_error *test_pair(struct campaign *c, struct syz_prog *made,
-				  const struct pair *pair, struct call_ref first,
-				  struct call_ref second)
+static struct sr_error *test_pair(struct campaign *c, const struct pair *pair)
 {
-	g_autoptr(syz_prog) prog = made;
+	g_autoptr(syz_prog) prog = combine_calls(c->generator, pair->lead, pair->rival);
+	unsigned at = prog->calls->len - 1;
+
+	if (pair->is_silent) {
+		g_autoptr(syz_call) lead = g_ptr_array_steal_index(prog->calls, --at);
+
+		mutate_call(c->generator, NULL, prog, &at);
+		g_ptr_array_insert(prog->calls, at, g_steal_pointer(&lead));
+	}
+	return test_program(c, combine_race(prog, 0),
+			    &(struct contest){ pair->lead, pair->rival, 1, pair }, NULL);
+}
+
+// Each of the two leads in turn.
+static struct sr_error *test_own_pair(struct campaign *c, const struct pair *pair)
+{
+	g_autoptr(syz_prog) prog = combine_own(pair->lead, pair->rival, false);
+	const struct pair reverse = { pair->rival, pair->lead, pair->rival_pc, pair->lead_pc };
 	bool apart = false;
 
-	SR_TRY(test_program(c, combine_race(prog, 0), &(struct contest){ first, second, 1, pair },
-			    &apart));
+	SR_TRY(test_program(c, combine_race(prog, 0),
+			    &(struct contest){ pair->lead, pair->rival, 1, pair }, &apart));
 	return apart ? NULL
 		     : test_program(c, combine_race(prog, 1),
-				    &(struct contest){ second, first, 1, pair, true }, &apart);
+				    &(struct contest){ pair->rival, pair->lead, 1, &reverse },
+				    NULL);
 }
 
 static struct contest draw_duplicate(struct campaign *c, const struct syz_prog *prog)
@@ -152,7 +153,6 @@ static struct sr_error *test_duplicate(struct campaign *c)
 {
 	struct contest best = draw_duplicate(c, corpus_pick(c)->prog);
 	double most = 0;
-	bool apart;
 
 	for (unsigned i = 0; campaign_has(c, FUZZ_PREDICTION) && i < DUPLICATES_DRAWN; i++) {
 		struct contest contest = draw_duplicate(c, corpus_draw(c)->prog);
@@ -168,7 +168,7 @@ static struct sr_error *test_duplicate(struct campaign *c)
 		c,
 		combine_duplicates(c->rng, best.lead.prog,
 				   (struct duplicate){ best.lead.index, best.rival.index }),
-		&best, &apart);
+		&best, NULL);
 }
 
 struct sr_error *concurrent_step(struct campaign *c)
@@ -176,21 +176,10 @@ struct sr_error *concurrent_step(struct campaign *c)
 	struct pair pair;
 
 	if (percent(c->rng, OWN_PERCENT) &&
-	    own_pairs_take(c->own_pairs, c->rng, c->direction ? campaign_interest : NULL, c, &pair))
-		return test_pair(c, combine_own(pair.writer, pair.other, false), &pair, pair.writer,
-				 pair.other);
-	if (!percent(c->rng, PAIRED_PERCENT) || !concurrent_take_pair(c, &pair))
-		return test_duplicate(c);
-
-	// A writer's value may be what the object already holds, so it is sometimes changed.
-	bool writer_hosts = !pair.other_needs_set_up && percent(c->rng, 40);
-	struct call_ref host = writer_hosts ? pair.writer : pair.other;
-	struct call_ref guest = writer_hosts ? pair.other : pair.writer;
-	struct syz_prog *prog = combine_calls(c->generator, host, guest);
-	unsigned at = prog->calls->len - 2;
-	bool in_order = !combine_are_together(host, guest) || host.index <= guest.index;
-
-	if (writer_hosts && percent(c->rng, 30))
-		mutate_call(c->generator, NULL, prog, &at);
-	return test_pair(c, prog, &pair, in_order ? host : guest, in_order ? guest : host);
+	    own_pairs_take(c->own_pairs, c->rng, campaign_interest, c, &pair))
+		return test_own_pair(c, &pair);
+	if (campaign_has(c, FUZZ_PAIRING) && percent(c->rng, PAIRED_PERCENT) &&
+	    pairs_take(c->pairs, &pair))
+		return test_pair(c, &pair);
+	return test_duplicate(c);
 }

@@ -65,12 +65,13 @@ struct sr_error *corpus_read_seeds(struct campaign *c)
 	return corpus_read_shared(c);
 }
 
-void corpus_queue(struct campaign *c, const struct syz_prog *prog)
+void corpus_queue(struct campaign *c, const struct syz_prog *prog, enum origin origin)
 {
 	char *text = syz_prog_print(prog);
 	g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
 
-	take_seed(c, "a concurrent program", bytes);
+	take_seed(c, "a program of the campaign", bytes);
+	((struct seed *)g_queue_peek_tail(&c->seeds))->origin = origin;
 }
 
 void corpus_make_sequential(struct campaign *c, struct syz_prog *prog)

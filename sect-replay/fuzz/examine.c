@@ -36,22 +36,9 @@ static struct sr_error *use(struct campaign *c, const struct syz_prog *prog,
 	return NULL;
 }
 
-struct sought {
-	struct symtab *symtab;
-	const char *data_race; // its title, or NULL
-};
-
-static void observe(void *context, const struct run *run, char **title)
-{
-	const struct sought *sought = context;
-
-	if (sought->data_race && data_race_shows(sought->symtab, run, sought->data_race, NULL))
-		*title = g_strdup(sought->data_race);
-}
-
 // Rules name a place by its call and thread, so most outlive the removal of another call.
-static struct sr_error *shrink(struct campaign *c, struct sought *sought, struct syz_prog **prog,
-			       struct search_result *result)
+static struct sr_error *shrink(struct campaign *c, struct sought_race *sought,
+			       struct syz_prog **prog, struct search_result *result)
 {
 	struct sect_scope scope = c->session->scope;
 
@@ -62,8 +49,7 @@ static struct sr_error *shrink(struct campaign *c, struct sought *sought, struct
 		syz_prog_remove_call(smaller, i);
 		SR_TRY(use(c, smaller, scope));
 		SR_TRY(session_confirm(c->session, result->rules, &tried));
-		if (!tried->title)
-			observe(sought, tried, &tried->title);
+		data_race_observe_sought(sought, tried, &tried->title);
 		if (!run_same_title(tried, result->run))
 			continue;
 		syz_prog_free(*prog);
@@ -79,7 +65,7 @@ static struct sr_error *explain(struct campaign *c, const struct fuzz_trial *tri
 				const GArray *schedule, const struct run *run,
 				struct stored_crash *item)
 {
-	struct sought sought = { c->session->symtab, run->title ? NULL : item->title };
+	struct sought_race sought = { c->session->symtab, run->title ? NULL : item->title };
 	const struct search_opts opts = { .seed = c->opts->seed,
 					  .max_runs = REPEAT_RUNS,
 					  .keep_scope = true,
@@ -88,7 +74,7 @@ static struct sr_error *explain(struct campaign *c, const struct fuzz_trial *tri
 					  .skip_last_run = true,
 					  .around = schedule,
 					  .title = item->title,
-					  .observe = observe,
+					  .observe = data_race_observe_sought,
 					  .context = &sought };
 	g_autoptr(syz_prog) prog = syz_prog_copy(trial->prog);
 	g_autoptr(search_result) result = NULL;
@@ -116,42 +102,6 @@ static struct sr_error *explain(struct campaign *c, const struct fuzz_trial *tri
 	return NULL;
 }
 
-struct victim {
-	struct campaign *c;
-	const struct fuzz_trial *trial;
-	const struct run *run;
-};
-
-static struct sr_error *run_trial(struct campaign *c, const struct fuzz_trial *trial, bool fresh,
-				  struct run **ret)
-{
-	campaign_use(c, trial);
-	return (fresh ? session_confirm : session_try)(c->session, trial->rules, ret);
-}
-
-static struct sr_error *fails_after(void *context, const struct past_run *runs, unsigned n,
-				    bool *ret)
-{
-	const struct victim *v = context;
-	g_autoptr(run) last = NULL;
-
-	*ret = false;
-	for (unsigned i = 0; i < n && !*ret; i++) {
-		g_autoptr(program) lowered = NULL;
-		g_autoptr(run) made = NULL;
-
-		SR_TRY(campaign_lower(v->c, runs[i].prog, &lowered));
-		SR_TRY(run_trial(v->c,
-				 &(struct fuzz_trial){ runs[i].prog, lowered, runs[i].rules,
-						       v->trial->two_cpus },
-				 !i, &made));
-		*ret = run_same_title(made, v->run);
-	}
-	SR_TRY(run_trial(v->c, v->trial, false, &last));
-	*ret |= run_same_title(last, v->run);
-	return NULL;
-}
-
 // Returns @alone, which is taken, unless one earlier program prepares the failure.
 static struct sr_error *explain_by_history(struct campaign *c, const struct fuzz_trial *trial,
 					   const struct run *run, struct stored_crash *item,
@@ -160,8 +110,7 @@ static struct sr_error *explain_by_history(struct campaign *c, const struct fuzz
 	g_autoptr(sr_error) err = alone;
 	const struct past_run *cause;
 
-	SR_TRY(history_find_cause(trial->history, fails_after, &(struct victim){ c, trial, run },
-				  &cause));
+	SR_TRY(campaign_find_cause(c, trial, run, &cause));
 	if (!cause)
 		return g_steal_pointer(&err);
 

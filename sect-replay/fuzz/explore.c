@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The schedules of one concurrent program: run it once to see what conflicts, then open the most
 // promising gaps in it, one a run. A gap that shows something new may get a second one inside it.
+#include <math.h>
+
 #include "fuzz/campaign.h"
 #include "fuzz/rng.h"
 #include "fuzz/forecast.h"
 #include "fuzz/gaps.h"
 
-// Few runs of many programs find more than the reverse, since the best gaps come first.
-#define USUAL_RUNS_PER_PROGRAM 4
-#define MAX_RUNS_PER_PROGRAM 12 // on suspect gaps that no program has tried
-#define RUNS_OF_KNOWN_ORDERS 2
+#define MAX_SUSPECT_RUNS 12
+#define PRICE_SLACK 2 // the run without a gap has been paid for already
+#define SECOND_GAP_COST 4
+#define UNPREDICTED_RUNS 4
 #define MAX_PREDICTED_RUNS 60
-#define MAX_MISSES 2 // in one function, for one program
 #define MAX_DEPTH 2
 
 struct gap_plan {
@@ -19,7 +20,6 @@ struct gap_plan {
 	unsigned depth; // from 1
 	struct sect_rule before[MAX_DEPTH - 1];
 	bool two_cpus;
-	double priority;
 	const struct forecast *forecast; // of the run that it was found in
 	struct features features;
 	enum advice advice;
@@ -28,39 +28,44 @@ struct gap_plan {
 struct test {
 	struct campaign *c;
 	struct exploration *e;
-	GArray *plans; // struct gap_plan, the best last
+	GArray *plans; // struct gap_plan
 	GPtrArray *forecasts;
 	struct tally *misses; // by stack: the gaps that showed no new order
 	unsigned runs; // with a gap
 	unsigned orders; // that were new in those
 };
 
-static double priority(const struct test *t, const struct gap_plan *plan)
+// The call of the run that is the call @index of the program, or SECT_NO_CALL.
+static uint32_t call_made(const struct run *run, const unsigned *indexes, unsigned index)
 {
-	struct campaign *c = t->c;
-	const struct pair *hint = t->e->hint;
-	bool hinted = hint && (plan->gap.pc == hint->writer_pc || plan->gap.pc == hint->other_pc);
-
-	return g_rand_double_range(c->rng, 0.5, 1) * campaign_interest(c, plan->gap.pc) *
-	       (hinted ? 3 : 1) * gap_promise(&plan->gap, c->tallies[TALLY_LEARNT]) *
-	       (gap_is_fresh_suspect(&plan->gap, c->tallies[TALLY_LEARNT]) ? 4 : 1) /
-	       (plan->depth > 1 ? 8 : 1);
-}
-
-static int compare_plans(const void *a, const void *b)
-{
-	double first = ((const struct gap_plan *)a)->priority,
-	       second = ((const struct gap_plan *)b)->priority;
-
-	return (first > second) - (first < second);
+	for (uint32_t i = 0; i < run->n_calls; i++)
+		if (indexes[i] == index)
+			return i;
+	return SECT_NO_CALL;
 }
 
 static void add_plans(struct test *t, const struct run *run, const struct order *order,
 		      const GArray *backtracks, const struct gap_plan *parent, uint32_t start)
 {
 	const struct campaign *c = t->c;
-	const struct gap_opts opts = { order, c->internals, parent ? parent->gap.event : start,
-				       c->opts->two_cpus && session_has_second_cpu(c->session) };
+	const struct syz_prog *prog = t->e->prog;
+	g_autofree unsigned *indexes = feedback_match_calls(run, prog, t->e->program);
+	g_autoptr(footprints) footprints = footprints_create(run, prog, indexes, c->internals);
+	uint32_t lead = call_made(run, indexes, prog->calls->len - 2);
+	uint32_t rival = call_made(run, indexes, prog->calls->len - 1);
+	g_autoptr(GArray) expected =
+		t->e->hint && !parent && lead != SECT_NO_CALL && rival != SECT_NO_CALL
+			? pairs_writes(c->pairs, t->e->hint->rival)
+			: NULL;
+	const struct gap_opts opts = { order,
+				       c->internals,
+				       parent ? parent->gap.event : start,
+				       c->opts->two_cpus && session_has_second_cpu(c->session),
+				       footprints,
+				       c->tallies[TALLY_LEARNT],
+				       expected,
+				       lead,
+				       rival };
 	g_autoptr(GArray) gaps = gaps_find(run, backtracks, &opts);
 	struct forecast *forecast = forecast_create(run, backtracks);
 
@@ -76,24 +81,7 @@ static void add_plans(struct test *t, const struct run *run, const struct order 
 		plan.forecast = forecast;
 		plan.two_cpus |= gap->freezes;
 		plan.depth++;
-		plan.priority = priority(t, &plan);
 		g_array_append_val(t->plans, plan);
-	}
-	g_array_sort(t->plans, compare_plans);
-}
-
-// That these have met is enough. The others stay in line until a gap beside them has been tried.
-static void retire_unsuspected(struct campaign *c, const struct run *run, const GArray *backtracks)
-{
-	array_each(struct backtrack, backtrack, backtracks) {
-		const struct conflict *conflict = &backtrack->conflict;
-		const struct sect_event *first = &run->events[conflict->first];
-		const struct sect_event *second = &run->events[conflict->second];
-
-		if (conflict->flags & (CONFLICT_COMMON_LOCK | CONFLICT_BOTH_ATOMIC) ||
-		    first->kind == second->kind)
-			pairs_retire(c->pairs, feedback_place(run, first),
-				     feedback_place(run, second));
 	}
 }
 
@@ -104,27 +92,24 @@ static struct sr_error *digest(struct test *t, const struct run *run, const stru
 	g_autoptr(order) order = order_create(run);
 	uint32_t start = feedback_race_start(run, t->e->prog, t->e->program);
 	g_autoptr(GArray) backtracks = feedback_backtracks(run, order, c->internals, start);
-	unsigned edges = feedback_edges(c->tallies[TALLY_EDGES], run, NULL);
+	unsigned edges = feedback_edges(c->tallies[TALLY_EDGES], run);
 	unsigned orders = feedback_orders(c->tallies[TALLY_ORDERS], run, backtracks);
 
 	if (plan) {
-		for (unsigned i = 0; i < plan->gap.n_partners; i++)
-			pairs_retire(c->pairs, plan->gap.place, plan->gap.partners[i]);
 		gap_note_shown(&plan->gap, orders, c->tallies[TALLY_LEARNT]);
 		t->orders += orders;
 		tally_add(t->misses, plan->gap.stack, !orders);
 	} else {
-		retire_unsuspected(c, run, backtracks);
 		// Nothing was preempted, so phase one can probably reach the same code.
 		if (edges)
-			corpus_queue(c, t->e->prog);
+			corpus_queue(c, t->e->prog, ORIGIN_SCOUT);
 		t->e->first_orders = orders;
 	}
 	if (!plan || ((orders || edges) && plan->depth < MAX_DEPTH))
 		add_plans(t, run, order, backtracks, plan, start);
 	t->e->conflicted |= backtracks->len;
 	if (campaign_has(c, FUZZ_PREDICTION))
-		predict_count(c->predictor, plan ? plan->advice : t->e->advice, orders || edges);
+		predict_count(c->predictor, plan ? plan->advice : ADVICE_RUN, orders || edges);
 	return predict_learn(c->predictor, plan ? &plan->features : &t->e->features, orders);
 }
 
@@ -145,39 +130,39 @@ static struct features plan_features(const struct test *t, const struct gap_plan
 	return features;
 }
 
-// Whether the gap splits nothing, or lies where others have missed their mark.
-static bool is_futile(const struct test *t, const struct gap_plan *plan, struct novelty novelty)
+// The index of the plan with the cheapest suspect, if no other pair would be cheaper; or -1.
+static int find_suspect(const struct test *t)
 {
-	// With a hold, callbacks get their turn too, which no order of whole calls gives them.
-	return !(novelty.splits || plan->gap.rule.hold_ms) ||
-	       gap_is_worn(&plan->gap, t->c->tallies[TALLY_LEARNT]) ||
-	       tally_get(t->misses, plan->gap.stack) >= MAX_MISSES;
+	struct campaign *c = t->c;
+	double least = PRICE_SLACK * pairs_price(c->pairs);
+	int best = -1;
+
+	for (unsigned i = 0; t->runs < MAX_SUSPECT_RUNS && i < t->plans->len; i++) {
+		const struct gap_plan *plan = &g_array_index(t->plans, struct gap_plan, i);
+		double cost = gap_cost(&plan->gap, c->tallies[TALLY_LEARNT]) *
+			      (plan->depth > 1 ? SECOND_GAP_COST : 1) /
+			      campaign_interest(c, plan->gap.pc);
+
+		if (cost < least) {
+			least = cost;
+			best = i;
+		}
+	}
+	return best;
 }
 
-// After the first few, a gap has to be a suspect that no program has tried.
-static bool is_likely(const struct test *t, const struct gap_plan *plan)
+static int find_any(const struct test *t)
 {
-	if (t->runs >= USUAL_RUNS_PER_PROGRAM &&
-	    (plan->depth > 1 || !gap_is_fresh_suspect(&plan->gap, t->c->tallies[TALLY_LEARNT])))
-		return false;
-	if (!campaign_has(t->c, FUZZ_PREDICTION) || plan->gap.for_timer)
-		return true;
+	double total = 0;
+	int chosen = -1;
 
-	struct novelty novelty = forecast_novelty(plan->forecast, plan->gap.call, plan->gap.event);
-	bool is_new = novelty.at_gap || (plan->gap.rule.hold_ms && novelty.later);
-
-	// Calls that did something new are in another state, in which a known order may do harm.
-	return !is_futile(t, plan, novelty) &&
-	       (is_new || (t->e->first_orders && t->runs < RUNS_OF_KNOWN_ORDERS));
-}
-
-// The index of the best plan that is likely to hold a race, or -1.
-static int find_likely(const struct test *t)
-{
-	for (unsigned i = t->plans->len; t->runs < MAX_RUNS_PER_PROGRAM && i--;)
-		if (is_likely(t, &g_array_index(t->plans, struct gap_plan, i)))
-			return i;
-	return -1;
+	for (unsigned i = 0; t->runs < UNPREDICTED_RUNS && i < t->plans->len; i++)
+		if (pick_weighted(t->c->rng,
+				  campaign_interest(
+					  t->c, g_array_index(t->plans, struct gap_plan, i).gap.pc),
+				  &total))
+			chosen = i;
+	return chosen;
 }
 
 // The model is asked at the last moment, since each run may have used up a gap's novelty.
@@ -210,10 +195,11 @@ static bool next_plan(struct test *t, struct gap_plan *ret)
 	ptr_array_each(struct forecast, forecast, t->forecasts)
 		forecast_update(forecast, t->c->tallies[TALLY_ORDERS], learnt);
 
-	int index = find_likely(t);
+	int index = find_suspect(t);
 
-	if (index < 0 && campaign_has(t->c, FUZZ_PREDICTION))
-		index = find_predicted(t, &advice);
+	if (index < 0)
+		index = campaign_has(t->c, FUZZ_PREDICTION) ? find_predicted(t, &advice)
+							    : find_any(t);
 	if (index < 0)
 		return false;
 	*ret = g_array_index(t->plans, struct gap_plan, index);

@@ -17,12 +17,11 @@ static bool is_program_call(const struct run *run, const struct sect_call *call)
 	       run->threads[call->thread].kind == SECT_THREAD_TASK && call->nr != SYS_close_range;
 }
 
-bool feedback_reads_pointer(const struct sect_event *event)
+bool feedback_holds_pointer(const struct sect_event *event)
 {
 	// An empty list points to itself.
-	return event->kind == SECT_READ && event->flags & SECT_HAS_VALUE &&
-	       event->value >= LOWEST_KERNEL_ADDRESS && event->value < SECT_TEXT_BASE &&
-	       event->addr - event->value > sizeof(uint64_t);
+	return event->flags & SECT_HAS_VALUE && event->value >= LOWEST_KERNEL_ADDRESS &&
+	       event->value < SECT_TEXT_BASE && event->addr - event->value > sizeof(uint64_t);
 }
 
 uint32_t feedback_place(const struct run *run, const struct sect_event *event)
@@ -30,7 +29,7 @@ uint32_t feedback_place(const struct run *run, const struct sect_event *event)
 	const struct sect_stack *stack = &run->stacks[event->stack];
 	uint32_t place = stack->depth ? KEY(event->pc, stack->frames[0]) : event->pc;
 
-	return feedback_reads_pointer(event) ? ~place : place;
+	return event->kind == SECT_READ && feedback_holds_pointer(event) ? ~place : place;
 }
 
 static bool could_be(const struct sect_call *made, const struct syz_code *code,
@@ -73,10 +72,10 @@ unsigned *feedback_match_calls(const struct run *run, const struct syz_prog *pro
 	return indexes;
 }
 
-unsigned feedback_edges(struct tally *edges, const struct run *run, unsigned *by_call)
+GArray *feedback_signs(const struct run *run)
 {
 	g_autofree uint32_t *last_pc = g_new0(uint32_t, run->n_calls + 1);
-	unsigned new = 0;
+	GArray *signs = g_array_new(false, false, sizeof(struct sign));
 
 	for (const struct sect_event *e = run->events; e < run->events + run->n_events; e++) {
 		if (e->call == SECT_NO_CALL || !is_program_call(run, &run->calls[e->call]) ||
@@ -86,13 +85,19 @@ unsigned feedback_edges(struct tally *edges, const struct run *run, unsigned *by
 		uint64_t to =
 			e->kind == SECT_LEAVE ? (uint64_t)call_errno(&run->calls[e->call]) : e->pc;
 
-		if (!tally_add(edges, KEY(last_pc[e->call], to), 1)) {
-			new ++;
-			if (by_call)
-				by_call[e->call]++;
-		}
+		g_array_append_vals(signs, &(struct sign){ KEY(last_pc[e->call], to), e->call }, 1);
 		last_pc[e->call] = e->pc;
 	}
+	return signs;
+}
+
+unsigned feedback_edges(struct tally *edges, const struct run *run)
+{
+	g_autoptr(GArray) signs = feedback_signs(run);
+	unsigned new = 0;
+
+	array_each(struct sign, sign, signs)
+		new += !tally_add(edges, sign->key, 1);
 	return new;
 }
 

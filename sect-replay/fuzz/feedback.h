@@ -10,8 +10,8 @@
 
 #define NOT_IN_PROGRAM UINT_MAX
 
-/** Whether @event reads the address of an object that may be freed. */
-bool feedback_reads_pointer(const struct sect_event *event);
+/** Whether @event reads or writes the address of an object that may be freed. */
+bool feedback_holds_pointer(const struct sect_event *event);
 /**
  * The event's instruction and its caller, so that each use of a helper counts on its own. A read
  * that finds a pointer is another place than one that finds none.
@@ -28,12 +28,19 @@ bool feedback_is_in_program(const struct run *run, const struct sect_event *even
 unsigned *feedback_match_calls(const struct run *run, const struct syz_prog *prog,
 			       const struct program *program);
 
+/** Something that a call of a run has shown. */
+struct sign {
+	uint64_t key;
+	uint32_t call;
+};
+
 /**
- * Add the edges of @run to @edges, and return how many were new. An edge is two successive points
- * of one system call, or its last point and its errno. Unless NULL, @by_call is increased for each
- * new edge, at the index of the run's call.
+ * A new GArray of struct sign, for the edges of @run. An edge is two successive points of one
+ * system call, or its last point and its errno.
  */
-unsigned feedback_edges(struct tally *edges, const struct run *run, unsigned *by_call);
+GArray *feedback_signs(const struct run *run);
+/** Add the edges of @run to @edges, and return how many were new. */
+unsigned feedback_edges(struct tally *edges, const struct run *run);
 
 /** The event at which the set-up is over: the first async call of @prog, or a later one, begins. */
 uint32_t feedback_race_start(const struct run *run, const struct syz_prog *prog,

@@ -4,9 +4,7 @@
 #include "fuzz/feedback.h"
 #include "fuzz/gaps.h"
 
-#define SUSPECT 16
-#define USUAL_TRIES 4 // before and after an access, with either call in the lead
-#define WORN_TRIES 24
+#define FREEZE_COST 2 // such a run takes longer, and its window is small in real life
 
 struct finder {
 	const struct run *run;
@@ -15,6 +13,8 @@ struct finder {
 	GHashTable *acquisitions; // a call and a lock -> the first event that takes it, plus 1
 	GArray *gaps;
 	unsigned *at_event; // the index of the gap at each point, plus 1
+	uint32_t *last_conflict; // by call: its last access that is in one
+	uint32_t *first_stale_read; // by call: its first read of what a rival changes
 };
 
 // The next point of the same call at which the thread can be preempted.
@@ -44,24 +44,53 @@ static void add_partner(struct gap *gap, uint32_t place)
 		gap->partners[gap->n_partners++] = place;
 }
 
-// Most races free an object that is about to be used, or change a value between two uses of it or
-// between its test and what depends on that. Unlocked writes on both sides are mostly counters.
-static unsigned suspicion(const struct run *run, const struct conflict *conflict, bool after)
+// Of too many, the cheapest are kept.
+static void add_suspect(const struct finder *f, struct gap *gap, struct suspect suspect)
 {
-	const struct sect_event *own = &run->events[conflict->first];
-	const struct sect_event *other = &run->events[conflict->second];
+	struct suspect *dearest = NULL;
+	double most = 0;
 
-	if (conflict->flags & CONFLICT_COMMON_LOCK)
-		return 1;
-	if (run->threads[other->thread].kind != SECT_THREAD_TASK)
-		return other->kind == SECT_FREE && !after ? SUSPECT : 1;
-	if (other->kind == SECT_FREE)
-		return after ? 1 : 2 * SUSPECT;
-	if (own->kind == SECT_READ)
-		return SUSPECT;
-	if (own->kind == SECT_LOCK)
-		return after ? 1 : 4;
-	return other->kind == SECT_READ ? 4 : 2;
+	suspect.prior *= gap->freezes ? FREEZE_COST : 1;
+	for (struct suspect *s = gap->suspects; s < gap->suspects + gap->n_suspects; s++)
+		if (s->lead_place == suspect.lead_place && s->rival_place == suspect.rival_place)
+			return;
+	if (suspect.prior)
+		gap->suspects[gap->n_suspects++] = suspect;
+	if (gap->n_suspects < GAP_SUSPECTS)
+		return;
+	for (struct suspect *s = gap->suspects; s < gap->suspects + gap->n_suspects; s++) {
+		double cost = suspect_cost(s, f->opts->tested);
+
+		if (cost > most) {
+			most = cost;
+			dearest = s;
+		}
+	}
+	*dearest = gap->suspects[--gap->n_suspects];
+}
+
+// Whether a rival that runs just after @lead can do what it could not do after the whole call. What
+// a pointer leads to may go with it, in ways that one run does not show.
+static bool matters_later(const struct finder *f, const struct touch *lead)
+{
+	return (lead->kind == TOUCH_READ && lead->is_pointer) ||
+	       f->last_conflict[f->run->events[lead->event].call] > lead->event;
+}
+
+static void suspect_conflict(const struct finder *f, struct gap *gap,
+			     const struct conflict *conflict)
+{
+	const struct touch *lead = f->opts->footprints->of_event[conflict->first];
+	const struct touch *rival = f->opts->footprints->of_event[conflict->second];
+	bool after = gap->event > conflict->first;
+
+	if (!lead || !rival || gap->call == SECT_NO_CALL || suspect_is_silent(lead, rival))
+		return;
+	if (rival->kind == TOUCH_FREE                ? !after
+	    : conflict->flags & CONFLICT_COMMON_LOCK ? f->first_stale_read[gap->call] < gap->event
+	    : after                                  ? matters_later(f, lead)
+						     : gap->freezes)
+		add_suspect(f, gap, suspect_of(lead, rival));
 }
 
 // Park at @point for @backtrack's sake, and let @to run; or anybody, for SECT_NO_THREAD.
@@ -88,10 +117,7 @@ static struct gap *add_gap(struct finder *f, const struct backtrack *backtrack, 
 		f->at_event[point] = g_array_append_val(f->gaps, gap)->len;
 	}
 
-	struct gap *gap = &g_array_index(f->gaps, struct gap, f->at_event[point] - 1);
-
-	add_partner(gap, feedback_place(run, &run->events[backtrack->conflict.second]));
-	return gap;
+	return &g_array_index(f->gaps, struct gap, f->at_event[point] - 1);
 }
 
 static void *acquisition_key(uint32_t call, uint64_t lock)
@@ -144,7 +170,8 @@ static void open_beside(struct finder *f, const struct backtrack *backtrack, uin
 	struct gap *gap = add_gap(f, backtrack, point,
 				  to == f->run->events[point].thread ? SECT_NO_THREAD : to);
 
-	gap->suspicion = MAX(gap->suspicion, suspicion(f->run, conflict, point > conflict->first));
+	add_partner(gap, feedback_place(f->run, &f->run->events[conflict->second]));
+	suspect_conflict(f, gap, conflict);
 }
 
 static bool is_task(const struct run *run, uint32_t index)
@@ -190,10 +217,87 @@ static void open_at_cancellations(struct finder *f)
 			continue;
 
 		struct gap *gap = add_gap(f, backtrack, backtrack->point, SECT_NO_THREAD);
+		const struct sect_event *queue = &f->run->events[backtrack->conflict.second];
+		uint32_t timer = KEY(queue->value);
 
-		gap->suspicion = SUSPECT;
-		gap->for_timer = true;
+		add_partner(gap, feedback_place(f->run, queue));
+		add_suspect(f, gap, (struct suspect){ gap->pc, gap->place, 0, timer, timer, 1 });
 	}
+}
+
+static bool has_place(const struct footprint *footprint, uint32_t place)
+{
+	array_each(struct touch, touch, footprint->touches)
+		if (touch->place == place)
+			return true;
+	return false;
+}
+
+// A new array of two struct touch pointers for each conflict of the lead with a write left undone.
+static GPtrArray *find_expected(const struct gap_opts *opts)
+{
+	const struct footprint *calls = opts->footprints->of_call;
+	GPtrArray *conflicts = g_ptr_array_new();
+
+	if (!opts->expected)
+		return conflicts;
+	array_each(struct touch, write, opts->expected) {
+		if (has_place(&calls[opts->rival], write->place))
+			continue;
+		array_each(struct touch, touch, calls[opts->lead].touches) {
+			if (touch->location == write->location && touch_is_named(touch)) {
+				g_ptr_array_add(conflicts, touch);
+				g_ptr_array_add(conflicts, write);
+			}
+		}
+	}
+	return conflicts;
+}
+
+static void open_at_expected(struct finder *f, const GPtrArray *conflicts)
+{
+	for (unsigned i = 0; i < conflicts->len; i += 2) {
+		const struct touch *lead = conflicts->pdata[i], *write = conflicts->pdata[i + 1];
+		const struct backtrack backtrack = { { lead->event } };
+		struct suspect suspect = suspect_of(lead, write);
+		uint32_t point = point_after(f->run, lead->event);
+
+		if (suspect.prior && !suspect_is_locked(lead, write) &&
+		    !suspect_is_silent(lead, write) && matters_later(f, lead) &&
+		    point < f->run->calls[f->opts->rival].begin &&
+		    f->run->events[point].kind != SECT_LEAVE)
+			add_suspect(f, add_gap(f, &backtrack, point, SECT_NO_THREAD), suspect);
+	}
+}
+
+static void note_conflict(struct finder *f, uint32_t index)
+{
+	const struct sect_event *event = &f->run->events[index];
+
+	if (event->call != SECT_NO_CALL && event->kind != SECT_LOCK)
+		f->last_conflict[event->call] = MAX(f->last_conflict[event->call], index);
+}
+
+static void note_conflicts(struct finder *f, const GArray *backtracks, const GPtrArray *expected)
+{
+	for (size_t i = 0; i < f->run->n_calls; i++)
+		f->first_stale_read[i] = NO_POINT;
+	array_each(struct backtrack, backtrack, backtracks) {
+		const struct touch *lead = f->opts->footprints->of_event[backtrack->conflict.first];
+		const struct touch *rival =
+			f->opts->footprints->of_event[backtrack->conflict.second];
+
+		note_conflict(f, backtrack->conflict.first);
+		note_conflict(f, backtrack->conflict.second);
+		if (lead && rival && lead->kind == TOUCH_READ && rival->kind == TOUCH_WRITE &&
+		    !suspect_is_silent(lead, rival)) {
+			uint32_t *first = &f->first_stale_read[f->run->events[lead->event].call];
+
+			*first = MIN(*first, lead->event);
+		}
+	}
+	for (unsigned i = 0; i < expected->len; i += 2)
+		note_conflict(f, ((const struct touch *)expected->pdata[i])->event);
 }
 
 GArray *gaps_find(const struct run *run, const GArray *backtracks, const struct gap_opts *opts)
@@ -201,76 +305,22 @@ GArray *gaps_find(const struct run *run, const GArray *backtracks, const struct 
 	g_autofree unsigned *at_event = g_new0(unsigned, run->n_events + 1);
 	g_autoptr(locksets) locks = locksets_create(run);
 	g_autoptr(GHashTable) acquisitions = g_hash_table_new(NULL, NULL);
-	struct finder f = {
-		run,     opts, locks, acquisitions, g_array_new(false, false, sizeof(struct gap)),
-		at_event
-	};
+	g_autofree uint32_t *last_conflict = g_new0(uint32_t, run->n_calls + 1);
+	g_autofree uint32_t *first_stale_read = g_new(uint32_t, run->n_calls + 1);
+	g_autoptr(GPtrArray) expected = find_expected(opts);
+	struct finder f = { run,
+			    opts,
+			    locks,
+			    acquisitions,
+			    g_array_new(false, false, sizeof(struct gap)),
+			    at_event,
+			    last_conflict,
+			    first_stale_read };
 
+	note_conflicts(&f, backtracks, expected);
 	find_acquisitions(&f);
 	open_at_conflicts(&f, backtracks);
 	open_at_cancellations(&f);
+	open_at_expected(&f, expected);
 	return f.gaps;
-}
-
-// With partner 0, the key is that of the gap against any partner.
-static uint64_t tried_key(const struct gap *gap, unsigned depth, uint32_t partner)
-{
-	return KEY('t', gap->place, gap->after + 2 * gap->freezes, depth, partner);
-}
-
-static double tries_at(const struct gap *gap, const struct tally *tried)
-{
-	return tally_get(tried, KEY('i', gap->pc));
-}
-
-struct features gap_features(const struct gap *gap, unsigned depth, const struct tally *tried)
-{
-	struct features features = { "gap" };
-	unsigned untried = 0;
-
-	for (unsigned i = 0; i < gap->n_partners; i++)
-		untried += !tally_get(tried, tried_key(gap, depth, gap->partners[i]));
-	features_add(&features, "second_gap", depth > 1);
-	features_add(&features, "after", gap->after);
-	features_add(&features, "freezes", gap->freezes);
-	features_add(&features, "holds", !!gap->rule.hold_ms);
-	features_add(&features, "locked", gap->suspicion == 1);
-	features_add_count(&features, "untried_partners", untried);
-	features_add_count(&features, "tries_at_place", tally_get(tried, tried_key(gap, depth, 0)));
-	features_add_count(&features, "tries_at_pc", tries_at(gap, tried));
-	features_add_count(&features, "shown_at_pc", tally_get(tried, KEY('I', gap->pc)));
-	return features;
-}
-
-double gap_promise(const struct gap *gap, const struct tally *tried)
-{
-	return gap->suspicion / (1 + tries_at(gap, tried) / USUAL_TRIES);
-}
-
-bool gap_is_worn(const struct gap *gap, const struct tally *tried)
-{
-	return tries_at(gap, tried) > WORN_TRIES;
-}
-
-bool gap_is_fresh_suspect(const struct gap *gap, const struct tally *tried)
-{
-	if (gap_is_worn(gap, tried))
-		return false;
-	for (unsigned i = 0; gap->suspicion >= SUSPECT && i < gap->n_partners; i++)
-		if (!tally_get(tried, tried_key(gap, 1, gap->partners[i])))
-			return true;
-	return false;
-}
-
-void gap_note_tried(const struct gap *gap, unsigned depth, struct tally *tried)
-{
-	tally_add(tried, KEY('i', gap->pc), 1);
-	tally_add(tried, tried_key(gap, depth, 0), 1);
-	for (unsigned i = 0; i < gap->n_partners; i++)
-		tally_add(tried, tried_key(gap, depth, gap->partners[i]), 1);
-}
-
-void gap_note_shown(const struct gap *gap, unsigned orders, struct tally *tried)
-{
-	tally_add(tried, KEY('I', gap->pc), orders);
 }

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
 #include "fuzz/rng.h"
 #include "fuzz/generate.h"
 #include "fuzz/results.h"
@@ -7,6 +9,7 @@
 #define MAX_MAKER_DEPTH 2 // of calls that make a resource for a call that makes a resource...
 #define REUSE_PERCENT 60
 #define FAVOURED_PERCENT 40
+#define TIERS 4
 #define PAGE_BYTES 4096
 // Page ranges lie in a few pages far above the data, so that they meet each other and spare it.
 #define VMA_OFFSET (SYZ_DATA_BYTES / 2)
@@ -142,29 +145,35 @@ static const struct syz_signature *pick_maker(struct generator *g, const GPtrArr
 }
 
 // Many calls take any descriptor. Those that ask for a socket go deeper, and those that ask for a
-// socket of one family deeper still.
-static double taker_weight(const struct syz_signature *signature, const struct syz_type *type)
+// socket of one family deeper still. Tier 0 does not take a @type at all.
+static unsigned taker_tier(const struct syz_signature *signature, const struct syz_type *type)
 {
-	double weight = 1;
+	unsigned tier = 1;
 
 	if (type && !holds(signature->args, false, false, type))
-		return 0.01;
+		return 0;
 	for (; type && type->parent; type = type->parent)
-		if (!holds(signature->args, false, false, type->parent))
-			weight *= 4;
-	return MIN(weight, 16);
+		tier += !holds(signature->args, false, false, type->parent);
+	return MIN(tier, TIERS - 1);
 }
 
 const struct syz_signature *generate_choice_for(struct generator *g, const struct syz_type *type)
 {
+	static const double weights[TIERS] = { 0.03, 1, 4, 16 };
+	g_autofree unsigned *tiers = g_new(unsigned, g->enabled->len);
 	const struct syz_signature *chosen = NULL;
+	unsigned in_tier[TIERS] = { 0 };
 	double total = 0;
 
-	ptr_array_each(struct syz_signature, signature, g->enabled)
+	for (unsigned i = 0; i < g->enabled->len; i++)
+		in_tier[tiers[i] = taker_tier(g->enabled->pdata[i], type)]++;
+	// A kind of object that has few calls of its own still gets them often.
+	for (unsigned i = 0; i < g->enabled->len; i++)
 		if (pick_weighted(g->rng,
-				  taker_weight(signature, type) * generator_favour(g, signature),
+				  weights[tiers[i]] / sqrt(in_tier[tiers[i]]) *
+					  generator_favour(g, g->enabled->pdata[i]),
 				  &total))
-			chosen = signature;
+			chosen = g->enabled->pdata[i];
 	return chosen;
 }
 
@@ -333,8 +342,8 @@ static void add_path(GRand *rng, GString *out)
 
 	g_string_append(out, paths[below(rng, G_N_ELEMENTS(paths))]);
 	// Short names are stored in place and long ones apart, by different code.
-	if (out->len > 1 && percent(rng, 15))
-		while (out->len < 100)
+	if (out->len > 1 && percent(rng, 20))
+		for (unsigned n = percent(rng, 50) ? 20 : 100; n; n--)
 			g_string_append_c(out, 'a');
 }
 
@@ -446,12 +455,18 @@ struct syz_value *generate_value(struct generator *g, struct syz_prog *prog, uns
 	return new_value(&(struct value_site){ g, prog, at }, type, false);
 }
 
+void generate_more(struct generator *g, struct syz_prog *prog, unsigned calls)
+{
+	unsigned length = MIN(prog->calls->len + calls, FUZZ_MAX_CALLS);
+
+	for (unsigned at = prog->calls->len; at < length;)
+		generate_call(g, prog, &at, generate_choice(g, prog, at));
+}
+
 struct syz_prog *generate_program(struct generator *g)
 {
 	struct syz_prog *prog = syz_prog_new();
-	unsigned length = 3 + below(g->rng, 8);
 
-	for (unsigned at = 0; at < length;)
-		generate_call(g, prog, &at, generate_choice(g, prog, at));
+	generate_more(g, prog, 3 + below(g->rng, 8));
 	return prog;
 }

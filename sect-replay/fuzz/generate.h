@@ -42,6 +42,8 @@ double generator_favour(const struct generator *g, const struct syz_signature *s
 bool generate_is_choice(const struct syz_type *type, uint64_t value);
 
 struct syz_prog *generate_program(struct generator *g);
+/** Append about so many @calls, but none past FUZZ_MAX_CALLS. */
+void generate_more(struct generator *g, struct syz_prog *prog, unsigned calls);
 /** Insert a call before index *@at, after any that it needs. *@at moves past them all. */
 struct syz_call *generate_call(struct generator *g, struct syz_prog *prog, unsigned *at,
 			       const struct syz_signature *signature);

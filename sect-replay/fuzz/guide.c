@@ -13,7 +13,7 @@
 
 struct lead {
 	double distance;
-	double match; // the sum, over its constants that are tested for, of 1 / the calls with it
+	double match; // the most, over its constants that are tested for, of 1 / the calls with it
 	unsigned tries; // since it last came nearer
 	bool was_made;
 };

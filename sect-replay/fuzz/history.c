@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fuzz/history.h"
 
+#include "abi/syz/code.h"
+
 // For 40 ms, which is less than the interpreter waits for a call.
 #define SLEEP "nanosleep(&AUTO={0x0, 0x2625a00}, 0x0)\n"
 // The first sleeps let a parked thread finish, and the last lets RCU callbacks run.
-#define AS_IF_EXITED SLEEP SLEEP "close_range(0x3, 0x1e, 0x0)\n" SLEEP
+#define AS_IF_EXITED \
+	SLEEP SLEEP "close_range(0x3, " G_STRINGIFY(CODE_LAST_CLOSED_FD) ", 0x0)\n" SLEEP
 
 static void past_run_clear(void *data)
 {

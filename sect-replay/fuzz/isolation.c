@@ -34,13 +34,13 @@ struct sr_error *isolation_step(struct campaign *c)
 {
 	struct pair pair;
 
-	if (!concurrent_take_pair(c, &pair)) {
-		pair.writer = last_call(corpus_pick(c));
-		pair.other = last_call(corpus_pick(c));
+	if (!campaign_has(c, FUZZ_PAIRING) || !pairs_take(c->pairs, &pair)) {
+		pair.rival = last_call(corpus_pick(c));
+		pair.lead = last_call(corpus_pick(c));
 	}
 
-	g_autoptr(syz_prog) sender = combine_prefix(pair.writer),
-			    receiver = combine_prefix(pair.other);
+	g_autoptr(syz_prog) sender = combine_prefix(pair.rival),
+			    receiver = combine_prefix(pair.lead);
 	g_autoptr(program) sending = NULL, receiving = NULL, both = NULL;
 	g_autoptr(isolation) result = NULL;
 

@@ -6,7 +6,7 @@
 
 // Phase two needs something to work on. After that it gets this many runs for each of phase one.
 #define FIRST_SEQUENTIAL_RUNS 40
-#define CONCURRENT_SHARE 3.0
+#define CONCURRENT_SHARE 1.5
 // Until a target is reached, phase two can help only if it takes a race to get there.
 #define SHARE_ON_THE_WAY 0.1
 

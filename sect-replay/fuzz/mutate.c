@@ -7,8 +7,7 @@
 
 #define INSERT_CANDIDATES 3
 
-// The mean reward, as if an untried slot had paid once in two tries. It falls as a slot is used up.
-static double slot_weight(const struct tally *learnt, uint64_t slot)
+double mutate_slot_weight(const struct tally *learnt, uint64_t slot)
 {
 	if (!learnt)
 		return 1;
@@ -54,7 +53,7 @@ static void offer_slots(struct chooser *c, const struct syz_node *node, unsigned
 			uint64_t slot)
 {
 	if (can_change(node) &&
-	    pick_weighted(c->rng, c->favour * slot_weight(c->learnt, slot), &c->total)) {
+	    pick_weighted(c->rng, c->favour * mutate_slot_weight(c->learnt, slot), &c->total)) {
 		c->type = node->type;
 		c->value = node->value;
 		c->slot = slot;
@@ -152,7 +151,7 @@ static uint64_t insert_call(struct generator *g, const struct tally *learnt, str
 	for (unsigned i = 0; i < INSERT_CANDIDATES; i++) {
 		const struct syz_signature *signature = generate_choice(g, prog, at);
 
-		if (pick_weighted(g->rng, slot_weight(learnt, key_of_text(signature->name)),
+		if (pick_weighted(g->rng, mutate_slot_weight(learnt, key_of_text(signature->name)),
 				  &total))
 			chosen = signature;
 	}

@@ -14,3 +14,6 @@ uint64_t mutate_call(struct generator *g, const struct tally *learnt, struct syz
 		     unsigned *at);
 /** Note how a change to @slot paid: from 0, for nothing new, to 1. */
 void mutate_reward(struct tally *learnt, uint64_t slot, double reward);
+/** Its mean reward, as if it had begun by paying once in two tries. It falls as a slot is used up.
+ */
+double mutate_slot_weight(const struct tally *learnt, uint64_t slot);

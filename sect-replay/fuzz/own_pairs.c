@@ -58,9 +58,9 @@ void own_pairs_add(struct own_pairs *own, const struct syz_prog *prog, const str
 		};
 
 		if (!(conflict->flags & CONFLICT_COMMON_LOCK) &&
-		    can_race(prog, pair.writer.index, pair.other.index) &&
+		    can_race(prog, pair.lead.index, pair.rival.index) &&
 		    !tally_add(own->met, KEY(feedback_place(run, a), feedback_place(run, b)), 1) &&
-		    !tally_add(queued, KEY(pair.writer.index, pair.other.index), 1))
+		    !tally_add(queued, KEY(pair.lead.index, pair.rival.index), 1))
 			g_array_append_val(own->waiting, pair);
 	}
 }
@@ -74,7 +74,10 @@ bool own_pairs_take(struct own_pairs *own, GRand *rng, pair_interest *interest, 
 	for (unsigned i = 0; i < own->waiting->len; i++) {
 		const struct pair *pair = &g_array_index(own->waiting, struct pair, i);
 
-		if (pick_weighted(rng, pair_weight(pair, interest, context), &total))
+		if (pick_weighted(rng,
+				  MAX(interest(context, pair->lead_pc),
+				      interest(context, pair->rival_pc)),
+				  &total))
 			chosen = i;
 	}
 	if (!own->waiting->len)

@@ -1,74 +1,77 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <math.h>
 
-#include "analysis/lockset.h"
 #include "fuzz/rng.h"
-#include "fuzz/feedback.h"
 #include "fuzz/pairs.h"
 
 // Memory that everything touches, such as a counter, would make clusters by the thousand.
-#define MAX_SITES_PER_LOCATION 64
-#define MAX_TRIES 3 // of a cluster whose instructions do not meet
-#define EXAMPLES 4
-// Where both sides hold locks, one of them is nearly always the same lock.
-#define LOCKED_COST 16
-#define MADE_UP_COST 4 // a user's programs do more that makes sense than ours do
-#define APART_COST 4 // calls of different programs often fail to meet
-#define WRITES_COST 16 // two writes are mostly those of a counter
-// Most races that crash free an object, or replace a pointer.
-#define POINTER_COST 3
-#define SCALAR_COST 9
-#define WHOLE_OBJECT UINT64_MAX // the offset at which a free meets any use
+#define MAX_SITES_PER_LOCATION 128
+#define MAX_EXAMPLES 24
+#define MAX_ALIKE \
+	3 // they may differ in what no access shows, such as which thread may make the call
+#define USUAL_MISSES 2
+#define SILENT_COST 4 // the rival has to be changed, which may not help
+#define SERIAL_COST 8 // the calls have no second conflict, unless their state differs now
 
-// A place that touches one location.
+// One call that came to a site.
+struct example {
+	struct call_ref call;
+	uint64_t value;
+	uint32_t variety, event;
+};
+
+// A place that touches one location, under one set of guards.
 struct pair_site {
-	uint64_t location;
-	uint32_t pc, place;
-	bool writes;
-	bool frees, reads_pointer;
-	bool bare; // it has been seen with no lock held
-	bool given; // by a program of the user's
-	unsigned seen; // in so many calls
-	struct call_ref examples[EXAMPLES]; // the first, and a fair sample of the others
-	struct call_ref last;
+	struct touch touch; // the first
+	uint64_t location; // for a use of a whole object, its kind
+	uint32_t pc;
+	GArray *examples;
+};
+
+struct visit {
+	const struct pair_site *site;
+	uint64_t value;
+	uint32_t event;
 };
 
 struct cluster {
-	const struct pair_site *writer, *other;
+	const struct pair_site *lead, *rival;
 	unsigned tries;
+	double cost; // when it was last worked out; it can only have risen since
+	size_t number;
 };
 
 struct pairs {
-	GRand *rng;
-	bool globals_only;
-	GHashTable *locations; // a key -> a GPtrArray that owns its struct pair_site
-	GHashTable *by_places; // a key -> its struct cluster
-	GHashTable *footprints; // a call -> a GPtrArray of its sites, by location
-	GPtrArray *clusters; // in order of discovery
-	struct tally *seen; // by pc: the calls that ran it
-	struct tally *taken; // by the name of each call, by both names, and by the two pcs
+	struct pairs_opts opts;
+	GHashTable *locations; // a name -> a GPtrArray that owns its struct pair_site
+	GHashTable *visits; // a call -> a GArray of struct visit, by location
+	struct tally *clustered;
+	GSequence *clusters; // the cheapest first
+	struct tally *misses; // by code: the pairs whose suspect did not come to a test
+	struct suspect last; // of the last pair
+	double price, tests_of_last; // when it was taken
 };
 
-struct object {
-	uint64_t start, size, kind;
-	uint32_t call;
-};
+static void site_free(void *data)
+{
+	struct pair_site *site = data;
 
-struct pairs *pairs_new(GRand *rng, bool globals_only)
+	g_array_unref(site->examples);
+	g_free(site);
+}
+
+struct pairs *pairs_new(const struct pairs_opts *opts)
 {
 	struct pairs *new = g_new(struct pairs, 1);
 
 	*new = (struct pairs){
-		.rng = rng,
-		.globals_only = globals_only,
-		.locations =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
-		.by_places = g_hash_table_new(NULL, NULL),
-		.footprints =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
-		.clusters = g_ptr_array_new_with_free_func(g_free),
-		.seen = tally_new(),
-		.taken = tally_new(),
+		*opts,
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+		tally_new(),
+		g_sequence_new(g_free),
+		tally_new(),
+		.price = INFINITY,
 	};
 	return new;
 }
@@ -78,58 +81,91 @@ void pairs_free(struct pairs *pairs)
 	if (!pairs)
 		return;
 	g_hash_table_unref(pairs->locations);
-	g_hash_table_unref(pairs->by_places);
-	g_hash_table_unref(pairs->footprints);
-	g_ptr_array_unref(pairs->clusters);
-	tally_free(pairs->seen);
-	tally_free(pairs->taken);
+	g_hash_table_unref(pairs->visits);
+	tally_free(pairs->clustered);
+	tally_free(pairs->misses);
+	g_sequence_free(pairs->clusters);
 	g_free(pairs);
 }
 
 size_t pairs_count(const struct pairs *pairs)
 {
-	return pairs->clusters->len;
+	return tally_size(pairs->clustered);
 }
 
-static void *cluster_key(uint32_t place, uint32_t other)
+double pairs_price(const struct pairs *pairs)
 {
-	return GSIZE_TO_POINTER(KEY(MIN(place, other), MAX(place, other)));
+	return pairs->price;
 }
 
-static void add_cluster(struct pairs *pairs, const struct pair_site *writer,
-			const struct pair_site *other)
+static int compare_clusters(const void *pa, const void *pb, void *unused)
 {
-	void *key = cluster_key(writer->place, other->place);
+	const struct cluster *a = pa, *b = pb;
 
-	if (!writer->writes || (pairs->globals_only && other->writes) ||
-	    g_hash_table_contains(pairs->by_places, key))
-		return;
-
-	struct cluster *cluster = g_new0(struct cluster, 1);
-
-	*cluster = (struct cluster){ writer, other };
-	g_ptr_array_add(pairs->clusters, cluster);
-	g_hash_table_insert(pairs->by_places, key, cluster);
+	return (a->cost > b->cost) - (a->cost < b->cost)
+		       ?: (a->number > b->number) - (a->number < b->number);
 }
 
-static struct pair_site *find_site(struct pairs *pairs, uint64_t location, uint32_t place,
-				   bool writes)
+static bool is_whole(const struct pair_site *site)
+{
+	return site->location == site->touch.object_kind;
+}
+
+static bool writes(const struct pair_site *site)
+{
+	return site->touch.kind == (is_whole(site) ? TOUCH_FREE : TOUCH_WRITE);
+}
+
+static struct suspect suspect_between(const struct pairs *pairs, const struct pair_site *lead,
+				      const struct pair_site *rival)
+{
+	struct suspect suspect = suspect_of(&lead->touch, &rival->touch);
+
+	if (pairs->opts.globals_only)
+		suspect.prior = lead->touch.kind == TOUCH_READ && writes(rival);
+	return suspect;
+}
+
+static void add_cluster(struct pairs *pairs, const struct pair_site *lead,
+			const struct pair_site *rival)
+{
+	struct cluster cluster = { lead, rival, .number = pairs_count(pairs) };
+
+	if ((writes(lead) || writes(rival)) && suspect_between(pairs, lead, rival).prior &&
+	    !tally_add(pairs->clustered, KEY(lead->touch.place, rival->touch.place), 1))
+		g_sequence_insert_sorted(pairs->clusters, g_memdup2(&cluster, sizeof(cluster)),
+					 compare_clusters, NULL);
+}
+
+static bool is_same_site(const struct touch *a, const struct touch *b)
+{
+	if (a->place != b->place || a->kind != b->kind || a->guards.n != b->guards.n)
+		return false;
+	for (unsigned i = 0; i < a->guards.n; i++)
+		if (a->guards.held[i].name != b->guards.held[i].name)
+			return false;
+	return true;
+}
+
+static struct pair_site *find_site(struct pairs *pairs, uint64_t location,
+				   const struct touch *touch, uint32_t pc)
 {
 	GPtrArray *sites = g_hash_table_lookup(pairs->locations, GSIZE_TO_POINTER(location));
+	struct pair_site wanted = { *touch, location, pc };
 
 	if (!sites) {
-		sites = g_ptr_array_new_with_free_func(g_free);
+		sites = g_ptr_array_new_with_free_func(site_free);
 		g_hash_table_insert(pairs->locations, GSIZE_TO_POINTER(location), sites);
 	}
 	ptr_array_each(struct pair_site, site, sites)
-		if (site->place == place && site->writes == writes)
+		if (is_same_site(&site->touch, touch))
 			return site;
-	if (sites->len >= MAX_SITES_PER_LOCATION * (writes ? 2 : 1))
+	if (sites->len >= MAX_SITES_PER_LOCATION * (writes(&wanted) ? 2 : 1))
 		return NULL;
 
-	struct pair_site *new = g_new0(struct pair_site, 1);
+	struct pair_site *new = g_memdup2(&wanted, sizeof(wanted));
 
-	*new = (struct pair_site){ location, .place = place, .writes = writes };
+	new->examples = g_array_new(false, false, sizeof(struct example));
 	g_ptr_array_add(sites, new);
 	ptr_array_each(struct pair_site, site, sites) {
 		add_cluster(pairs, site, new);
@@ -138,255 +174,220 @@ static struct pair_site *find_site(struct pairs *pairs, uint64_t location, uint3
 	return new;
 }
 
-struct access {
-	const struct sect_event *event;
-	uint32_t place;
-	struct call_ref call;
-	bool bare, given;
-};
-
-static GPtrArray *footprint_of(const struct pairs *pairs, struct call_ref call)
+static GArray *visits_of(const struct pairs *pairs, struct call_ref call)
 {
 	void *key = syz_prog_call(call.prog, call.index);
-	GPtrArray *sites = g_hash_table_lookup(pairs->footprints, key);
+	GArray *visits = g_hash_table_lookup(pairs->visits, key);
 
-	if (!sites)
-		g_hash_table_insert(pairs->footprints, key, sites = g_ptr_array_new());
-	return sites;
+	if (!visits) {
+		visits = g_array_new(false, false, sizeof(struct visit));
+		g_hash_table_insert(pairs->visits, key, visits);
+	}
+	return visits;
 }
 
-static int compare_locations(const void *pa, const void *pb)
+static void add_visit(struct pairs *pairs, struct pair_site *site, struct call_ref call,
+		      const struct touch *touch)
 {
-	const struct pair_site *a = *(void *const *)pa, *b = *(void *const *)pb;
+	GArray *visits = visits_of(pairs, call);
+	struct example example = { call, touch->value, touch->variety, touch->event };
+	unsigned alike = 0;
 
-	return (a->location > b->location) - (a->location < b->location);
+	example.call.owner = touch->owner;
+	array_each(struct example, other, site->examples)
+		if (other->variety == example.variety)
+			alike += other->call.prog == call.prog ? MAX_ALIKE : 1;
+	if (alike < MAX_ALIKE && site->examples->len < (alike ? MAX_EXAMPLES / 2 : MAX_EXAMPLES))
+		g_array_append_val(site->examples, example);
+	array_each(struct visit, visit, visits) {
+		if (visit->site == site) {
+			visit->event = touch->event;
+			return;
+		}
+	}
+	g_array_append_vals(visits, &(struct visit){ site, touch->value, touch->event }, 1);
 }
 
-// An object that is given to RCU is as good as freed.
-static bool frees(const struct sect_event *event)
+static int compare_visits(const void *pa, const void *pb)
 {
-	return event->kind == SECT_FREE ||
-	       (event->kind == SECT_QUEUE && event->size == SECT_DEFER_RCU);
-}
+	uint64_t a = ((const struct visit *)pa)->site->location,
+		 b = ((const struct visit *)pb)->site->location;
 
-static void touch(struct pairs *pairs, uint64_t location, bool writes, const struct access *access)
-{
-	struct pair_site *site = find_site(pairs, location, access->place, writes);
-	struct call_ref call = access->call;
-
-	if (!site)
-		return;
-	site->pc = access->event->pc;
-	site->frees = frees(access->event);
-	site->reads_pointer = feedback_reads_pointer(access->event);
-	site->bare |= access->bare;
-	site->given |= access->given;
-	if (site->last.prog == call.prog && site->last.index == call.index)
-		return;
-
-	unsigned slot = site->seen < EXAMPLES ? site->seen : 1 + below(pairs->rng, site->seen);
-
-	if (slot < EXAMPLES)
-		site->examples[slot] = call;
-	site->last = call;
-	site->seen++;
-	g_ptr_array_add(footprint_of(pairs, call), site);
-	tally_add(pairs->seen, site->pc, 1);
-}
-
-static int compare_addresses(const void *a, const void *b, void *unused)
-{
 	return (a > b) - (a < b);
 }
 
-static struct object *object_at(GTree *objects, uint64_t address)
+void pairs_add(struct pairs *pairs, struct call_ref call, const struct run *run,
+	       const struct footprint *footprint)
 {
-	GTreeNode *above = g_tree_upper_bound(objects, GSIZE_TO_POINTER(address));
-	GTreeNode *node = above ? g_tree_node_previous(above) : NULL;
-	struct object *object = node ? g_tree_node_value(node) : NULL;
+	call.unneeded = ~footprint->needs;
+	array_each(struct touch, touch, footprint->touches) {
+		uint32_t pc = run->events[touch->event].pc;
+		struct pair_site *site;
 
-	return object && address - object->start < object->size ? object : NULL;
-}
-
-static void add_access(struct pairs *pairs, GTree *objects, struct access *access)
-{
-	const struct sect_event *e = access->event;
-	const struct object *object = pairs->globals_only ? NULL : object_at(objects, e->addr);
-
-	access->call.object = object ? object->start : 0;
-	if (e->addr >= SECT_TEXT_BASE) {
-		touch(pairs, e->addr, e->kind != SECT_READ, access);
-	} else if (object && object->call != e->call) { // nothing else can see an object being made
-		touch(pairs, KEY(object->kind, WHOLE_OBJECT), frees(e), access);
-		if (!frees(e))
-			touch(pairs, KEY(object->kind, e->addr - object->start),
-			      e->kind == SECT_WRITE, access);
-	}
-}
-
-void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct run *run,
-	       const unsigned *indexes, bool given)
-{
-	g_autoptr(GTree) objects = g_tree_new_full(compare_addresses, NULL, NULL, g_free);
-	g_autoptr(locksets) locks = locksets_create(run);
-
-	// With a last node above all, every address has an upper bound.
-	g_tree_insert(objects, GSIZE_TO_POINTER(UINT64_MAX), g_new0(struct object, 1));
-	for (const struct sect_event *e = run->events; e < run->events + run->n_events; e++) {
-		// What the interpreter allocates, such as a thread, is not shared by the calls that
-		// race.
-		if (e->call == SECT_NO_CALL || indexes[e->call] == NOT_IN_PROGRAM)
+		if (!touch_is_named(touch) || (pairs->opts.globals_only && touch->object))
 			continue;
-		if (e->kind == SECT_ALLOC) {
-			// The stack starts in the allocator. Its last frames differ with the
-			// caller.
-			const struct sect_stack *stack = &run->stacks[e->stack];
-			struct object object = { e->addr, e->size, KEY(e->pc, e->size), e->call };
-
-			for (unsigned i = 0; i < MIN(stack->depth, 3); i++)
-				object.kind = KEY(object.kind, stack->frames[i]);
-			g_tree_insert(objects, GSIZE_TO_POINTER(e->addr),
-				      g_memdup2(&object, sizeof(object)));
-		} else if ((event_is_access(e) || frees(e)) &&
-			   !(e->flags & (SECT_OWN_STACK | SECT_PER_CPU))) {
-			struct access access = { e,
-						 feedback_place(run, e),
-						 { prog, indexes[e->call] },
-						 !locksets_at(locks, e - run->events),
-						 given };
-
-			add_access(pairs, objects, &access);
-		}
-		if (e->kind == SECT_FREE && e->addr != UINT64_MAX)
-			g_tree_remove(objects, GSIZE_TO_POINTER(e->addr));
+		if (touch->kind != TOUCH_SYNC &&
+		    (site = find_site(pairs, touch->location, touch, pc)))
+			add_visit(pairs, site, call, touch);
+		if (touch->object && touch->bounds_use &&
+		    (site = find_site(pairs, touch->object_kind, touch, pc)))
+			add_visit(pairs, site, call, touch);
 	}
-	for (unsigned i = 0; i < prog->calls->len; i++)
-		g_ptr_array_sort(footprint_of(pairs, (struct call_ref){ prog, i }),
-				 compare_locations);
+	g_array_sort(visits_of(pairs, call), compare_visits);
+}
+
+// A new array of two struct visit for each conflict, that of @first first.
+static GArray *conflicts_of(const struct pairs *pairs, struct call_ref first,
+			    struct call_ref second)
+{
+	const GArray *others = visits_of(pairs, second);
+	const struct visit *other = (const void *)others->data;
+	GArray *conflicts = g_array_new(false, false, 2 * sizeof(struct visit));
+	unsigned from = 0;
+
+	array_each(struct visit, visit, visits_of(pairs, first)) {
+		while (from < others->len && other[from].site->location < visit->site->location)
+			from++;
+		for (unsigned i = from;
+		     i < others->len && other[i].site->location == visit->site->location; i++)
+			if (writes(visit->site) || writes(other[i].site))
+				g_array_append_vals(conflicts, (struct visit[]){ *visit, other[i] },
+						    1);
+	}
+	return conflicts;
 }
 
 GArray *pairs_orders(const struct pairs *pairs, struct call_ref first, struct call_ref second)
 {
-	const GPtrArray *others = footprint_of(pairs, second);
-	struct pair_site **other = (struct pair_site **)others->pdata;
+	g_autoptr(GArray) conflicts = conflicts_of(pairs, first, second);
+	const struct visit *sides = (const void *)conflicts->data;
 	GArray *orders = g_array_new(false, false, sizeof(uint64_t));
-	unsigned from = 0;
 
-	ptr_array_each(struct pair_site, site, footprint_of(pairs, first)) {
-		while (from < others->len && other[from]->location < site->location)
-			from++;
-		for (unsigned i = from; i < others->len && other[i]->location == site->location;
-		     i++) {
-			uint64_t order = feedback_order(site->place, other[i]->place, 0);
+	for (unsigned i = 0; i < conflicts->len; i++, sides += 2) {
+		uint64_t order =
+			feedback_order(sides[0].site->touch.place, sides[1].site->touch.place, 0);
 
-			if (site->writes || other[i]->writes)
-				g_array_append_val(orders, order);
-		}
+		if (!is_whole(sides[0].site))
+			g_array_append_val(orders, order);
 	}
 	return orders;
 }
 
-// The first try is with two calls that did touch one object, if there are such. Returns whether so.
-static bool choose_examples(const struct cluster *cluster, unsigned roll, struct pair *ret)
+GArray *pairs_writes(const struct pairs *pairs, struct call_ref call)
 {
-	const struct pair_site *writer = cluster->writer, *other = cluster->other;
-	unsigned writers = MIN(writer->seen, EXAMPLES), others = MIN(other->seen, EXAMPLES);
+	GArray *touches = g_array_new(false, false, sizeof(struct touch));
 
-	for (unsigned i = 0; i <= writers * others; i++) {
-		unsigned at = cluster->tries || i == writers * others ? roll : i;
+	array_each(struct visit, visit, visits_of(pairs, call)) {
+		struct touch touch = visit->site->touch;
 
-		*ret = (struct pair){ writer->examples[at % writers],
-				      other->examples[at / writers % others], writer->pc, other->pc,
-				      other->reads_pointer };
-		if (combine_are_together(ret->writer, ret->other))
-			return true;
-		if (cluster->tries)
-			break;
+		touch.value = visit->value;
+		if (touch.kind == TOUCH_WRITE && writes(visit->site))
+			g_array_append_val(touches, touch);
 	}
-	return false;
+	return touches;
 }
 
-static uint64_t name_key(struct call_ref call)
+// What it costs more if a gap would only put the two calls in one order or the other. The gap lies
+// after the lead's access, unless that is locked.
+static double serial_cost(const struct pairs *pairs, const struct cluster *cluster,
+			  const struct example *lead, const struct example *rival)
 {
-	return g_str_hash(syz_prog_call(call.prog, call.index)->name);
+	const struct touch *access = &cluster->lead->touch, *other = &cluster->rival->touch;
+	bool is_locked = suspect_is_locked(access, other);
+
+	if (pairs->opts.globals_only || other->kind == TOUCH_FREE ||
+	    (!is_locked && access->kind == TOUCH_READ && access->is_pointer))
+		return 1;
+
+	g_autoptr(GArray) conflicts = conflicts_of(pairs, lead->call, rival->call);
+	const struct visit *sides = (const void *)conflicts->data;
+
+	for (unsigned i = 0; i < conflicts->len; i++, sides += 2) {
+		const struct touch *own = &sides[0].site->touch;
+
+		if (is_locked ? sides[0].event < lead->event && own->kind == TOUCH_READ &&
+					!is_whole(sides[0].site) &&
+					!suspect_is_locked(own, &sides[1].site->touch)
+			      : sides[0].event > lead->event)
+			return 1;
+	}
+	return is_locked ? SERIAL_COST * SERIAL_COST : SERIAL_COST;
 }
 
-static uint64_t names_key(const struct pair *pair)
+static const struct example *example_at(const struct pair_site *site, unsigned turn)
 {
-	return KEY(name_key(pair->writer) + name_key(pair->other));
+	return &g_array_index(site->examples, struct example, turn % site->examples->len);
 }
 
-// Calls such as close() meet all the others, and would take most of the turns.
-static double crowding(const struct pairs *pairs, const struct pair *pair)
+struct offer {
+	struct pair pair;
+	struct suspect suspect;
+	double price; // of the suspect
+	double cost; // with what speaks against the pair
+};
+
+// The lead's least tested variety, and a rival that changes its value. Equals take turns.
+static struct offer best_offer(const struct pairs *pairs, const struct cluster *cluster)
 {
-	double a = 1 + tally_get(pairs->taken, name_key(pair->writer));
-	double b = 1 + tally_get(pairs->taken, name_key(pair->other));
+	struct suspect suspect = suspect_between(pairs, cluster->lead, cluster->rival);
+	struct touch read = cluster->lead->touch, write = cluster->rival->touch;
+	const struct example *lead = NULL, *rival = NULL;
+	struct offer offer = { .price = INFINITY, .pair.is_silent = true };
 
-	return MIN(a, b) * sqrt(MAX(a, b));
-}
+	for (unsigned i = 0; i < cluster->lead->examples->len; i++) {
+		const struct example *example = example_at(cluster->lead, cluster->tries + i);
 
-static double cost(const struct pairs *pairs, const struct cluster *cluster,
-		   const struct pair *pair)
-{
-	const struct pair_site *writer = cluster->writer, *other = cluster->other;
-	// All frees have one pc, in the allocator.
-	double commonness =
-		sqrt((writer->frees ? writer->seen : tally_get(pairs->seen, writer->pc)) +
-		     tally_get(pairs->seen, other->pc));
-	// Two calls share many clusters, and one test tries them all, so other calls go first.
-	double call_turns = 1 + tally_get(pairs->taken, names_key(pair));
-	double turns = 1 + cluster->tries + tally_get(pairs->taken, KEY(writer->pc, other->pc));
+		suspect.variety = example->variety;
 
-	return commonness * crowding(pairs, pair) * call_turns * call_turns * turns *
-	       (writer->bare || other->bare ? 1 : LOCKED_COST) * (other->writes ? WRITES_COST : 1) *
-	       (writer->frees          ? 1
-		: other->reads_pointer ? POINTER_COST
-				       : SCALAR_COST) *
-	       (writer->given && other->given ? 1 : MADE_UP_COST);
-}
+		double price = suspect_cost(&suspect, pairs->opts.tested);
 
-double pair_weight(const struct pair *pair, pair_interest *interest, void *context)
-{
-	return interest ? MAX(interest(context, pair->writer_pc), interest(context, pair->other_pc))
-			: 1;
-}
-
-bool pairs_take(struct pairs *pairs, pair_interest *interest, void *context, struct pair *ret)
-{
-	unsigned roll = below(pairs->rng, 1 << 16);
-	struct cluster *best = NULL;
-	double least = INFINITY;
-
-	ptr_array_each(struct cluster, cluster, pairs->clusters) {
-		struct pair pair;
-
-		if (cluster->tries >= MAX_TRIES)
-			continue;
-
-		bool together = choose_examples(cluster, roll, &pair) && !pairs->globals_only;
-		double price = cost(pairs, cluster, &pair) * (together ? 1 : APART_COST) /
-			       pair_weight(&pair, interest, context);
-
-		if (price < least) {
-			best = cluster;
-			least = price;
-			*ret = pair;
+		if (!lead || price < offer.price) {
+			lead = example;
+			offer.price = price;
+			offer.suspect = suspect;
 		}
 	}
-	if (!best)
-		return false;
-	best->tries++;
-	tally_add(pairs->taken, name_key(ret->writer), 1);
-	tally_add(pairs->taken, name_key(ret->other), 1);
-	tally_add(pairs->taken, names_key(ret), 1);
-	tally_add(pairs->taken, KEY(ret->writer_pc, ret->other_pc), 1);
-	return true;
+	for (unsigned i = 0; offer.pair.is_silent && i < cluster->rival->examples->len; i++) {
+		rival = example_at(cluster->rival, cluster->tries + i);
+		read.value = lead->value;
+		write.value = rival->value;
+		offer.pair = (struct pair){ lead->call, rival->call, cluster->lead->pc,
+					    cluster->rival->pc,
+					    !read.is_pointer && suspect_is_silent(&read, &write) };
+	}
+	offer.price /= MAX(pairs->opts.interest(pairs->opts.context, cluster->lead->pc),
+			   pairs->opts.interest(pairs->opts.context, cluster->rival->pc));
+	offer.cost = offer.price * (1 + cluster->tries) * (1 + cluster->tries) *
+		     (1 + tally_get(pairs->misses, suspect.lead_code) / USUAL_MISSES) *
+		     (1 + tally_get(pairs->misses, suspect.rival_code) / USUAL_MISSES) *
+		     (offer.pair.is_silent ? SILENT_COST : 1) *
+		     serial_cost(pairs, cluster, lead, rival);
+	return offer;
 }
 
-void pairs_retire(struct pairs *pairs, uint32_t place, uint32_t other)
+bool pairs_take(struct pairs *pairs, struct pair *ret)
 {
-	struct cluster *cluster = g_hash_table_lookup(pairs->by_places, cluster_key(place, other));
+	if (pairs->last.prior &&
+	    suspect_tests(&pairs->last, pairs->opts.tested) == pairs->tests_of_last) {
+		tally_add(pairs->misses, pairs->last.lead_code, 1);
+		tally_add(pairs->misses, pairs->last.rival_code, 1);
+	}
+	while (!g_sequence_is_empty(pairs->clusters)) {
+		GSequenceIter *first = g_sequence_get_begin_iter(pairs->clusters);
+		struct cluster *cluster = g_sequence_get(first);
+		struct offer offer = best_offer(pairs, cluster);
 
-	if (cluster)
-		cluster->tries = MAX_TRIES;
+		if (offer.cost > cluster->cost) {
+			cluster->cost = offer.cost;
+			g_sequence_sort_changed(first, compare_clusters, NULL);
+			continue;
+		}
+		cluster->tries++;
+		pairs->last = offer.suspect;
+		pairs->tests_of_last = suspect_tests(&offer.suspect, pairs->opts.tested);
+		pairs->price = offer.cost;
+		*ret = offer.pair;
+		return true;
+	}
+	return false;
 }

@@ -1,44 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Calls of sequential programs of which one writes what the other touches (the idea of Snowboard).
-//
-// Memory is named so that the name holds across runs: a global by its address, and a field by the
-// place that allocated its object and its offset. Pairs are clustered by their two instructions.
+// Pairs are clustered by their two accesses, and the cluster with the cheapest suspect goes first.
 #pragma once
 
 #include "fuzz/combine.h"
-#include "run/run.h"
+#include "fuzz/suspect.h"
 
 struct pair {
-	struct call_ref writer, other;
-	uint32_t writer_pc, other_pc;
-	bool other_needs_set_up; // it found a pointer, which the writer's object may lack
+	struct call_ref lead, rival;
+	uint32_t lead_pc, rival_pc;
+	bool is_silent; // the rival wrote what the lead had read anyway
 };
 
-/** How many times rarer than it is an instruction should count. */
+/** How many times cheaper a test of the instruction @pc should count. */
 typedef double pair_interest(void *context, uint32_t pc);
-/** The @interest of the pair's more interesting side; 1 if that is NULL. */
-double pair_weight(const struct pair *pair, pair_interest *interest, void *context);
+
+struct pairs_opts {
+	// A pair is a read and a write of a global, as containers can share, whatever guards them.
+	bool globals_only;
+	const struct tally *tested; // see suspect.h
+	pair_interest *interest;
+	void *context;
+};
 
 typedef struct pairs pairs;
-/** With @globals_only, a pair is a write and a read of a global, as containers can share. */
-struct pairs *pairs_new(GRand *rng, bool globals_only);
+struct pairs *pairs_new(const struct pairs_opts *opts);
 void pairs_free(struct pairs *pairs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pairs, pairs_free)
 
-/**
- * Learn from a @run of @prog, which must outlive @pairs. See feedback_match_calls() for @indexes.
- * The pairs of programs that were @given by the user come earlier.
- */
-void pairs_add(struct pairs *pairs, const struct syz_prog *prog, const struct run *run,
-	       const unsigned *indexes, bool given);
+/** Learn from the @footprint, in @run, of a @call whose program outlives @pairs. */
+void pairs_add(struct pairs *pairs, struct call_ref call, const struct run *run,
+	       const struct footprint *footprint);
 size_t pairs_count(const struct pairs *pairs);
 /**
  * A new GArray of the uint64_t orders that two calls would show if @first ran before @second, on
  * one object of each kind that both touch.
  */
 GArray *pairs_orders(const struct pairs *pairs, struct call_ref first, struct call_ref second);
+/** A new GArray of struct touch: the writes of @call. */
+GArray *pairs_writes(const struct pairs *pairs, struct call_ref call);
 
-/** Take a pair of the rarest cluster that has not raced yet; false if none is left. */
-bool pairs_take(struct pairs *pairs, pair_interest *interest, void *context, struct pair *ret);
-/** The two, from feedback_place(), have raced, so their cluster is done. */
-void pairs_retire(struct pairs *pairs, uint32_t place, uint32_t other);
+/** Take a pair of the cheapest cluster; false if there is none. */
+bool pairs_take(struct pairs *pairs, struct pair *ret);
+/** What the last pair cost; INFINITY before the first. */
+double pairs_price(const struct pairs *pairs);

@@ -1,26 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Phase one: run seeds, new programs and mutants in the default order, and keep those that reach
-// new code.
+// Phase one: run seeds, new programs and mutants in the default order.
 #include <math.h>
 
 #include "analysis/missing.h"
 #include "fuzz/campaign.h"
 #include "fuzz/rng.h"
-#include "fuzz/feedback.h"
 #include "fuzz/mutate.h"
 #include "fuzz/syz_mutate.h"
 
-#define MAX_MUTATIONS 3
+// To start a run costs as much as some ten calls.
+#define ADDED_CALLS 8
 #define SYZKALLER_PERCENT 50
 #define MAX_REFUSALS_IN_A_ROW 20
-
-struct mutant {
-	struct syz_prog *prog;
-	struct program *program;
-	enum origin origin;
-	double parent_distance;
-	uint64_t slots[MAX_MUTATIONS]; // 0 where there is none
-};
 
 static void candidate_clear(void *data)
 {
@@ -54,7 +45,7 @@ static struct sr_error *choose(struct campaign *c, struct mutant *ret)
 	ret->prog = corpus_next_seed(c, &ret->origin);
 	if (ret->prog)
 		return NULL;
-	ret->origin = ORIGIN_MADE;
+	ret->origin = ORIGIN_SCOUT;
 
 	// Fresh programs matter most while there are few to mutate.
 	bool is_fresh = below(c->rng, c->entries->len + 10) < 10 || percent(c->rng, 10);
@@ -70,75 +61,8 @@ static struct sr_error *choose(struct campaign *c, struct mutant *ret)
 	ret->prog = parent ? syz_prog_copy(parent) : generate_program(c->generator);
 	for (unsigned n = parent ? 1 + below(c->rng, MAX_MUTATIONS) : 0; n--;)
 		ret->slots[n] = mutate_program(c->generator, learnt, ret->prog);
+	generate_more(c->generator, ret->prog, ADDED_CALLS);
 	return NULL;
-}
-
-// Drop the calls after the last that showed something, and those before it that only failed.
-// @indexes is made to fit.
-static void trim(struct syz_prog *prog, const struct run *run, const unsigned *news,
-		 unsigned *indexes)
-{
-	g_autofree bool *shows = g_new0(bool, prog->calls->len),
-			*fails = g_new0(bool, prog->calls->len);
-	bool shown_later = false;
-
-	for (size_t i = 0; i < run->n_calls; i++) {
-		if (indexes[i] != NOT_IN_PROGRAM) {
-			shows[indexes[i]] = news[i];
-			fails[indexes[i]] = call_errno(&run->calls[i]);
-		}
-	}
-	for (unsigned call = prog->calls->len; call--;) {
-		shown_later |= shows[call];
-		if (shows[call] || (shown_later && !fails[call]) || prog->calls->len == 1)
-			continue;
-		syz_prog_remove_call(prog, call);
-		for (size_t i = 0; i < run->n_calls; i++)
-			if (indexes[i] != NOT_IN_PROGRAM && indexes[i] >= call)
-				indexes[i] = indexes[i] == call ? NOT_IN_PROGRAM : indexes[i] - 1;
-	}
-}
-
-// Tell the guide how near each call came to the target, and return the least distance.
-static double approach(struct campaign *c, const struct syz_prog *prog, const struct run *run,
-		       const unsigned *indexes)
-{
-	g_autofree double *distances = direction_distances(c->direction, run);
-	double least = INFINITY;
-
-	for (size_t i = 0; i < run->n_calls; i++) {
-		if (indexes[i] != NOT_IN_PROGRAM)
-			guide_learn(c->guide, syz_prog_call(prog, indexes[i])->name, distances[i]);
-		least = fmin(least, distances[i]);
-	}
-	return least;
-}
-
-static struct sr_error *learn(struct campaign *c, struct mutant *candidate, const struct run *run)
-{
-	g_autofree unsigned *news = g_new0(unsigned, run->n_calls + 1);
-	g_autofree unsigned *indexes =
-		feedback_match_calls(run, candidate->prog, candidate->program);
-	bool shows_new = feedback_edges(c->tallies[TALLY_KEPT_EDGES], run, news);
-	double distance = c->guide ? approach(c, candidate->prog, run, indexes) : INFINITY;
-	double reward = distance < candidate->parent_distance ? 1
-			: shows_new                           ? guide_weight(c->guide, distance)
-							      : 0;
-
-	feedback_edges(c->tallies[TALLY_EDGES], run, NULL);
-	for (unsigned i = 0; i < MAX_MUTATIONS && candidate->slots[i]; i++)
-		mutate_reward(c->tallies[TALLY_LEARNT], candidate->slots[i], reward);
-	if (!shows_new && candidate->origin != ORIGIN_FOLDER)
-		return NULL;
-
-	struct syz_prog *prog = g_steal_pointer(&candidate->prog);
-
-	if (candidate->origin == ORIGIN_MADE)
-		trim(prog, run, news, indexes);
-	pairs_add(c->pairs, prog, run, indexes, candidate->origin == ORIGIN_USER);
-	if (campaign_has(c, FUZZ_PAIRING) && candidate->origin == ORIGIN_USER)
-		own_pairs_add(c->own_pairs, prog, run, indexes);
-	return corpus_keep(c, prog, distance);
 }
 
 struct sr_error *sequential_step(struct campaign *c)
@@ -158,7 +82,7 @@ struct sr_error *sequential_step(struct campaign *c)
 		// As when its data outgrows the data area.
 		if (refusal) {
 			candidate_clear(&candidate);
-			if (candidate.origin == ORIGIN_MADE &&
+			if (candidate.origin == ORIGIN_SCOUT &&
 			    ++c->refusals_in_a_row == MAX_REFUSALS_IN_A_ROW)
 				return sr_error_wrap(g_steal_pointer(&refusal),
 						     "none of %d programs could be run",
@@ -175,7 +99,7 @@ struct sr_error *sequential_step(struct campaign *c)
 		const struct run *run = g_array_index(trials, struct fuzz_trial, i).run;
 
 		if (run)
-			SR_TRY(learn(c, &g_array_index(candidates, struct mutant, i), run));
+			SR_TRY(sift_run(c, &g_array_index(candidates, struct mutant, i), run));
 	}
 	return NULL;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Running a batch of programs, one in each guest.
+// Running programs: a batch with one in each guest, or what a guest has run before.
 #include "fuzz/campaign.h"
 #include "util/term.h"
 
@@ -68,4 +68,47 @@ struct sr_error *campaign_run(struct campaign *c, struct fuzz_trial *trials, uns
 		g_array_set_size(c->histories->pdata[i], 0);
 	c->histories_are_stale = false;
 	return campaign_tick(c);
+}
+
+struct victim {
+	struct campaign *c;
+	const struct fuzz_trial *trial;
+	const struct run *run;
+};
+
+static struct sr_error *run_trial(struct campaign *c, const struct fuzz_trial *trial, bool fresh,
+				  struct run **ret)
+{
+	campaign_use(c, trial);
+	return (fresh ? session_confirm : session_try)(c->session, trial->rules, ret);
+}
+
+static struct sr_error *fails_after(void *context, const struct past_run *runs, unsigned n,
+				    bool *ret)
+{
+	const struct victim *v = context;
+	g_autoptr(run) last = NULL;
+
+	*ret = false;
+	for (unsigned i = 0; i < n && !*ret; i++) {
+		g_autoptr(program) lowered = NULL;
+		g_autoptr(run) made = NULL;
+
+		SR_TRY(campaign_lower(v->c, runs[i].prog, &lowered));
+		SR_TRY(run_trial(v->c,
+				 &(struct fuzz_trial){ runs[i].prog, lowered, runs[i].rules,
+						       v->trial->two_cpus },
+				 !i, &made));
+		*ret = run_same_title(made, v->run);
+	}
+	SR_TRY(run_trial(v->c, v->trial, false, &last));
+	*ret |= run_same_title(last, v->run);
+	return NULL;
+}
+
+struct sr_error *campaign_find_cause(struct campaign *c, const struct fuzz_trial *trial,
+				     const struct run *run, const struct past_run **ret)
+{
+	return history_find_cause(trial->history, fails_after, &(struct victim){ c, trial, run },
+				  ret);
 }

@@ -19,16 +19,13 @@ struct minimizer {
 	struct run **run;
 	GArray **rules;
 	unsigned *runs, budget;
-	const char *data_race; // its title, if that is what the failure is
+	struct sought_race data_race; // if that is what the failure is
 };
 
 // A data race's title comes from the oracle, and the runner knows nothing of it.
 static void look_for_data_race(void *context, const struct run *run, char **title)
 {
-	const struct minimizer *m = context;
-
-	if (!*title && m->data_race && data_race_shows(m->session->symtab, run, m->data_race, NULL))
-		*title = g_strdup(m->data_race);
+	data_race_observe_sought(&((struct minimizer *)context)->data_race, run, title);
 }
 
 static bool fails_alike(void *context, const struct run *run)
@@ -142,7 +139,7 @@ static struct sr_error *search_within(struct minimizer *m, unsigned limit, unsig
 		.max_preemptions = limit,
 		.skip_last_run = true,
 		.accept = fails_alike,
-		.observe = m->data_race ? look_for_data_race : NULL,
+		.observe = m->data_race.title ? look_for_data_race : NULL,
 		.context = m,
 	};
 	g_autoptr(search_result) result = NULL;
@@ -184,9 +181,9 @@ struct sr_error *minimize_schedule(struct session *session, struct run **run, GA
 {
 	g_autofree char *title = g_strdup((*run)->title);
 	bool is_data_race = !(*run)->report && g_str_has_prefix(title, DATA_RACE_TITLE);
-	struct minimizer m = {
-		session, run, rules, runs, MAX_DROP_RUNS, is_data_race ? title : NULL
-	};
+	struct minimizer m = { session,       run,
+			       rules,         runs,
+			       MAX_DROP_RUNS, { session->symtab, is_data_race ? title : NULL } };
 	bool found = true;
 
 	SR_TRY(search_on_one_cpu(&m));

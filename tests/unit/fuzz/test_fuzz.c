@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The fuzzer's parts, on made-up programs and runs.
+// How the fuzzer makes programs, and what it stores.
 #include <math.h>
-#include <sys/syscall.h>
 
-#include "unit.h"
+#include "programs.h"
 
 #include "fuzz/rng.h"
-#include "fuzz/feedback.h"
-#include "fuzz/forecast.h"
+#include "fuzz/combine.h"
 #include "fuzz/gaps.h"
 #include "fuzz/guide.h"
 #include "fuzz/history.h"
 #include "fuzz/mutate.h"
-#include "fuzz/own_pairs.h"
 #include "fuzz/results.h"
 #include "fuzz/seeds.h"
 #include "fuzz/crash_store.h"
@@ -21,35 +18,9 @@
 #include "run/syz_program.h"
 #include "util/file.h"
 
-#define HEAP 0xffff888000001000ULL
-
-static struct syz_table *table;
-static GRand *rng;
-
 static struct generator *generator_of(const char *pattern)
 {
 	return generator_create(table, pattern ? (char *[]){ (char *)pattern, NULL } : NULL, rng);
-}
-
-static struct syz_prog *parse(const char *text)
-{
-	struct syz_prog *prog = NULL;
-
-	assert_ok(syz_prog_parse(text, strlen(text), &prog));
-	return prog;
-}
-
-// It lowers, and its text stands for it. With @whole, every result that it uses is defined.
-static void assert_sound(const struct syz_prog *prog, bool whole)
-{
-	g_autofree char *text = syz_prog_print(prog);
-	g_autoptr(syz_prog) reread = parse(text);
-	g_autoptr(GBytes) code = NULL, again = NULL;
-
-	assert_ok(sr_error_wrap(syz_lower(table, prog, &code), "%s", text));
-	assert_ok(syz_lower(table, reread, &again));
-	if (!g_bytes_equal(code, again) || (whole && reread->undefined_line))
-		fail_msg("unsound:\n%s", text);
 }
 
 static void every_described_call_can_be_made(void **state)
@@ -120,6 +91,37 @@ static void calls_of_two_programs_get_one_object(void **state)
 	assert_true(call_uses(syz_prog_call(pair, n - 2), object));
 }
 
+static void a_rival_gets_the_object_that_the_lead_touched_and_its_name(void **state)
+{
+	g_autoptr(generator) g = generator_of(NULL);
+	g_autoptr(syz_prog) a = parse("r0 = creat(&AUTO='./a\\x00', 0x0)\ngetpid()\n"
+				      "r1 = creat(&AUTO='./b\\x00', 0x0)\nfsync(r1)");
+	g_autoptr(syz_prog) b = parse("r0 = creat(&AUTO='./long\\x00', 0x0)\n"
+				      "fchownat(r0, &AUTO='./long\\x00', 0x0, 0x0, 0x0)");
+
+	for (int i = 0; i < 10; i++) {
+		g_autoptr(syz_prog) pair = combine_calls(g, (struct call_ref){ a, 3, 1 << 1, 1 },
+							 (struct call_ref){ b, 1, 0, 1 });
+		g_autofree char *text = syz_prog_print(pair);
+
+		assert_sound(pair, true);
+		assert_contains(text, "fchownat(r0, &AUTO='./a\\x00'");
+		assert_contains(text, "fsync(r1)");
+		assert_null(strstr(text, "getpid"));
+	}
+}
+
+static void a_kind_of_object_with_few_calls_gets_them_often(void **state)
+{
+	g_autoptr(generator) g = generator_of(NULL);
+	const struct syz_type *timer = syz_table_find(table, "timerfd_create")->result;
+	unsigned own = 0;
+
+	for (int i = 0; i < 1000; i++)
+		own += g_str_has_prefix(generate_choice_for(g, timer)->name, "timerfd_");
+	assert_in_range(own, 250, 500); // with a weight of 4 each, 90
+}
+
 static void a_call_often_names_the_address_of_an_earlier_one(void **state)
 {
 	g_autoptr(generator) g = generator_of(NULL);
@@ -175,173 +177,6 @@ static void mutation_favours_the_slot_that_pays(void **state)
 	assert_in_range(chosen, 220, 300); // by chance alone, 75
 }
 
-// Threads 1 and 2, and so many calls; call N is made by thread 1 + N % @threads.
-static struct run *run_of(const struct sect_event *events, size_t n, unsigned calls,
-			  unsigned threads)
-{
-	struct run *made = run_new();
-
-	made->events = g_memdup2(events, n * sizeof(*events));
-	made->n_events = n;
-	made->stacks = g_new0(struct sect_stack, made->n_stacks = 1);
-	made->threads = g_new0(struct sect_thread, made->n_threads = 3);
-	made->calls = g_new0(struct sect_call, made->n_calls = calls);
-	for (unsigned i = 0; i < made->n_threads; i++)
-		made->threads[i] =
-			(struct sect_thread){ .name = 100 + i, .parent = SECT_NO_THREAD };
-	for (unsigned i = 0; i < calls; i++)
-		made->calls[i].thread = 1 + i % threads;
-	for (size_t i = 0; i < n; i++) {
-		made->events[i].key = 1000 + i;
-		made->events[i].thread = made->calls[events[i].call].thread;
-		made->events[i].size = events[i].size ?: 4;
-		made->events[i].flags = SECT_PREEMPTIBLE | SECT_CONTENDED;
-	}
-	return made;
-}
-
-#define EVENT(call_, kind_, pc_, addr_) { .call = call_, .kind = kind_, .pc = pc_, .addr = addr_ }
-#define OBJECT(addr_) { .kind = SECT_ALLOC, .pc = 1, .addr = addr_, .size = 64 }
-
-static void a_field_pairs_calls_across_runs(void **state)
-{
-	const struct sect_event writes[] = { OBJECT(HEAP), EVENT(0, SECT_WRITE, 10, HEAP + 8),
-					     EVENT(1, SECT_WRITE, 11, HEAP + 8) };
-	const struct sect_event reads[] = { OBJECT(HEAP + 512), EVENT(1, SECT_READ, 20, HEAP + 520),
-					    EVENT(1, SECT_READ, 21, HEAP + 528) };
-	g_autoptr(syz_prog) a = parse("eventfd(0x0)\ngetpid()"),
-			    b = parse("eventfd(0x0)\ngetuid()");
-	g_autoptr(run) first = run_of(writes, 3, 2, 1), second = run_of(reads, 3, 2, 1);
-	g_autoptr(pairs) found = pairs_new(rng, false);
-	struct pair pair;
-
-	pairs_add(found, a, first, (unsigned[]){ 0, 1 }, false);
-	pairs_add(found, b, second, (unsigned[]){ 0, 1 }, false);
-	// The write with itself, and with the read of its field; not the write that initialises.
-	assert_int_equal(pairs_count(found), 2);
-
-	g_autoptr(GArray) orders =
-		pairs_orders(found, (struct call_ref){ a, 1 }, (struct call_ref){ b, 1 });
-
-	assert_int_equal(orders->len, 1);
-	assert_true(g_array_index(orders, uint64_t, 0) == feedback_order(11, 20, 0));
-	pairs_retire(found, 11, 11);
-	assert_true(pairs_take(found, NULL, NULL, &pair));
-	assert_true(pair.writer.prog == a && pair.writer.index == 1 && pair.other.prog == b);
-	assert_int_equal(pair.other_pc, 20);
-	pairs_retire(found, 20, 11);
-	assert_false(pairs_take(found, NULL, NULL, &pair));
-}
-
-static void calls_of_a_users_program_that_meet_are_paired_once(void **state)
-{
-	const struct sect_event events[] = { EVENT(0, SECT_WRITE, 10, HEAP),
-					     EVENT(1, SECT_READ, 20, HEAP),
-					     EVENT(1, SECT_READ, 21, HEAP),
-					     EVENT(2, SECT_WRITE, 30, HEAP) };
-	g_autoptr(syz_prog) prog = parse("r0 = eventfd(0x0)\nfsync(r0)\nclose(r0)");
-	g_autoptr(run) made = run_of(events, 4, 3, 1);
-	g_autoptr(own_pairs) own = own_pairs_new();
-	struct pair pair;
-
-	for (int i = 0; i < 2; i++)
-		own_pairs_add(own, prog, made, (unsigned[]){ 0, 1, 2 });
-	// The first call makes what the others need.
-	assert_true(own_pairs_take(own, rng, NULL, NULL, &pair));
-	assert_true(pair.writer.index == 1 && pair.other.index == 2 && pair.other_pc == 30);
-	assert_false(own_pairs_take(own, rng, NULL, NULL, &pair));
-}
-
-static GArray *backtracks_of(const struct run *run)
-{
-	g_autoptr(order) order = order_create(run);
-
-	return feedback_backtracks(run, order, NULL, 0);
-}
-
-static GArray *gaps_of(const struct run *run, bool two_cpus)
-{
-	g_autoptr(order) order = order_create(run);
-	g_autoptr(GArray) backtracks = backtracks_of(run);
-
-	return gaps_find(run, backtracks, &(struct gap_opts){ order, .two_cpus = two_cpus });
-}
-
-static void a_section_without_preemption_is_split_only_with_two_cpus(void **state)
-{
-	const struct sect_event events[] = { EVENT(0, SECT_READ, 10, HEAP),
-					     EVENT(0, SECT_READ, 11, HEAP),
-					     EVENT(1, SECT_WRITE, 20, HEAP) };
-	g_autoptr(run) made = run_of(events, 3, 2, 2);
-
-	made->events[0].flags = made->events[1].flags = SECT_ATOMIC;
-
-	g_autoptr(GArray) one = gaps_of(made, false), two = gaps_of(made, true);
-
-	assert_int_equal(one->len, 0);
-	assert_int_equal(two->len, 1);
-	assert_true(g_array_index(two, struct gap, 0).freezes);
-	assert_int_equal(g_array_index(two, struct gap, 0).event, 1);
-}
-
-static void time_passes_at_the_last_use_before_a_workers_free(void **state)
-{
-	const struct sect_event events[] = { EVENT(0, SECT_READ, 10, HEAP),
-					     EVENT(0, SECT_READ, 11, HEAP),
-					     EVENT(1, SECT_FREE, 20, HEAP) };
-	g_autoptr(run) made = run_of(events, 3, 2, 2);
-
-	made->threads[2].kind = SECT_THREAD_WORK;
-	made->threads[2].born = 2;
-	made->events[1].flags = SECT_PREEMPTIBLE;
-
-	g_autoptr(GArray) gaps = gaps_of(made, false);
-	g_autoptr(tally) tried = tally_new();
-	const struct gap *gap = &g_array_index(gaps, struct gap, 0);
-
-	assert_int_equal(gaps->len, 1);
-	assert_true(gap->event == 1 && gap->rule.hold_ms && gap_is_fresh_suspect(gap, tried));
-
-	double promise = gap_promise(gap, tried);
-
-	gap_note_tried(gap, 1, tried);
-	assert_true(gap_promise(gap, tried) < promise && !gap_is_fresh_suspect(gap, tried));
-}
-
-static void no_gap_is_opened_under_a_lock_that_the_other_call_needs_first(void **state)
-{
-	const struct sect_event events[] = {
-		EVENT(0, SECT_LOCK, 9, HEAP + 64),      EVENT(0, SECT_ACQUIRED, 9, HEAP + 64),
-		EVENT(0, SECT_READ, 10, HEAP),          EVENT(0, SECT_UNLOCK, 11, HEAP + 64),
-		EVENT(0, SECT_READ, 12, HEAP),          EVENT(1, SECT_LOCK, 19, HEAP + 64),
-		EVENT(1, SECT_ACQUIRED, 19, HEAP + 64), EVENT(1, SECT_UNLOCK, 19, HEAP + 64),
-		EVENT(1, SECT_WRITE, 20, HEAP),
-	};
-	g_autoptr(run) made = run_of(events, G_N_ELEMENTS(events), 2, 2);
-
-	for (size_t i = 0; i < made->n_events; i++)
-		made->events[i].size = SECT_LOCK_MUTEX;
-
-	g_autoptr(GArray) gaps = gaps_of(made, false);
-	unsigned points = 0;
-
-	array_each(struct gap, gap, gaps)
-		points |= 1 << gap->event;
-	assert_int_equal(points, 1 << 0 | 1 << 4);
-}
-
-static void the_set_up_has_no_part_in_a_race(void **state)
-{
-	const struct sect_event events[] = { EVENT(0, SECT_WRITE, 10, HEAP),
-					     EVENT(1, SECT_READ, 20, HEAP) };
-	g_autoptr(run) made = run_of(events, 2, 2, 2);
-	g_autoptr(order) order = order_create(made);
-	g_autoptr(GArray) all = feedback_backtracks(made, order, NULL, 0),
-			  late = feedback_backtracks(made, order, NULL, 1);
-
-	assert_true(all->len == 1 && !late->len);
-}
-
 static struct sr_error *has_four_calls(void *context, const struct past_run *runs, unsigned n,
 				       bool *ret)
 {
@@ -370,75 +205,6 @@ static void the_run_that_prepared_a_failure_is_found(void **state)
 	assert_sound(joined, true);
 	assert_false(call_depends_on(syz_prog_call(joined, joined->calls->len - 1),
 				     syz_prog_call(joined, 0)));
-}
-
-static void gaps_and_orders(void **state)
-{
-	const struct sect_event check = EVENT(0, SECT_READ, 10, HEAP),
-				use = EVENT(0, SECT_READ, 12, HEAP);
-	const struct sect_event other = EVENT(0, SECT_READ, 11, HEAP + 64),
-				write = EVENT(1, SECT_WRITE, 20, HEAP);
-	g_autoptr(run) serial = run_of((struct sect_event[]){ check, other, use, write }, 4, 2, 2);
-	g_autoptr(run) raced = run_of((struct sect_event[]){ check, other, write, use }, 4, 2, 2);
-	g_autoptr(GArray) conflicts = backtracks_of(serial), reordered = backtracks_of(raced);
-	g_autoptr(GArray) gaps = gaps_of(serial, false);
-	g_autoptr(tally) orders = tally_new(), edges = tally_new();
-	unsigned points = 0;
-
-	array_each(struct gap, gap, gaps) {
-		assert_true(gap->rule.key == 1000 + gap->event && gap->rule.to == 102);
-		points |= 1 << gap->event;
-	}
-	assert_int_equal(points, 7);
-	assert_int_equal(feedback_orders(orders, serial, conflicts), 2);
-	assert_int_equal(feedback_orders(orders, serial, conflicts), 0);
-	assert_int_equal(feedback_orders(orders, raced, reordered), 1);
-	assert_int_equal(feedback_edges(edges, serial, NULL), 4);
-	assert_int_equal(feedback_edges(edges, raced, NULL), 0);
-}
-
-static void calls_of_a_run_are_matched_with_the_program(void **state)
-{
-	g_autoptr(syz_prog) prog = parse("close(0x3) (async)\nclose(0x4)");
-	g_autoptr(run) made = run_of(NULL, 0, 3, 2);
-	g_autoptr(program) lowered = NULL;
-
-	assert_ok(program_from_syz(table, prog, "a", &lowered));
-	for (int i = 0; i < 3; i++) {
-		made->calls[i].nr = SYS_close;
-		made->calls[i].args[0] = 5 - i;
-	}
-
-	g_autofree unsigned *indexes = feedback_match_calls(made, prog, lowered);
-
-	assert_memory_equal(indexes, ((unsigned[]){ NOT_IN_PROGRAM, 1, 0 }), 3 * sizeof(unsigned));
-}
-
-static void a_gap_is_forecast_to_show_the_orders_that_it_does(void **state)
-{
-	const struct sect_event check = EVENT(0, SECT_READ, 10, HEAP),
-				use = EVENT(0, SECT_READ, 12, HEAP),
-				write = EVENT(1, SECT_WRITE, 20, HEAP);
-	g_autoptr(run) serial = run_of((struct sect_event[]){ check, use, write }, 3, 2, 2);
-	g_autoptr(run) raced = run_of((struct sect_event[]){ check, write, use }, 3, 2, 2);
-	g_autoptr(GArray) conflicts = backtracks_of(serial), reordered = backtracks_of(raced);
-	g_autoptr(forecast) made = forecast_create(serial, conflicts);
-	g_autoptr(tally) orders = tally_new(), expected = tally_new();
-
-	feedback_orders(orders, serial, conflicts);
-	forecast_update(made, orders, expected);
-	assert_int_equal(forecast_novelty(made, 0, 0).later, 2);
-	assert_true(!forecast_novelty(made, 0, 0).splits && forecast_novelty(made, 0, 1).splits);
-	assert_int_equal(forecast_novelty(made, 0, 1).at_gap, 1);
-	assert_int_equal(forecast_novelty(made, 0, 2).at_gap, 0);
-	assert_int_equal(feedback_orders(orders, raced, reordered), 1);
-	forecast_update(made, orders, expected);
-	assert_int_equal(forecast_novelty(made, 0, 1).at_gap, 0);
-	assert_int_equal(forecast_novelty(made, 0, 0).later, 2);
-	forecast_expect(made, 0, 0, expected);
-	forecast_update(made, orders, expected);
-	assert_int_equal(forecast_novelty(made, 0, 0).at_gap + forecast_novelty(made, 0, 0).later,
-			 0);
 }
 
 static void the_model_knows_every_feature_of_a_gap(void **state)
@@ -619,19 +385,12 @@ int main(void)
 		cmocka_unit_test(mutants_and_combinations_are_sound),
 		cmocka_unit_test(calls_are_limited_by_name),
 		cmocka_unit_test(calls_of_two_programs_get_one_object),
+		cmocka_unit_test(a_rival_gets_the_object_that_the_lead_touched_and_its_name),
+		cmocka_unit_test(a_kind_of_object_with_few_calls_gets_them_often),
 		cmocka_unit_test(a_call_often_names_the_address_of_an_earlier_one),
 		cmocka_unit_test(the_calls_of_a_sockets_family_are_chosen_most),
 		cmocka_unit_test(mutation_favours_the_slot_that_pays),
-		cmocka_unit_test(a_field_pairs_calls_across_runs),
-		cmocka_unit_test(calls_of_a_users_program_that_meet_are_paired_once),
-		cmocka_unit_test(time_passes_at_the_last_use_before_a_workers_free),
-		cmocka_unit_test(no_gap_is_opened_under_a_lock_that_the_other_call_needs_first),
-		cmocka_unit_test(the_set_up_has_no_part_in_a_race),
 		cmocka_unit_test(the_run_that_prepared_a_failure_is_found),
-		cmocka_unit_test(gaps_and_orders),
-		cmocka_unit_test(a_section_without_preemption_is_split_only_with_two_cpus),
-		cmocka_unit_test(calls_of_a_run_are_matched_with_the_program),
-		cmocka_unit_test(a_gap_is_forecast_to_show_the_orders_that_it_does),
 		cmocka_unit_test(the_model_knows_every_feature_of_a_gap),
 		cmocka_unit_test(the_predictor_skips_what_is_poor_and_knows_its_recall),
 		cmocka_unit_test(the_nearest_call_is_favoured_until_it_gets_no_further),
@@ -642,10 +401,6 @@ int main(void)
 		cmocka_unit_test(what_is_saved_comes_back),
 		cmocka_unit_test(a_long_history_stays_small),
 	};
-	g_autoptr(sr_error) err = syz_table_load(NULL, &table);
 
-	if (err)
-		g_error("%s", err->message);
-	rng = g_rand_new_with_seed(1);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, load_descriptions, NULL);
 }
