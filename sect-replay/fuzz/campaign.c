@@ -62,6 +62,8 @@ struct sr_error *campaign_open(const struct fuzz_opts *opts, struct campaign **r
 	c->rng = g_rand_new_with_seed(0);
 	c->stats.history = g_array_new(false, false, sizeof(struct sample));
 	c->entries = g_ptr_array_new_with_free_func(corpus_entry_free);
+	c->by_maker = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+					    (GDestroyNotify)g_ptr_array_unref);
 	c->histories = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	c->seed_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	c->own_pairs = own_pairs_new();
@@ -100,6 +102,7 @@ void campaign_close(struct campaign *c)
 	syz_table_free(c->table);
 	for (int i = 0; i < TALLIES; i++)
 		tally_free(c->tallies[i]);
+	g_hash_table_unref(c->by_maker);
 	g_ptr_array_unref(c->entries);
 	g_queue_clear_full(&c->seeds, corpus_seed_free);
 	g_hash_table_unref(c->seed_files);

@@ -17,6 +17,7 @@ struct corpus_entry {
 	struct syz_prog *prog;
 	double distance; // to the target
 	unsigned picks;
+	unsigned owner; // of its last call: see call_owner()
 };
 
 enum origin {
@@ -30,6 +31,7 @@ struct seed {
 	char *name;
 	GBytes *text;
 	enum origin origin;
+	uint64_t sign; // unless 0, it is run only if no kept program shows this by then
 };
 
 enum campaign_tally {
@@ -61,6 +63,7 @@ struct campaign {
 	struct stats stats;
 
 	GPtrArray *entries; // struct corpus_entry
+	GHashTable *by_maker; // the name of an entry's owner -> a GPtrArray of such entries
 	GQueue seeds; // struct seed, still to be run
 	GHashTable *seed_files; // those that have been read
 	char *corpus_dir;
@@ -112,7 +115,8 @@ struct sr_error *campaign_tick(struct campaign *c);
 /** corpus.c: queue the programs of the folder and of the options, or only those newly shared. */
 struct sr_error *corpus_read_seeds(struct campaign *c);
 struct sr_error *corpus_read_shared(struct campaign *c);
-void corpus_queue(struct campaign *c, const struct syz_prog *prog, enum origin origin);
+void corpus_queue(struct campaign *c, const struct syz_prog *prog, enum origin origin,
+		  uint64_t sign);
 /** The next seed that can be run, or NULL. */
 struct syz_prog *corpus_next_seed(struct campaign *c, enum origin *origin);
 /** Leave what makes @prog one plain sequence of calls that we can run and are allowed to. */
@@ -121,7 +125,9 @@ void corpus_make_sequential(struct campaign *c, struct syz_prog *prog);
 struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, double distance);
 /** A kept program; there must be one. */
 struct corpus_entry *corpus_draw(struct campaign *c);
-/** The same, and it counts as that program's turn. */
+/** A kept program whose last call is on an object that was made as that of @like; or NULL. */
+const struct corpus_entry *corpus_draw_like(struct campaign *c, const struct corpus_entry *like);
+/** As corpus_draw(), and it counts as that program's turn. */
 struct corpus_entry *corpus_pick(struct campaign *c);
 void corpus_seed_free(void *seed);
 void corpus_entry_free(void *entry);

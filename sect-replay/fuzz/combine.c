@@ -118,7 +118,8 @@ static void share_object(struct generator *g, struct syz_prog *prog, unsigned gu
 			 struct call_ref first, struct call_ref second)
 {
 	g_autoptr(GArray) hosts = handles_of(g->table, first, 0);
-	g_autoptr(GArray) owns = handles_of(g->table, second, first.prog->last_result);
+	g_autoptr(GArray) owns =
+		handles_of(g->table, second, prog->last_result - second.prog->last_result);
 	const struct syz_call *host_call = syz_prog_call(prog, guest - 1);
 	const struct syz_call *last = syz_prog_call(prog, prog->calls->len - 1);
 	bool is_known = first.owner && second.owner;
@@ -183,6 +184,17 @@ struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struc
 		combine_keep(prog, hosts, 0);
 	move_before_last(prog, hosts - 1, stays && !first.unneeded);
 	return prog;
+}
+
+void combine_splice(struct generator *g, struct syz_prog *prog, unsigned owner,
+		    struct call_ref call)
+{
+	g_autoptr(syz_prog) guest = combine_prefix(call);
+	unsigned hosts = prog->calls->len;
+
+	syz_prog_append(prog, guest);
+	share_object(g, prog, hosts, (struct call_ref){ prog, hosts - 1, 0, owner }, call);
+	combine_keep(prog, hosts, 0);
 }
 
 struct syz_prog *combine_race(const struct syz_prog *prog, unsigned async)

@@ -34,6 +34,10 @@ struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struc
  */
 struct syz_prog *combine_own(struct call_ref first, struct call_ref second, bool stays);
 
+/** Append @call to @prog, on the object of the call that @owner stands for. */
+void combine_splice(struct generator *g, struct syz_prog *prog, unsigned owner,
+		    struct call_ref call);
+
 /** A copy of @prog in which the last two calls race, and the one at @async (0 or 1) leads. */
 struct syz_prog *combine_race(const struct syz_prog *prog, unsigned async);
 

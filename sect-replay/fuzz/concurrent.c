@@ -5,9 +5,11 @@
 #include "fuzz/campaign.h"
 #include "fuzz/rng.h"
 #include "fuzz/mutate.h"
+#include "fuzz/results.h"
 
 #define OWN_PERCENT 60 // while there are such pairs
 #define PAIRED_PERCENT 85 // of the rest
+#define VARIED_PERCENT 50 // of the pairs that are tried again: the rival or the object is changed
 #define DUPLICATES_DRAWN 256 // for the predictor to choose among
 
 // The async call of a concurrent program, and the calls that run beside it.
@@ -114,12 +116,16 @@ static struct sr_error *test_pair(struct campaign *c, const struct pair *pair)
 {
 	g_autoptr(syz_prog) prog = combine_calls(c->generator, pair->lead, pair->rival);
 	unsigned at = prog->calls->len - 1;
+	bool varies = pair->is_retry && percent(c->rng, VARIED_PERCENT);
 
-	if (pair->is_silent) {
+	if (pair->is_silent || (varies && percent(c->rng, 50))) {
 		g_autoptr(syz_call) lead = g_ptr_array_steal_index(prog->calls, --at);
 
 		mutate_call(c->generator, NULL, prog, &at);
 		g_ptr_array_insert(prog->calls, at, g_steal_pointer(&lead));
+	} else if (varies) {
+		at = (call_owner(prog, at - 1) ?: at) - 1;
+		mutate_call(c->generator, NULL, prog, &at);
 	}
 	return test_program(c, combine_race(prog, 0),
 			    &(struct contest){ pair->lead, pair->rival, 1, pair }, NULL);

@@ -3,6 +3,7 @@
 // is named by its hash, so campaigns can write to one folder without agreeing on anything.
 #include "fuzz/campaign.h"
 #include "fuzz/rng.h"
+#include "fuzz/results.h"
 #include "fuzz/seeds.h"
 #include "run/syzkaller.h"
 #include "syz/files.h"
@@ -65,13 +66,18 @@ struct sr_error *corpus_read_seeds(struct campaign *c)
 	return corpus_read_shared(c);
 }
 
-void corpus_queue(struct campaign *c, const struct syz_prog *prog, enum origin origin)
+void corpus_queue(struct campaign *c, const struct syz_prog *prog, enum origin origin,
+		  uint64_t sign)
 {
 	char *text = syz_prog_print(prog);
 	g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
 
 	take_seed(c, "a program of the campaign", bytes);
-	((struct seed *)g_queue_peek_tail(&c->seeds))->origin = origin;
+
+	struct seed *seed = g_queue_peek_tail(&c->seeds);
+
+	seed->origin = origin;
+	seed->sign = sign;
 }
 
 void corpus_make_sequential(struct campaign *c, struct syz_prog *prog)
@@ -102,6 +108,8 @@ struct syz_prog *corpus_next_seed(struct campaign *c, enum origin *origin)
 	for (struct seed *seed; (seed = g_queue_pop_head(&c->seeds));) {
 		g_autoptr(syz_prog) prog = NULL;
 		g_autoptr(sr_error) err = syz_read_program(seed->name, seed->text, &prog);
+		bool is_needless =
+			seed->sign && tally_get(c->tallies[TALLY_KEPT_EDGES], seed->sign);
 
 		*origin = seed->origin;
 		corpus_seed_free(seed);
@@ -112,7 +120,8 @@ struct syz_prog *corpus_next_seed(struct campaign *c, enum origin *origin)
 			continue;
 		}
 		corpus_make_sequential(c, prog);
-		if (prog->calls->len && (is_first_time(c, prog) || *origin == ORIGIN_FOLDER))
+		if (prog->calls->len && !is_needless &&
+		    (is_first_time(c, prog) || *origin == ORIGIN_FOLDER))
 			return g_steal_pointer(&prog);
 	}
 	return NULL;
@@ -128,6 +137,20 @@ static struct sr_error *write_program(struct campaign *c, const char *dir, const
 	return file_write(path, text, strlen(text));
 }
 
+static GPtrArray *entries_like(struct campaign *c, const struct corpus_entry *entry)
+{
+	char *maker = syz_prog_call(entry->prog, entry->owner - 1)->name;
+
+	if (!g_hash_table_contains(c->by_maker, maker))
+		g_hash_table_insert(c->by_maker, maker, g_ptr_array_new());
+	return g_hash_table_lookup(c->by_maker, maker);
+}
+
+const struct corpus_entry *corpus_draw_like(struct campaign *c, const struct corpus_entry *like)
+{
+	return like->owner ? pick(c->rng, entries_like(c, like)) : NULL;
+}
+
 struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, double distance)
 {
 	struct corpus_entry *entry = g_new0(struct corpus_entry, 1);
@@ -135,7 +158,10 @@ struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, double d
 
 	entry->prog = prog;
 	entry->distance = distance;
+	entry->owner = call_owner(prog, prog->calls->len - 1);
 	g_ptr_array_add(c->entries, entry);
+	if (entry->owner && entry->owner < prog->calls->len)
+		g_ptr_array_add(entries_like(c, entry), entry);
 	SR_TRY(write_program(c, c->corpus_dir, text));
 	return c->opts->share ? write_program(c, c->opts->share, text) : NULL;
 }

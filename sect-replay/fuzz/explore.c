@@ -102,7 +102,7 @@ static struct sr_error *digest(struct test *t, const struct run *run, const stru
 	} else {
 		// Nothing was preempted, so phase one can probably reach the same code.
 		if (edges)
-			corpus_queue(c, t->e->prog, ORIGIN_SCOUT);
+			corpus_queue(c, t->e->prog, ORIGIN_SCOUT, 0);
 		t->e->first_orders = orders;
 	}
 	if (!plan || ((orders || edges) && plan->depth < MAX_DEPTH))

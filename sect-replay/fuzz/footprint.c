@@ -43,24 +43,11 @@ static const struct object *object_at(GTree *objects, uint64_t address)
 	return object && address - object->start < object->size ? object : NULL;
 }
 
-// What a call allocates belongs to its result, or else to the first result that it uses.
-static unsigned owner_of(const struct syz_prog *prog, unsigned index)
-{
-	const struct syz_call *call = syz_prog_call(prog, index);
-
-	if (call_defines_any(call))
-		return index + 1;
-	for (unsigned i = 0; i < index; i++)
-		if (call_depends_on(call, syz_prog_call(prog, i)))
-			return i + 1;
-	return 0;
-}
-
 static void add_object(struct walk *w, const struct sect_event *e)
 {
 	const struct sect_stack *stack = &w->run->stacks[e->stack];
 	struct object object = { e->addr, e->size, KEY(e->pc, e->size), e->call,
-				 owner_of(w->prog, w->indexes[e->call]) };
+				 call_owner(w->prog, w->indexes[e->call]) };
 
 	for (unsigned i = 0; i < MIN(stack->depth, NAMING_FRAMES); i++)
 		object.kind = KEY(object.kind, stack->frames[i]);

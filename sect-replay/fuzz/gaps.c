@@ -4,6 +4,7 @@
 #include "fuzz/feedback.h"
 #include "fuzz/gaps.h"
 
+#define TIMEOUT_HOLD_MS 20 // less than the interpreter waits for a call
 #define FREEZE_COST 2 // such a run takes longer, and its window is small in real life
 
 struct finder {
@@ -225,6 +226,32 @@ static void open_at_cancellations(struct finder *f)
 	}
 }
 
+// A rival runs as soon as the lead sleeps. What the lead does when it times out is raced only once
+// the rival has been held for that long.
+static void open_for_timeout(struct finder *f)
+{
+	const struct run *run = f->run;
+
+	for (size_t i = 0; f->opts->expected && i < run->n_switches; i++) {
+		const struct sect_event *sleep = &run->switches[i].at;
+		uint32_t entry = run->calls[f->opts->rival].begin;
+
+		if (sleep->kind != SECT_BLOCK || sleep->call != f->opts->lead || !sleep->value ||
+		    sleep->value >= TIMEOUT_HOLD_MS * 1000000ULL ||
+		    run->switches[i].index > entry || entry >= run->n_events ||
+		    f->at_event[entry] || !f->last_conflict[f->opts->lead])
+			continue;
+
+		struct gap *gap =
+			add_gap(f, &(struct backtrack){ { entry }, .hold_ms = TIMEOUT_HOLD_MS },
+				entry, SECT_NO_THREAD);
+		uint32_t sleeper = run->stacks[sleep->stack].hash;
+		uint32_t waker = run->events[f->last_conflict[f->opts->rival]].pc;
+
+		add_suspect(f, gap, (struct suspect){ sleeper, sleeper, 0, waker, waker, 1 });
+	}
+}
+
 static bool has_place(const struct footprint *footprint, uint32_t place)
 {
 	array_each(struct touch, touch, footprint->touches)
@@ -322,5 +349,6 @@ GArray *gaps_find(const struct run *run, const GArray *backtracks, const struct 
 	open_at_conflicts(&f, backtracks);
 	open_at_cancellations(&f);
 	open_at_expected(&f, expected);
+	open_for_timeout(&f);
 	return f.gaps;
 }

@@ -382,7 +382,7 @@ bool pairs_take(struct pairs *pairs, struct pair *ret)
 			g_sequence_sort_changed(first, compare_clusters, NULL);
 			continue;
 		}
-		cluster->tries++;
+		offer.pair.is_retry = cluster->tries++;
 		pairs->last = offer.suspect;
 		pairs->tests_of_last = suspect_tests(&offer.suspect, pairs->opts.tested);
 		pairs->price = offer.cost;

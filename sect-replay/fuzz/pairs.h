@@ -10,6 +10,7 @@ struct pair {
 	struct call_ref lead, rival;
 	uint32_t lead_pc, rival_pc;
 	bool is_silent; // the rival wrote what the lead had read anyway
+	bool is_retry; // its cluster has had a turn
 };
 
 /** How many times cheaper a test of the instruction @pc should count. */

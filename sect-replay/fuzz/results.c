@@ -89,3 +89,32 @@ bool call_defines_any(const struct syz_call *call)
 	syz_call_each_value(call, find_definition, &query);
 	return query.found;
 }
+
+unsigned call_owner(const struct syz_prog *prog, unsigned index)
+{
+	const struct syz_call *call = syz_prog_call(prog, index);
+
+	if (call_defines_any(call))
+		return index + 1;
+	for (unsigned i = 0; i < index; i++)
+		if (call_depends_on(call, syz_prog_call(prog, i)))
+			return i + 1;
+	return 0;
+}
+
+uint64_t call_kin(const struct syz_prog *prog, unsigned index)
+{
+	uint64_t makers = 0, kin = 0;
+
+	for (unsigned i = MIN(index, 64); i--;)
+		for (unsigned j = i + 1; j <= index; j++)
+			if ((j == index || (j < 64 && makers >> j & 1)) &&
+			    call_depends_on(syz_prog_call(prog, j), syz_prog_call(prog, i)))
+				makers |= 1ULL << i;
+	for (unsigned i = 0; i < MIN(index, 64); i++)
+		for (unsigned j = 0; j < i; j++)
+			if (makers >> j & 1 &&
+			    call_depends_on(syz_prog_call(prog, i), syz_prog_call(prog, j)))
+				kin |= 1ULL << i;
+	return makers | kin;
+}

@@ -8,8 +8,9 @@
 #include "fuzz/mutate.h"
 #include "fuzz/syz_mutate.h"
 
-// To start a run costs as much as some ten calls.
-#define ADDED_CALLS 8
+// To start a run costs as much as some ten calls, so a mutant gets that many more.
+#define KNOWN_CALLS 6
+#define NEW_CALLS 5
 #define SYZKALLER_PERCENT 50
 #define MAX_REFUSALS_IN_A_ROW 20
 
@@ -37,6 +38,30 @@ static bool is_for_syzkaller(struct campaign *c, const struct syz_prog *parent)
 	return false;
 }
 
+// Calls that have got far on such an object may get further in this state, or with another
+// argument.
+static void add_known_calls(struct campaign *c, const struct corpus_entry *entry,
+			    struct syz_prog *prog)
+{
+	for (unsigned n = below(c->rng, KNOWN_CALLS + 1); n && prog->calls->len < FUZZ_MAX_CALLS;
+	     n--) {
+		const struct corpus_entry *other = corpus_draw_like(c, entry);
+
+		if (!other)
+			return;
+		other = percent(c->rng, 30) && entry->owner < entry->prog->calls->len ? entry
+										      : other;
+		combine_splice(c->generator, prog, entry->owner,
+			       (struct call_ref){ other->prog, other->prog->calls->len - 1, 0,
+						  other->owner });
+
+		unsigned at = prog->calls->len - 1;
+
+		if (other == entry || percent(c->rng, 40))
+			mutate_call(c->generator, NULL, prog, &at);
+	}
+}
+
 static struct sr_error *choose(struct campaign *c, struct mutant *ret)
 {
 	const struct tally *learnt =
@@ -58,10 +83,12 @@ static struct sr_error *choose(struct campaign *c, struct mutant *ret)
 		corpus_make_sequential(c, ret->prog);
 		return NULL;
 	}
-	ret->prog = parent ? syz_prog_copy(parent) : generate_program(c->generator);
-	for (unsigned n = parent ? 1 + below(c->rng, MAX_MUTATIONS) : 0; n--;)
+	ret->prog = parent ? syz_prog_copy(parent) : syz_prog_new();
+	if (parent)
+		add_known_calls(c, entry, ret->prog);
+	for (unsigned n = parent ? below(c->rng, MAX_MUTATIONS + 1) : 0; n--;)
 		ret->slots[n] = mutate_program(c->generator, learnt, ret->prog);
-	generate_more(c->generator, ret->prog, ADDED_CALLS);
+	generate_more(c->generator, ret->prog, parent ? NEW_CALLS : 2 * NEW_CALLS);
 	return NULL;
 }
 

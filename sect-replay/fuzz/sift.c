@@ -6,6 +6,7 @@
 #include "fuzz/campaign.h"
 #include "fuzz/rng.h"
 #include "fuzz/mutate.h"
+#include "fuzz/results.h"
 
 #define SMALL_VALUES 3
 #define MAX_CUTS 3 // for one sign, which may be one that comes and goes
@@ -48,33 +49,45 @@ static GArray *signs_of(const struct sighting *seen)
 	return signs;
 }
 
+// Much of what a call reads, such as its neighbours in a list, makes no difference to it. So it is
+// first tried after the calls on its own objects alone.
+static void queue_slices(struct campaign *c, struct call_ref call, uint64_t sign)
+{
+	g_autoptr(syz_prog) wide = combine_prefix(call);
+
+	call.unneeded |= ~call_kin(call.prog, call.index);
+
+	g_autoptr(syz_prog) narrow = combine_prefix(call);
+
+	corpus_queue(c, narrow, ORIGIN_MADE, sign);
+	corpus_queue(c, wide, ORIGIN_MADE, sign);
+}
+
 // Queue each call that shows something new, after the calls that it needs. Returns whether any did.
 static bool cut_out(struct campaign *c, const struct syz_prog *prog, const struct sighting *seen)
 {
 	g_autoptr(GArray) signs = signs_of(seen);
 	g_autoptr(tally) in_this_run = tally_new();
-	g_autofree bool *is_new = g_new0(bool, seen->run->n_calls + 1);
+	g_autofree uint64_t *news = g_new0(uint64_t, seen->run->n_calls + 1);
 	bool any = false;
 
 	array_each(struct sign, sign, signs)
-		is_new[sign->call] |=
-			!tally_get(c->tallies[TALLY_KEPT_EDGES], sign->key) &&
-			!tally_add(in_this_run, sign->key, 1) &&
-			tally_add(c->tallies[TALLY_LEARNT], KEY('n', sign->key), 1) < MAX_CUTS;
+		if (!tally_get(c->tallies[TALLY_KEPT_EDGES], sign->key) &&
+		    !tally_add(in_this_run, sign->key, 1) &&
+		    tally_add(c->tallies[TALLY_LEARNT], KEY('n', sign->key), 1) < MAX_CUTS)
+			news[sign->call] = sign->key;
 	for (size_t i = 0; i < seen->run->n_calls; i++) {
 		if (seen->indexes[i] == NOT_IN_PROGRAM)
 			continue;
 		mutate_reward(c->tallies[TALLY_LEARNT],
-			      yield_slot(syz_prog_call(prog, seen->indexes[i])->name), is_new[i]);
-		if (!is_new[i])
-			continue;
-
-		g_autoptr(syz_prog) slice = combine_prefix((struct call_ref){
-			prog, seen->indexes[i], ~seen->footprints->of_call[i].needs });
-
-		any = true;
-		if (!c->guide || g_rand_double(c->rng) < guide_weight(c->guide, seen->distances[i]))
-			corpus_queue(c, slice, ORIGIN_MADE);
+			      yield_slot(syz_prog_call(prog, seen->indexes[i])->name), !!news[i]);
+		any |= news[i];
+		if (news[i] && (!c->guide ||
+				g_rand_double(c->rng) < guide_weight(c->guide, seen->distances[i])))
+			queue_slices(c,
+				     (struct call_ref){ prog, seen->indexes[i],
+							~seen->footprints->of_call[i].needs },
+				     news[i]);
 	}
 	return any;
 }
