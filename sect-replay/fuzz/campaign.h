@@ -18,6 +18,8 @@ struct corpus_entry {
 	double distance; // to the target
 	unsigned picks;
 	unsigned owner; // of its last call: see call_owner()
+	GPtrArray
+		*alike; // the entries that end in a use of what a call of that name makes; or NULL
 };
 
 enum origin {
@@ -63,7 +65,7 @@ struct campaign {
 	struct stats stats;
 
 	GPtrArray *entries; // struct corpus_entry
-	GHashTable *by_maker; // the name of an entry's owner -> a GPtrArray of such entries
+	GHashTable *by_maker; // the name of an entry's owner -> its @alike
 	GQueue seeds; // struct seed, still to be run
 	GHashTable *seed_files; // those that have been read
 	char *corpus_dir;
@@ -71,6 +73,7 @@ struct campaign {
 	struct stats at_start;
 	unsigned traces_at_start, refusals_in_a_row;
 	int64_t started_us, saved_us;
+	bool coverage_grows; // fast, by what was predicted of the last duplicate
 	bool histories_are_stale; // other runs have been made in the guests
 	GPtrArray *histories; // for each slot, of its guests with one and with two CPUs
 };
@@ -123,11 +126,9 @@ struct syz_prog *corpus_next_seed(struct campaign *c, enum origin *origin);
 void corpus_make_sequential(struct campaign *c, struct syz_prog *prog);
 /** Keep @prog, which is taken. */
 struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, double distance);
-/** A kept program; there must be one. */
-struct corpus_entry *corpus_draw(struct campaign *c);
-/** A kept program whose last call is on an object that was made as that of @like; or NULL. */
-const struct corpus_entry *corpus_draw_like(struct campaign *c, const struct corpus_entry *like);
-/** As corpus_draw(), and it counts as that program's turn. */
+/** So many kept programs, as struct corpus_entry; there must be one. */
+GPtrArray *corpus_draw(struct campaign *c, unsigned n);
+/** One, and it counts as that program's turn. */
 struct corpus_entry *corpus_pick(struct campaign *c);
 void corpus_seed_free(void *seed);
 void corpus_entry_free(void *entry);

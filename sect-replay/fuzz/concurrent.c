@@ -10,6 +10,9 @@
 #define OWN_PERCENT 60 // while there are such pairs
 #define PAIRED_PERCENT 85 // of the rest
 #define VARIED_PERCENT 50 // of the pairs that are tried again: the rival or the object is changed
+// Suspects wait while one run of a duplicate promises so many new orders, and such a share of all.
+#define MANY_ORDERS 20
+#define FAST_GROWTH 0.002
 #define DUPLICATES_DRAWN 256 // for the predictor to choose among
 
 // The async call of a concurrent program, and the calls that run beside it.
@@ -158,10 +161,13 @@ static struct contest draw_duplicate(struct campaign *c, const struct syz_prog *
 static struct sr_error *test_duplicate(struct campaign *c)
 {
 	struct contest best = draw_duplicate(c, corpus_pick(c)->prog);
+	g_autoptr(GPtrArray) drawn = campaign_has(c, FUZZ_PREDICTION)
+					     ? corpus_draw(c, DUPLICATES_DRAWN)
+					     : g_ptr_array_new();
 	double most = 0;
 
-	for (unsigned i = 0; campaign_has(c, FUZZ_PREDICTION) && i < DUPLICATES_DRAWN; i++) {
-		struct contest contest = draw_duplicate(c, corpus_draw(c)->prog);
+	ptr_array_each(struct corpus_entry, entry, drawn) {
+		struct contest contest = draw_duplicate(c, entry->prog);
 		struct features features = contest_features(c, &contest);
 		double orders = predict_orders(c->predictor, &features);
 
@@ -170,6 +176,9 @@ static struct sr_error *test_duplicate(struct campaign *c)
 			best = contest;
 		}
 	}
+	c->coverage_grows =
+		!c->guide &&
+		most > MAX(MANY_ORDERS, FAST_GROWTH * tally_size(c->tallies[TALLY_ORDERS]));
 	return test_program(
 		c,
 		combine_duplicates(c->rng, best.lead.prog,
@@ -184,8 +193,8 @@ struct sr_error *concurrent_step(struct campaign *c)
 	if (percent(c->rng, OWN_PERCENT) &&
 	    own_pairs_take(c->own_pairs, c->rng, campaign_interest, c, &pair))
 		return test_own_pair(c, &pair);
-	if (campaign_has(c, FUZZ_PAIRING) && percent(c->rng, PAIRED_PERCENT) &&
-	    pairs_take(c->pairs, &pair))
+	if (campaign_has(c, FUZZ_PAIRING) && !c->coverage_grows &&
+	    percent(c->rng, PAIRED_PERCENT) && pairs_take(c->pairs, &pair))
 		return test_pair(c, &pair);
 	return test_duplicate(c);
 }

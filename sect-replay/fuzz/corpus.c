@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The programs that a campaign starts from, and those that it keeps. A kept program is a file that
 // is named by its hash, so campaigns can write to one folder without agreeing on anything.
+#include <math.h>
+
 #include "fuzz/campaign.h"
 #include "fuzz/rng.h"
 #include "fuzz/results.h"
@@ -12,6 +14,7 @@
 
 #define MAX_SEED_CALLS 40 // as syzkaller's own programs have
 #define MAX_COMPLAINTS 3
+#define USUAL_ALIKE 30
 
 void corpus_seed_free(void *data)
 {
@@ -146,11 +149,6 @@ static GPtrArray *entries_like(struct campaign *c, const struct corpus_entry *en
 	return g_hash_table_lookup(c->by_maker, maker);
 }
 
-const struct corpus_entry *corpus_draw_like(struct campaign *c, const struct corpus_entry *like)
-{
-	return like->owner ? pick(c->rng, entries_like(c, like)) : NULL;
-}
-
 struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, double distance)
 {
 	struct corpus_entry *entry = g_new0(struct corpus_entry, 1);
@@ -160,29 +158,47 @@ struct sr_error *corpus_keep(struct campaign *c, struct syz_prog *prog, double d
 	entry->distance = distance;
 	entry->owner = call_owner(prog, prog->calls->len - 1);
 	g_ptr_array_add(c->entries, entry);
+	entry->alike = entry->owner ? entries_like(c, entry) : NULL;
 	if (entry->owner && entry->owner < prog->calls->len)
-		g_ptr_array_add(entries_like(c, entry), entry);
+		g_ptr_array_add(entry->alike, entry);
 	SR_TRY(write_program(c, c->corpus_dir, text));
 	return c->opts->share ? write_program(c, c->opts->share, text) : NULL;
 }
 
-struct corpus_entry *corpus_draw(struct campaign *c)
+// Newer programs have had fewer turns, and catch up. So do kinds of object with few programs.
+static double weight_of(const struct campaign *c, const struct corpus_entry *entry)
 {
-	struct corpus_entry *chosen = NULL;
+	return guide_weight(c->guide, entry->distance) / (4 + entry->picks) /
+	       sqrt(USUAL_ALIKE + (entry->alike ? entry->alike->len : USUAL_ALIKE));
+}
+
+static int compare_marks(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+GPtrArray *corpus_draw(struct campaign *c, unsigned n)
+{
+	GPtrArray *drawn = g_ptr_array_new();
+	g_autofree double *marks = g_new(double, n), *ends = g_new(double, c->entries->len);
 	double total = 0;
 
-	// Newer programs have had fewer turns, and catch up.
-	ptr_array_each(struct corpus_entry, entry, c->entries)
-		if (pick_weighted(c->rng,
-				  guide_weight(c->guide, entry->distance) / (4 + entry->picks),
-				  &total))
-			chosen = entry;
-	return chosen;
+	for (unsigned i = 0; i < c->entries->len; i++)
+		ends[i] = total += weight_of(c, c->entries->pdata[i]);
+	for (unsigned i = 0; i < n; i++)
+		marks[i] = g_rand_double(c->rng) * total;
+	qsort(marks, n, sizeof(*marks), compare_marks);
+	for (unsigned i = 0; i < c->entries->len; i++)
+		while (drawn->len < n && marks[drawn->len] <= ends[i])
+			g_ptr_array_add(drawn, c->entries->pdata[i]);
+	return drawn;
 }
 
 struct corpus_entry *corpus_pick(struct campaign *c)
 {
-	struct corpus_entry *chosen = corpus_draw(c);
+	g_autoptr(GPtrArray) drawn = corpus_draw(c, 1);
+	struct corpus_entry *chosen = drawn->pdata[0];
 
 	chosen->picks++;
 	return chosen;

@@ -11,6 +11,7 @@
 #define MAX_SUSPECT_RUNS 12
 #define PRICE_SLACK 2 // the run without a gap has been paid for already
 #define SECOND_GAP_COST 4
+#define SHORT_RUN_EVENTS 20000
 #define UNPREDICTED_RUNS 4
 #define MAX_PREDICTED_RUNS 60
 #define MAX_DEPTH 2
@@ -20,6 +21,7 @@ struct gap_plan {
 	unsigned depth; // from 1
 	struct sect_rule before[MAX_DEPTH - 1];
 	bool two_cpus;
+	double effort; // against that of a short run with one gap
 	const struct forecast *forecast; // of the run that it was found in
 	struct features features;
 	enum advice advice;
@@ -81,6 +83,9 @@ static void add_plans(struct test *t, const struct run *run, const struct order 
 		plan.forecast = forecast;
 		plan.two_cpus |= gap->freezes;
 		plan.depth++;
+		// A thread that is held before its call has begun is not preempted.
+		plan.effort = MAX(1.0, (double)run->n_events / SHORT_RUN_EVENTS) *
+			      (parent && parent->gap.pc ? SECOND_GAP_COST : 1);
 		g_array_append_val(t->plans, plan);
 	}
 }
@@ -139,8 +144,7 @@ static int find_suspect(const struct test *t)
 
 	for (unsigned i = 0; t->runs < MAX_SUSPECT_RUNS && i < t->plans->len; i++) {
 		const struct gap_plan *plan = &g_array_index(t->plans, struct gap_plan, i);
-		double cost = gap_cost(&plan->gap, c->tallies[TALLY_LEARNT]) *
-			      (plan->depth > 1 ? SECOND_GAP_COST : 1) /
+		double cost = gap_cost(&plan->gap, c->tallies[TALLY_LEARNT]) * plan->effort /
 			      campaign_interest(c, plan->gap.pc);
 
 		if (cost < least) {
@@ -195,7 +199,7 @@ static bool next_plan(struct test *t, struct gap_plan *ret)
 	ptr_array_each(struct forecast, forecast, t->forecasts)
 		forecast_update(forecast, t->c->tallies[TALLY_ORDERS], learnt);
 
-	int index = find_suspect(t);
+	int index = t->c->coverage_grows && !t->e->hint ? -1 : find_suspect(t);
 
 	if (index < 0)
 		index = campaign_has(t->c, FUZZ_PREDICTION) ? find_predicted(t, &advice)

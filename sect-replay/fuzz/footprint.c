@@ -75,14 +75,34 @@ static void add_guard(struct touch *touch, const struct touch *at, struct guard 
 		touch->guards.held[touch->guards.n++] = guard;
 }
 
+// @asked is the request for a lock, under that @held.
+static void add_nesting(const struct walk *w, const struct touch *asked, const struct touch *held)
+{
+	struct touch nesting = *asked;
+
+	nesting.kind = TOUCH_NESTING;
+	nesting.location =
+		KEY(MIN(asked->location, held->location), MAX(asked->location, held->location));
+	nesting.value = asked->location < held->location;
+	nesting.object = nesting.object_kind = 0;
+	nesting.owner = asked->owner ?: held->owner;
+	if (asked->location && held->location && asked->location != held->location)
+		g_array_append_val(w->found->of_call[w->run->events[asked->event].call].touches,
+				   nesting);
+}
+
 static void add_locks(const struct walk *w, struct touch *touch)
 {
+	const struct sect_event *e = &w->run->events[touch->event];
+
 	for (const struct held_lock *held = locksets_at(w->locks, touch->event);
 	     held && touch->guards.n < MAX_GUARDS; held = held->next) {
 		uint64_t address = held->acquired->addr;
 		struct touch at = touch_at(object_at(w->objects, address), address);
 
 		add_guard(touch, &at, (struct guard){ 0, lock_is_shared(held->acquired) });
+		if (e->kind == SECT_LOCK)
+			add_nesting(w, touch, &at);
 	}
 }
 
@@ -93,7 +113,7 @@ static void add_need(struct walk *w, uint32_t call, uint32_t earlier)
 			1ULL << w->indexes[earlier] | w->found->of_call[earlier].needs;
 }
 
-static void follow_data(struct walk *w, const struct sect_event *e, const struct touch *touch)
+static void follow_data(struct walk *w, const struct sect_event *e, struct touch *touch)
 {
 	const struct sect_event *last = g_hash_table_lookup(w->writes, GSIZE_TO_POINTER(e->addr));
 
@@ -101,6 +121,9 @@ static void follow_data(struct walk *w, const struct sect_event *e, const struct
 		return;
 	if (touch->kind == TOUCH_READ && last)
 		add_need(w, e->call, last->call);
+	if (last && touch->has_value && last->flags & SECT_HAS_VALUE &&
+	    event_is_atomic_update(w->internals, e))
+		touch->flipped = last->value ^ e->value;
 	if (touch->kind == TOUCH_WRITE && !(last && touch->has_value && last->value == e->value))
 		g_hash_table_insert(w->writes, GSIZE_TO_POINTER(e->addr), (void *)e);
 }

@@ -14,6 +14,9 @@ enum touch_kind {
 	TOUCH_WRITE,
 	TOUCH_FREE, // also when the object is given to RCU
 	TOUCH_SYNC, // asks for a lock, or steps a count that stays above zero
+	// Asks for one lock while it holds another. @location names the two, and @value their
+	// order.
+	TOUCH_NESTING,
 };
 
 /**
@@ -33,6 +36,7 @@ struct touch {
 	uint64_t location; // or 0; for a free, it is @object_kind
 	uint64_t object_kind, object; // the name and the address of its object, or 0
 	uint64_t value;
+	uint64_t flipped; // the bits that an atomic update changed, where we know what was there
 	uint32_t variety; // a hash of the state: its location and value, and how its call ended
 	uint32_t event, place;
 	uint32_t code; // its pc; but all frees have one pc, so for them a hash of @object_kind

@@ -87,11 +87,21 @@ static void suspect_conflict(const struct finder *f, struct gap *gap,
 
 	if (!lead || !rival || gap->call == SECT_NO_CALL || suspect_is_silent(lead, rival))
 		return;
-	if (rival->kind == TOUCH_FREE                ? !after
-	    : conflict->flags & CONFLICT_COMMON_LOCK ? f->first_stale_read[gap->call] < gap->event
-	    : after                                  ? matters_later(f, lead)
-						     : gap->freezes)
-		add_suspect(f, gap, suspect_of(lead, rival));
+	if (!(rival->kind == TOUCH_FREE                ? !after
+	      : conflict->flags & CONFLICT_COMMON_LOCK ? f->first_stale_read[gap->call] < gap->event
+	      : after                                  ? matters_later(f, lead)
+						       : gap->freezes))
+		return;
+
+	struct suspect suspect = suspect_of(lead, rival);
+
+	add_suspect(f, gap, suspect);
+	// One use of an object can have many sections that lead to it.
+	if (rival->kind == TOUCH_FREE && gap->event != conflict->first) {
+		suspect.lead_code = f->run->events[gap->event].pc;
+		suspect.lead_place = feedback_place(f->run, &f->run->events[gap->event]);
+		add_suspect(f, gap, suspect);
+	}
 }
 
 // Park at @point for @backtrack's sake, and let @to run; or anybody, for SECT_NO_THREAD.
@@ -260,7 +270,8 @@ static bool has_place(const struct footprint *footprint, uint32_t place)
 	return false;
 }
 
-// A new array of two struct touch pointers for each conflict of the lead with a write left undone.
+// A new array of two struct touch pointers for each conflict of the lead with a write left undone,
+// or with a nesting of locks.
 static GPtrArray *find_expected(const struct gap_opts *opts)
 {
 	const struct footprint *calls = opts->footprints->of_call;
@@ -269,7 +280,7 @@ static GPtrArray *find_expected(const struct gap_opts *opts)
 	if (!opts->expected)
 		return conflicts;
 	array_each(struct touch, write, opts->expected) {
-		if (has_place(&calls[opts->rival], write->place))
+		if (write->kind == TOUCH_WRITE && has_place(&calls[opts->rival], write->place))
 			continue;
 		array_each(struct touch, touch, calls[opts->lead].touches) {
 			if (touch->location == write->location && touch_is_named(touch)) {
@@ -287,12 +298,15 @@ static void open_at_expected(struct finder *f, const GPtrArray *conflicts)
 		const struct touch *lead = conflicts->pdata[i], *write = conflicts->pdata[i + 1];
 		const struct backtrack backtrack = { { lead->event } };
 		struct suspect suspect = suspect_of(lead, write);
-		uint32_t point = point_after(f->run, lead->event);
+		bool nests = lead->kind == TOUCH_NESTING;
+		uint32_t point = nests ? lead->event : point_after(f->run, lead->event);
 
-		if (suspect.prior && !suspect_is_locked(lead, write) &&
-		    !suspect_is_silent(lead, write) && matters_later(f, lead) &&
-		    point < f->run->calls[f->opts->rival].begin &&
-		    f->run->events[point].kind != SECT_LEAVE)
+		if (!suspect.prior || point >= f->run->calls[f->opts->rival].begin)
+			continue;
+		if (nests ? f->opts->two_cpus || !(f->run->events[point].flags & SECT_ATOMIC)
+			  : !suspect_is_locked(lead, write) && !suspect_is_silent(lead, write) &&
+				    matters_later(f, lead) &&
+				    f->run->events[point].kind != SECT_LEAVE)
 			add_suspect(f, add_gap(f, &backtrack, point, SECT_NO_THREAD), suspect);
 	}
 }

@@ -29,7 +29,7 @@ struct gap_opts {
 	bool two_cpus;
 	const struct footprints *footprints;
 	const struct tally *tested;
-	// What the run's call @rival wrote in a sequential run, as struct touch; or NULL. It may
+	// The pairs_writes() of the run's call @rival, from a sequential run; or NULL. It may
 	// have left that undone here only because the call @lead came first.
 	const GArray *expected;
 	uint32_t lead, rival;

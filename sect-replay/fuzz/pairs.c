@@ -16,7 +16,7 @@
 // One call that came to a site.
 struct example {
 	struct call_ref call;
-	uint64_t value;
+	uint64_t value, flipped;
 	uint32_t variety, event;
 };
 
@@ -36,7 +36,7 @@ struct visit {
 
 struct cluster {
 	const struct pair_site *lead, *rival;
-	unsigned tries;
+	unsigned tries, misses;
 	double cost; // when it was last worked out; it can only have risen since
 	size_t number;
 };
@@ -48,7 +48,8 @@ struct pairs {
 	struct tally *clustered;
 	GSequence *clusters; // the cheapest first
 	struct tally *misses; // by code: the pairs whose suspect did not come to a test
-	struct suspect last; // of the last pair
+	struct cluster *taken; // the last, or NULL
+	struct suspect last; // of its pair
 	double price, tests_of_last; // when it was taken
 };
 
@@ -131,7 +132,8 @@ static void add_cluster(struct pairs *pairs, const struct pair_site *lead,
 {
 	struct cluster cluster = { lead, rival, .number = pairs_count(pairs) };
 
-	if ((writes(lead) || writes(rival)) && suspect_between(pairs, lead, rival).prior &&
+	if ((writes(lead) || writes(rival) || lead->touch.kind == TOUCH_NESTING) &&
+	    suspect_between(pairs, lead, rival).prior &&
 	    !tally_add(pairs->clustered, KEY(lead->touch.place, rival->touch.place), 1))
 		g_sequence_insert_sorted(pairs->clusters, g_memdup2(&cluster, sizeof(cluster)),
 					 compare_clusters, NULL);
@@ -190,7 +192,8 @@ static void add_visit(struct pairs *pairs, struct pair_site *site, struct call_r
 		      const struct touch *touch)
 {
 	GArray *visits = visits_of(pairs, call);
-	struct example example = { call, touch->value, touch->variety, touch->event };
+	struct example example = { call, touch->value, touch->flipped, touch->variety,
+				   touch->event };
 	unsigned alike = 0;
 
 	example.call.owner = touch->owner;
@@ -281,7 +284,9 @@ GArray *pairs_writes(const struct pairs *pairs, struct call_ref call)
 		struct touch touch = visit->site->touch;
 
 		touch.value = visit->value;
-		if (touch.kind == TOUCH_WRITE && writes(visit->site))
+		touch.flipped = 0;
+		if (touch.kind == TOUCH_NESTING ||
+		    (touch.kind == TOUCH_WRITE && writes(visit->site)))
 			g_array_append_val(touches, touch);
 	}
 	return touches;
@@ -295,7 +300,7 @@ static double serial_cost(const struct pairs *pairs, const struct cluster *clust
 	const struct touch *access = &cluster->lead->touch, *other = &cluster->rival->touch;
 	bool is_locked = suspect_is_locked(access, other);
 
-	if (pairs->opts.globals_only || other->kind == TOUCH_FREE ||
+	if (pairs->opts.globals_only || other->kind == TOUCH_FREE || other->kind == TOUCH_NESTING ||
 	    (!is_locked && access->kind == TOUCH_READ && access->is_pointer))
 		return 1;
 
@@ -319,56 +324,76 @@ static const struct example *example_at(const struct pair_site *site, unsigned t
 	return &g_array_index(site->examples, struct example, turn % site->examples->len);
 }
 
+// One that would change what @lead has read, or NULL.
+static const struct example *find_rival(const struct cluster *cluster, const struct example *lead)
+{
+	struct touch read = cluster->lead->touch, write = cluster->rival->touch;
+	const struct example *found = NULL;
+
+	read.value = lead->value;
+	array_each(struct example, example, cluster->rival->examples)
+		write.flipped |= example->flipped;
+	for (unsigned i = 0; !found && i < cluster->rival->examples->len; i++) {
+		const struct example *rival = example_at(cluster->rival, cluster->tries + i);
+
+		write.value = rival->value;
+		found = read.is_pointer || !suspect_is_silent(&read, &write) ? rival : NULL;
+	}
+	return found;
+}
+
 struct offer {
 	struct pair pair;
 	struct suspect suspect;
-	double price; // of the suspect
-	double cost; // with what speaks against the pair
+	double cost; // of the suspect, with all that speaks against the pair
 };
+
+static double miss_cost(const struct pairs *pairs, uint32_t code)
+{
+	return 1 + tally_get(pairs->misses, code) / USUAL_MISSES;
+}
 
 // The lead's least tested variety, and a rival that changes its value. Equals take turns.
 static struct offer best_offer(const struct pairs *pairs, const struct cluster *cluster)
 {
+	const struct pairs_opts *opts = &pairs->opts;
 	struct suspect suspect = suspect_between(pairs, cluster->lead, cluster->rival);
-	struct touch read = cluster->lead->touch, write = cluster->rival->touch;
-	const struct example *lead = NULL, *rival = NULL;
-	struct offer offer = { .price = INFINITY, .pair.is_silent = true };
+	const struct example *lead = example_at(cluster->lead, 0);
+	struct offer offer = { .cost = INFINITY };
 
 	for (unsigned i = 0; i < cluster->lead->examples->len; i++) {
 		const struct example *example = example_at(cluster->lead, cluster->tries + i);
 
 		suspect.variety = example->variety;
 
-		double price = suspect_cost(&suspect, pairs->opts.tested);
+		double cost = suspect_cost(&suspect, opts->tested) *
+			      (find_rival(cluster, example) ? 1 : SILENT_COST);
 
-		if (!lead || price < offer.price) {
+		if (cost < offer.cost) {
 			lead = example;
-			offer.price = price;
+			offer.cost = cost;
 			offer.suspect = suspect;
 		}
 	}
-	for (unsigned i = 0; offer.pair.is_silent && i < cluster->rival->examples->len; i++) {
-		rival = example_at(cluster->rival, cluster->tries + i);
-		read.value = lead->value;
-		write.value = rival->value;
-		offer.pair = (struct pair){ lead->call, rival->call, cluster->lead->pc,
-					    cluster->rival->pc,
-					    !read.is_pointer && suspect_is_silent(&read, &write) };
-	}
-	offer.price /= MAX(pairs->opts.interest(pairs->opts.context, cluster->lead->pc),
-			   pairs->opts.interest(pairs->opts.context, cluster->rival->pc));
-	offer.cost = offer.price * (1 + cluster->tries) * (1 + cluster->tries) *
-		     (1 + tally_get(pairs->misses, suspect.lead_code) / USUAL_MISSES) *
-		     (1 + tally_get(pairs->misses, suspect.rival_code) / USUAL_MISSES) *
-		     (offer.pair.is_silent ? SILENT_COST : 1) *
-		     serial_cost(pairs, cluster, lead, rival);
+
+	const struct example *changer = find_rival(cluster, lead);
+	const struct example *rival = changer ?: example_at(cluster->rival, cluster->tries);
+
+	offer.pair = (struct pair){ lead->call,         rival->call, cluster->lead->pc,
+				    cluster->rival->pc, !changer,    cluster->tries };
+	offer.cost *= (1 + cluster->misses) * (1 + cluster->misses) *
+		      miss_cost(pairs, suspect.lead_code) * miss_cost(pairs, suspect.rival_code) *
+		      serial_cost(pairs, cluster, lead, rival) /
+		      MAX(opts->interest(opts->context, cluster->lead->pc),
+			  opts->interest(opts->context, cluster->rival->pc));
 	return offer;
 }
 
 bool pairs_take(struct pairs *pairs, struct pair *ret)
 {
-	if (pairs->last.prior &&
+	if (pairs->taken &&
 	    suspect_tests(&pairs->last, pairs->opts.tested) == pairs->tests_of_last) {
+		pairs->taken->misses++;
 		tally_add(pairs->misses, pairs->last.lead_code, 1);
 		tally_add(pairs->misses, pairs->last.rival_code, 1);
 	}
@@ -382,7 +407,8 @@ bool pairs_take(struct pairs *pairs, struct pair *ret)
 			g_sequence_sort_changed(first, compare_clusters, NULL);
 			continue;
 		}
-		offer.pair.is_retry = cluster->tries++;
+		cluster->tries++;
+		pairs->taken = cluster;
 		pairs->last = offer.suspect;
 		pairs->tests_of_last = suspect_tests(&offer.suspect, pairs->opts.tested);
 		pairs->price = offer.cost;

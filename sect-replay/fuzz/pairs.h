@@ -38,7 +38,7 @@ size_t pairs_count(const struct pairs *pairs);
  * one object of each kind that both touch.
  */
 GArray *pairs_orders(const struct pairs *pairs, struct call_ref first, struct call_ref second);
-/** A new GArray of struct touch: the writes of @call. */
+/** A new GArray of struct touch: the writes of @call, and its nestings of locks. */
 GArray *pairs_writes(const struct pairs *pairs, struct call_ref call);
 
 /** Take a pair of the cheapest cluster; false if there is none. */

@@ -45,7 +45,7 @@ static void add_known_calls(struct campaign *c, const struct corpus_entry *entry
 {
 	for (unsigned n = below(c->rng, KNOWN_CALLS + 1); n && prog->calls->len < FUZZ_MAX_CALLS;
 	     n--) {
-		const struct corpus_entry *other = corpus_draw_like(c, entry);
+		const struct corpus_entry *other = entry->alike ? pick(c->rng, entry->alike) : NULL;
 
 		if (!other)
 			return;

@@ -30,7 +30,8 @@ struct sighting {
 	const double *distances; // NULL without a guide
 };
 
-// A write that leaves a new small value, or is made to a new kind of object, may set up a state.
+// A write may set up a new state if it leaves a new small value, is made to a new kind of object,
+// or changes a flag for the first time.
 static GArray *signs_of(const struct sighting *seen)
 {
 	GArray *signs = feedback_signs(seen->run);
@@ -38,7 +39,7 @@ static GArray *signs_of(const struct sighting *seen)
 	for (uint32_t i = 0; i < seen->run->n_calls; i++) {
 		array_each(struct touch, touch, seen->footprints->of_call[i].touches) {
 			struct sign sign = { KEY('w', touch->code, touch->location,
-						 MIN(touch->value, SMALL_VALUES)),
+						 MIN(touch->value, SMALL_VALUES), !touch->flipped),
 					     i };
 
 			if (touch->kind == TOUCH_WRITE && touch->object && !touch->is_own &&

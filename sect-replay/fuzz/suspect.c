@@ -7,6 +7,7 @@
 // Most races that crash use a pointer or an object that has gone, or act on a stale test.
 #define POINTER_COST 1
 #define SCALAR_COST 2
+#define DEADLOCK_COST 1 // two locks are taken in both orders
 // A lead that writes does harm only if it leaves things half done.
 #define WRITING_LEAD_COST 4
 // A lock is no help against what was done before it was taken, such as to find the object.
@@ -24,6 +25,8 @@ static float prior(const struct touch *lead, const struct touch *rival)
 
 	if (guards_exclude(&lead->guards, &rival->guards, true))
 		return 0;
+	if (lead->kind == TOUCH_NESTING)
+		return !is_locked && lead->value != rival->value ? DEADLOCK_COST : 0;
 	if (rival->kind == TOUCH_FREE)
 		return !lead->bounds_use ? 0 : is_locked ? LOCKED_COST : POINTER_COST;
 	if (lead->kind == TOUCH_READ && rival->kind == TOUCH_WRITE)
@@ -45,7 +48,7 @@ struct suspect suspect_of(const struct touch *lead, const struct touch *rival)
 bool suspect_is_silent(const struct touch *lead, const struct touch *rival)
 {
 	return lead->kind == TOUCH_READ && rival->kind == TOUCH_WRITE && lead->has_value &&
-	       rival->has_value && lead->value == rival->value;
+	       rival->has_value && !((lead->value ^ rival->value) & (rival->flipped ?: UINT64_MAX));
 }
 
 enum likeness {
@@ -79,7 +82,7 @@ double suspect_cost(const struct suspect *suspect, const struct tally *tested)
 
 	for (int i = 0; i < LIKENESSES; i++)
 		turns[i] = 1 + tally_get(tested, key_of(suspect, i));
-	return suspect->prior * turns[SAME_STATE] * turns[SAME_STATE] * turns[SAME_PLACES] *
+	return suspect->prior * turns[SAME_STATE] * turns[SAME_STATE] * sqrt(turns[SAME_PLACES]) *
 	       turns[SAME_CODE] * sqrt(turns[SAME_LEAD] * turns[SAME_RIVAL]);
 }
 

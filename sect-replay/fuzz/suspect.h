@@ -15,7 +15,7 @@ struct suspect {
 /** Of two touches of one location, or of one object if either is its free. */
 struct suspect suspect_of(const struct touch *lead, const struct touch *rival);
 bool suspect_is_locked(const struct touch *lead, const struct touch *rival);
-/** Whether the two have one value, so that the write among them changes nothing. */
+/** Whether @rival writes only what @lead has read anyway. */
 bool suspect_is_silent(const struct touch *lead, const struct touch *rival);
 double suspect_cost(const struct suspect *suspect, const struct tally *tested);
 double suspect_tests(const struct suspect *suspect, const struct tally *tested);

@@ -164,6 +164,18 @@ static void a_rival_is_chosen_that_changes_the_value(void **state)
 	assert_true(pair.rival.prog == other.prog && !pair.is_silent);
 }
 
+static void calls_that_nest_two_locks_in_both_orders_are_paired(void **state)
+{
+	g_auto(pairing) p = pairing_new();
+
+	learn(&p, RUN(2, 1, OBJECT(HEAP), LOCKED(1, HEAP, MUTEX(1, SECT_LOCK, GLOBAL))));
+	learn(&p, RUN(2, 1, OBJECT(HEAP + 512),
+		      LOCKED(1, HEAP + 512, EVENT(1, SECT_LOCK, 20, GLOBAL))));
+	assert_int_equal(pairs_count(p.pairs), 0);
+	learn(&p, RUN(2, 1, OBJECT(HEAP), LOCKED(1, GLOBAL, EVENT(1, SECT_LOCK, 30, HEAP))));
+	assert_int_equal(pairs_count(p.pairs), 4);
+}
+
 static void a_call_needs_those_that_changed_what_it_reads(void **state)
 {
 	g_autoptr(syz_prog) prog =
@@ -449,6 +461,7 @@ int main(void)
 		cmocka_unit_test(a_field_pairs_calls_across_runs),
 		cmocka_unit_test(a_read_outside_the_writers_lock_is_raced_first),
 		cmocka_unit_test(a_rival_is_chosen_that_changes_the_value),
+		cmocka_unit_test(calls_that_nest_two_locks_in_both_orders_are_paired),
 		cmocka_unit_test(a_call_needs_those_that_changed_what_it_reads),
 		cmocka_unit_test(what_a_blocked_call_does_at_the_exit_is_not_its_footprint),
 		cmocka_unit_test(a_reference_keeps_its_holder_from_the_last_put),
