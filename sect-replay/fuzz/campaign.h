@@ -160,6 +160,7 @@ struct exploration {
 	struct program *program;
 	const struct pair *hint; // or NULL
 	struct features features;
+	double price; // suspects that cost much more are left for later
 
 	bool conflicted;
 	unsigned first_orders; // that were new in the run with no gap

@@ -8,6 +8,7 @@
 #include "fuzz/results.h"
 
 #define OWN_PERCENT 60 // while there are such pairs
+#define OWN_PRICE 32 // such a pair has only one turn
 #define PAIRED_PERCENT 85 // of the rest
 #define VARIED_PERCENT 50 // of the pairs that are tried again: the rival or the object is changed
 // Suspects wait while one run of a duplicate promises so many new orders, and such a share of all.
@@ -20,6 +21,7 @@ struct contest {
 	struct call_ref lead, rival;
 	unsigned n_rivals; // @rival and those after it
 	const struct pair *hint; // or NULL
+	double least_price;
 };
 
 static uint64_t name_key(struct call_ref call)
@@ -97,7 +99,8 @@ static struct sr_error *test_program(struct campaign *c, struct syz_prog *made,
 	    (tally_add(c->tallies[TALLY_LEARNT], test, 1) && !percent(c->rng, 5)))
 		return NULL;
 
-	struct exploration e = { prog, NULL, contest->hint, contest_features(c, contest) };
+	struct exploration e = { prog, NULL, contest->hint, contest_features(c, contest),
+				 MAX(contest->least_price, pairs_price(c->pairs)) };
 	g_autoptr(program) lowered = NULL;
 
 	// Only async calls are controlled, so the last has to be one too.
@@ -142,11 +145,13 @@ static struct sr_error *test_own_pair(struct campaign *c, const struct pair *pai
 	bool apart = false;
 
 	SR_TRY(test_program(c, combine_race(prog, 0),
-			    &(struct contest){ pair->lead, pair->rival, 1, pair }, &apart));
+			    &(struct contest){ pair->lead, pair->rival, 1, pair, OWN_PRICE },
+			    &apart));
 	return apart ? NULL
-		     : test_program(c, combine_race(prog, 1),
-				    &(struct contest){ pair->rival, pair->lead, 1, &reverse },
-				    NULL);
+		     : test_program(
+			       c, combine_race(prog, 1),
+			       &(struct contest){ pair->rival, pair->lead, 1, &reverse, OWN_PRICE },
+			       NULL);
 }
 
 static struct contest draw_duplicate(struct campaign *c, const struct syz_prog *prog)

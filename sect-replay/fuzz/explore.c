@@ -135,11 +135,11 @@ static struct features plan_features(const struct test *t, const struct gap_plan
 	return features;
 }
 
-// The index of the plan with the cheapest suspect, if no other pair would be cheaper; or -1.
+// The index of the plan with the cheapest suspect, if that is worth a run; or -1.
 static int find_suspect(const struct test *t)
 {
 	struct campaign *c = t->c;
-	double least = PRICE_SLACK * pairs_price(c->pairs);
+	double least = PRICE_SLACK * t->e->price;
 	int best = -1;
 
 	for (unsigned i = 0; t->runs < MAX_SUSPECT_RUNS && i < t->plans->len; i++) {

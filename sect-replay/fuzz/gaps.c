@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/lockset.h"
 #include "fuzz/rng.h"
-#include "fuzz/feedback.h"
-#include "fuzz/gaps.h"
+#include "fuzz/contention.h"
 
 #define TIMEOUT_HOLD_MS 20 // less than the interpreter waits for a call
 #define FREEZE_COST 2 // such a run takes longer, and its window is small in real life
@@ -14,8 +13,7 @@ struct finder {
 	GHashTable *acquisitions; // a call and a lock -> the first event that takes it, plus 1
 	GArray *gaps;
 	unsigned *at_event; // the index of the gap at each point, plus 1
-	uint32_t *last_conflict; // by call: its last access that is in one
-	uint32_t *first_stale_read; // by call: its first read of what a rival changes
+	const struct contention *contention;
 };
 
 // The next point of the same call at which the thread can be preempted.
@@ -70,30 +68,14 @@ static void add_suspect(const struct finder *f, struct gap *gap, struct suspect 
 	*dearest = gap->suspects[--gap->n_suspects];
 }
 
-// Whether a rival that runs just after @lead can do what it could not do after the whole call. What
-// a pointer leads to may go with it, in ways that one run does not show.
-static bool matters_later(const struct finder *f, const struct touch *lead)
-{
-	return (lead->kind == TOUCH_READ && lead->is_pointer) ||
-	       f->last_conflict[f->run->events[lead->event].call] > lead->event;
-}
-
 static void suspect_conflict(const struct finder *f, struct gap *gap,
 			     const struct conflict *conflict)
 {
-	const struct touch *lead = f->opts->footprints->of_event[conflict->first];
+	if (!contention_is_tested(f->contention, conflict, gap))
+		return;
+
 	const struct touch *rival = f->opts->footprints->of_event[conflict->second];
-	bool after = gap->event > conflict->first;
-
-	if (!lead || !rival || gap->call == SECT_NO_CALL || suspect_is_silent(lead, rival))
-		return;
-	if (!(rival->kind == TOUCH_FREE                ? !after
-	      : conflict->flags & CONFLICT_COMMON_LOCK ? f->first_stale_read[gap->call] < gap->event
-	      : after                                  ? matters_later(f, lead)
-						       : gap->freezes))
-		return;
-
-	struct suspect suspect = suspect_of(lead, rival);
+	struct suspect suspect = suspect_of(f->opts->footprints->of_event[conflict->first], rival);
 
 	add_suspect(f, gap, suspect);
 	// One use of an object can have many sections that lead to it.
@@ -249,47 +231,17 @@ static void open_for_timeout(struct finder *f)
 		if (sleep->kind != SECT_BLOCK || sleep->call != f->opts->lead || !sleep->value ||
 		    sleep->value >= TIMEOUT_HOLD_MS * 1000000ULL ||
 		    run->switches[i].index > entry || entry >= run->n_events ||
-		    f->at_event[entry] || !f->last_conflict[f->opts->lead])
+		    f->at_event[entry] || !f->contention->last_conflict[f->opts->lead])
 			continue;
 
 		struct gap *gap =
 			add_gap(f, &(struct backtrack){ { entry }, .hold_ms = TIMEOUT_HOLD_MS },
 				entry, SECT_NO_THREAD);
 		uint32_t sleeper = run->stacks[sleep->stack].hash;
-		uint32_t waker = run->events[f->last_conflict[f->opts->rival]].pc;
+		uint32_t waker = run->events[f->contention->last_conflict[f->opts->rival]].pc;
 
 		add_suspect(f, gap, (struct suspect){ sleeper, sleeper, 0, waker, waker, 1 });
 	}
-}
-
-static bool has_place(const struct footprint *footprint, uint32_t place)
-{
-	array_each(struct touch, touch, footprint->touches)
-		if (touch->place == place)
-			return true;
-	return false;
-}
-
-// A new array of two struct touch pointers for each conflict of the lead with a write left undone,
-// or with a nesting of locks.
-static GPtrArray *find_expected(const struct gap_opts *opts)
-{
-	const struct footprint *calls = opts->footprints->of_call;
-	GPtrArray *conflicts = g_ptr_array_new();
-
-	if (!opts->expected)
-		return conflicts;
-	array_each(struct touch, write, opts->expected) {
-		if (write->kind == TOUCH_WRITE && has_place(&calls[opts->rival], write->place))
-			continue;
-		array_each(struct touch, touch, calls[opts->lead].touches) {
-			if (touch->location == write->location && touch_is_named(touch)) {
-				g_ptr_array_add(conflicts, touch);
-				g_ptr_array_add(conflicts, write);
-			}
-		}
-	}
-	return conflicts;
 }
 
 static void open_at_expected(struct finder *f, const GPtrArray *conflicts)
@@ -305,40 +257,10 @@ static void open_at_expected(struct finder *f, const GPtrArray *conflicts)
 			continue;
 		if (nests ? f->opts->two_cpus || !(f->run->events[point].flags & SECT_ATOMIC)
 			  : !suspect_is_locked(lead, write) && !suspect_is_silent(lead, write) &&
-				    matters_later(f, lead) &&
+				    contention_matters_later(f->contention, lead) &&
 				    f->run->events[point].kind != SECT_LEAVE)
 			add_suspect(f, add_gap(f, &backtrack, point, SECT_NO_THREAD), suspect);
 	}
-}
-
-static void note_conflict(struct finder *f, uint32_t index)
-{
-	const struct sect_event *event = &f->run->events[index];
-
-	if (event->call != SECT_NO_CALL && event->kind != SECT_LOCK)
-		f->last_conflict[event->call] = MAX(f->last_conflict[event->call], index);
-}
-
-static void note_conflicts(struct finder *f, const GArray *backtracks, const GPtrArray *expected)
-{
-	for (size_t i = 0; i < f->run->n_calls; i++)
-		f->first_stale_read[i] = NO_POINT;
-	array_each(struct backtrack, backtrack, backtracks) {
-		const struct touch *lead = f->opts->footprints->of_event[backtrack->conflict.first];
-		const struct touch *rival =
-			f->opts->footprints->of_event[backtrack->conflict.second];
-
-		note_conflict(f, backtrack->conflict.first);
-		note_conflict(f, backtrack->conflict.second);
-		if (lead && rival && lead->kind == TOUCH_READ && rival->kind == TOUCH_WRITE &&
-		    !suspect_is_silent(lead, rival)) {
-			uint32_t *first = &f->first_stale_read[f->run->events[lead->event].call];
-
-			*first = MIN(*first, lead->event);
-		}
-	}
-	for (unsigned i = 0; i < expected->len; i += 2)
-		note_conflict(f, ((const struct touch *)expected->pdata[i])->event);
 }
 
 GArray *gaps_find(const struct run *run, const GArray *backtracks, const struct gap_opts *opts)
@@ -346,23 +268,19 @@ GArray *gaps_find(const struct run *run, const GArray *backtracks, const struct 
 	g_autofree unsigned *at_event = g_new0(unsigned, run->n_events + 1);
 	g_autoptr(locksets) locks = locksets_create(run);
 	g_autoptr(GHashTable) acquisitions = g_hash_table_new(NULL, NULL);
-	g_autofree uint32_t *last_conflict = g_new0(uint32_t, run->n_calls + 1);
-	g_autofree uint32_t *first_stale_read = g_new(uint32_t, run->n_calls + 1);
-	g_autoptr(GPtrArray) expected = find_expected(opts);
+	g_autoptr(contention) contention = contention_create(run, backtracks, opts);
 	struct finder f = { run,
 			    opts,
 			    locks,
 			    acquisitions,
 			    g_array_new(false, false, sizeof(struct gap)),
 			    at_event,
-			    last_conflict,
-			    first_stale_read };
+			    contention };
 
-	note_conflicts(&f, backtracks, expected);
 	find_acquisitions(&f);
 	open_at_conflicts(&f, backtracks);
 	open_at_cancellations(&f);
-	open_at_expected(&f, expected);
+	open_at_expected(&f, contention->expected);
 	open_for_timeout(&f);
 	return f.gaps;
 }

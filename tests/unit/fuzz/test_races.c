@@ -314,6 +314,38 @@ static void a_write_that_the_lead_has_forestalled_is_suspect(void **state)
 				 known << 1);
 }
 
+static void a_lead_is_parked_between_two_locks_that_its_rival_takes_the_other_way(void **state)
+{
+	g_auto(pairing) p = pairing_new();
+	struct call_ref rival =
+		learn(&p, RUN(2, 1, LOCKED(1, GLOBAL + 64, MUTEX(1, SECT_LOCK, GLOBAL))));
+	g_autoptr(GArray) nestings = pairs_writes(p.pairs, rival);
+
+	assert_int_equal(nestings->len, 1);
+	assert_int_equal(
+		suspect_points(RUN(2, 2, LOCKED(0, GLOBAL, MUTEX(0, SECT_LOCK, GLOBAL + 64)),
+				   LOCKED(1, GLOBAL + 64, MUTEX(1, SECT_LOCK, GLOBAL))),
+			       &g_array_index(nestings, struct touch, 0)),
+		1 << 2);
+}
+
+static void a_rival_is_held_until_the_lead_has_timed_out(void **state)
+{
+	g_autoptr(run) made =
+		RUN(2, 2, EVENT(0, SECT_READ, 10, HEAP + 64), EVENT(0, SECT_READ, 11, HEAP),
+		    EVENT(1, SECT_ENTER, 0, 0), EVENT(1, SECT_WRITE, 20, HEAP));
+
+	made->switches = g_new0(struct sect_switch, made->n_switches = 1);
+	made->switches[0] = (struct sect_switch){
+		.at = { .kind = SECT_BLOCK, .value = 1000000, .thread = 1 }, .index = 2, .to = 2
+	};
+
+	g_autoptr(GArray) gaps = gaps_of(made, false);
+	const struct gap *gap = &g_array_index(gaps, struct gap, gaps->len - 1);
+
+	assert_true(gap->event == 2 && gap->rule.hold_ms > 1 && gap->n_suspects == 1);
+}
+
 static void a_section_without_preemption_is_split_only_with_two_cpus(void **state)
 {
 	const struct sect_event events[] = { EVENT(0, SECT_READ, 10, HEAP),
@@ -469,6 +501,9 @@ int main(void)
 		cmocka_unit_test(only_a_change_between_two_accesses_is_suspect),
 		cmocka_unit_test(a_lock_is_suspect_after_a_stale_read),
 		cmocka_unit_test(a_write_that_the_lead_has_forestalled_is_suspect),
+		cmocka_unit_test(
+			a_lead_is_parked_between_two_locks_that_its_rival_takes_the_other_way),
+		cmocka_unit_test(a_rival_is_held_until_the_lead_has_timed_out),
 		cmocka_unit_test(a_section_without_preemption_is_split_only_with_two_cpus),
 		cmocka_unit_test(time_passes_at_the_last_use_before_a_workers_free),
 		cmocka_unit_test(no_gap_is_opened_under_a_lock_that_the_other_call_needs_first),
