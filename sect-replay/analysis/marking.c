@@ -108,6 +108,16 @@ static bool is_in_data_race(struct symtab *st, const struct run *run,
 	return false;
 }
 
+// That assertion says that the next access uses only bits which nobody changes.
+static bool uses_exclusive_bits(struct symtab *st, const struct sect_event *event)
+{
+	const struct source_frame *frame = symtab_locate_call(st, text_address(event->pc))->frames;
+
+	return frame->line > 1 &&
+	       text_has_word(symtab_source_line(st, frame->file, frame->line - 1),
+			     "ASSERT_EXCLUSIVE_BITS");
+}
+
 // The outermost seqcount function in the chain says whether a section begins or ends here.
 static const char *seqcount_function(struct symtab *st, const struct sect_event *event)
 {
@@ -150,7 +160,8 @@ enum marking access_marking(struct symtab *st, const struct run *run, size_t ind
 	const struct sect_event *event = &run->events[index];
 
 	if (access_is_machinery(st, event) || is_in_data_race(st, run, event) ||
-	    seqcount_function(st, event) || is_in_seqcount_section(st, run, index))
+	    uses_exclusive_bits(st, event) || seqcount_function(st, event) ||
+	    is_in_seqcount_section(st, run, index))
 		return MARKING_EXEMPT;
 	return is_plain(st, event) ? MARKING_PLAIN : MARKING_MARKED_OR_UNKNOWN;
 }

@@ -128,6 +128,7 @@ static void test_markings(void **state)
 		{ "toy_copy", "copy", MARKING_PLAIN },
 		{ "toy_copy_once", "copy-once", MARKING_MARKED_OR_UNKNOWN },
 		{ "toy_marks", "data-race", MARKING_EXEMPT },
+		{ "toy_low_bits", "exclusive-bits", MARKING_EXEMPT },
 		{ "toy_sequenced", "begin", MARKING_EXEMPT },
 		{ "toy_sequenced", "sequenced", MARKING_EXEMPT },
 	};

@@ -7,6 +7,7 @@
 #define READ_ONCE(x) (*(const volatile typeof(x) *)&(x))
 #define WRITE_ONCE(x, value) (*(volatile typeof(x) *)&(x) = (value))
 #define data_race(x) (x)
+#define ASSERT_EXCLUSIVE_BITS(var, mask)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #define peek_state(toy) READ_ONCE((toy)->state)
 #define container_of(p, type, member) ((type *)((char *)(p) - __builtin_offsetof(type, member)))
@@ -151,6 +152,12 @@ void toy_copy_once(struct toy *toy, struct part *from)
 {
 	WRITE_ONCE(toy->slots[2], *from); // @copy-once
 	opaque(toy);
+}
+
+int toy_low_bits(struct toy *toy)
+{
+	ASSERT_EXCLUSIVE_BITS(toy->state, 3);
+	return toy->state & 3; // @exclusive-bits
 }
 
 int toy_sequenced(struct toy *toy, struct seqcount *count)
