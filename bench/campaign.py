@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A campaign from an empty corpus, on one kernel with the bugs of examples/ and tests/races/.
+"""A campaign on one kernel with the bugs of examples/ and tests/races/.
 
 Each finding's program is then searched under our policy, SECT's four and no control. A cell is the
 runs to a failure. These are programs in which `fuzz` did find a race, which favours our policy.
@@ -8,6 +8,7 @@ runs to a failure. These are programs in which `fuzz` did find a race, which fav
 
 import argparse
 import json
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -54,12 +55,17 @@ def main() -> None:
     parser.add_argument("--time", type=int, default=3600, help="of the campaign, in seconds")
     parser.add_argument("--runs", type=int, default=60, help="the budget of each later search")
     parser.add_argument("--keep", type=Path, help="keep the campaign here, or use the one it has")
+    parser.add_argument("--after", type=Path, nargs="+", default=[], metavar="CAMPAIGN",
+                        help="start from the sequential programs that these have kept, not from none")
     options = parser.parse_args()
     kernel = kernel_with_every_bug()
     with tempfile.TemporaryDirectory() as scratch:
         out = (options.keep or Path(scratch)) / "campaign"
         if not out.exists():
-            subprocess.run([SECT, "fuzz", "-o", out, "--kernel", kernel, "-j1",
+            shared = Path(scratch) / "shared"
+            for earlier in options.after:
+                shutil.copytree(earlier / "corpus", shared, dirs_exist_ok=True)
+            subprocess.run([SECT, "fuzz", "-o", out, "--kernel", kernel, "-j1", "--share", shared,
                             f"--time={options.time}"], stdout=subprocess.DEVNULL, check=False)
         compare(out, kernel, options.runs, Path(scratch))
 

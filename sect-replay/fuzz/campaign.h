@@ -72,6 +72,7 @@ struct campaign {
 
 	struct stats at_start;
 	unsigned traces_at_start, refusals_in_a_row;
+	uint64_t own_runs; // of own_pairs
 	int64_t started_us, saved_us;
 	bool coverage_grows; // fast, by what was predicted of the last duplicate
 	bool histories_are_stale; // other runs have been made in the guests

@@ -7,7 +7,7 @@
 #include "fuzz/mutate.h"
 #include "fuzz/results.h"
 
-#define OWN_PERCENT 60 // while there are such pairs
+#define OWN_SHARE 0.4 // of the runs, while there are such pairs
 #define OWN_PRICE 32 // such a pair has only one turn
 #define PAIRED_PERCENT 85 // of the rest
 #define VARIED_PERCENT 50 // of the pairs that are tried again: the rival or the object is changed
@@ -193,11 +193,15 @@ static struct sr_error *test_duplicate(struct campaign *c)
 
 struct sr_error *concurrent_step(struct campaign *c)
 {
+	uint64_t runs = c->stats.concurrent_runs;
 	struct pair pair;
 
-	if (percent(c->rng, OWN_PERCENT) &&
-	    own_pairs_take(c->own_pairs, c->rng, campaign_interest, c, &pair))
-		return test_own_pair(c, &pair);
+	if (c->own_runs <= OWN_SHARE * (runs - c->at_start.concurrent_runs) &&
+	    own_pairs_take(c->own_pairs, c->rng, campaign_interest, c, &pair)) {
+		SR_TRY(test_own_pair(c, &pair));
+		c->own_runs += c->stats.concurrent_runs - runs;
+		return NULL;
+	}
 	if (campaign_has(c, FUZZ_PAIRING) && !c->coverage_grows &&
 	    percent(c->rng, PAIRED_PERCENT) && pairs_take(c->pairs, &pair))
 		return test_pair(c, &pair);

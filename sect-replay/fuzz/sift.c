@@ -31,14 +31,14 @@ struct sighting {
 };
 
 // A write may set up a new state if it leaves a new small value, is made to a new kind of object,
-// or changes a flag for the first time.
+// or changes a flag for the first time. Its offset does not count, since a buffer has thousands.
 static GArray *signs_of(const struct sighting *seen)
 {
 	GArray *signs = feedback_signs(seen->run);
 
 	for (uint32_t i = 0; i < seen->run->n_calls; i++) {
 		array_each(struct touch, touch, seen->footprints->of_call[i].touches) {
-			struct sign sign = { KEY('w', touch->code, touch->location,
+			struct sign sign = { KEY('w', touch->code, touch->object_kind,
 						 MIN(touch->value, SMALL_VALUES), !touch->flipped),
 					     i };
 
