@@ -56,7 +56,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=60, help="the budget of each later search")
     parser.add_argument("--keep", type=Path, help="keep the campaign here, or use the one it has")
     parser.add_argument("--after", type=Path, nargs="+", default=[], metavar="CAMPAIGN",
-                        help="start from the sequential programs that these have kept, not from none")
+                        help="start from the sequential programs that these have kept")
     options = parser.parse_args()
     kernel = kernel_with_every_bug()
     with tempfile.TemporaryDirectory() as scratch:
