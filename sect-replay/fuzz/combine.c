@@ -113,13 +113,17 @@ static GArray *handles_of(const struct syz_table *table, struct call_ref call, u
 	return results;
 }
 
-// Let the calls from @guest on, which end with @second, use the object of @first instead of theirs.
-static void share_object(struct generator *g, struct syz_prog *prog, unsigned guest,
-			 struct call_ref first, struct call_ref second)
+// Append @second and the calls that it needs, and let them use the object of @first, not their own.
+static void append_on_object(struct generator *g, struct syz_prog *prog, struct call_ref first,
+			     struct call_ref second)
 {
+	g_autoptr(syz_prog) appended = combine_prefix(second);
+	unsigned guest = prog->calls->len, shift = prog->last_result;
+
+	syz_prog_append(prog, appended);
+
 	g_autoptr(GArray) hosts = handles_of(g->table, first, 0);
-	g_autoptr(GArray) owns =
-		handles_of(g->table, second, prog->last_result - second.prog->last_result);
+	g_autoptr(GArray) owns = handles_of(g->table, second, shift);
 	const struct syz_call *host_call = syz_prog_call(prog, guest - 1);
 	const struct syz_call *last = syz_prog_call(prog, prog->calls->len - 1);
 	bool is_known = first.owner && second.owner;
@@ -175,11 +179,9 @@ struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struc
 		return combine_own(first, second, stays);
 
 	struct syz_prog *prog = combine_prefix(first);
-	g_autoptr(syz_prog) guest = combine_prefix(second);
 	unsigned hosts = prog->calls->len;
 
-	syz_prog_append(prog, guest);
-	share_object(g, prog, hosts, first, second);
+	append_on_object(g, prog, first, second);
 	if (percent(g->rng, 60))
 		combine_keep(prog, hosts, 0);
 	move_before_last(prog, hosts - 1, stays && !first.unneeded);
@@ -189,11 +191,9 @@ struct syz_prog *combine_calls(struct generator *g, struct call_ref first, struc
 void combine_splice(struct generator *g, struct syz_prog *prog, unsigned owner,
 		    struct call_ref call)
 {
-	g_autoptr(syz_prog) guest = combine_prefix(call);
 	unsigned hosts = prog->calls->len;
 
-	syz_prog_append(prog, guest);
-	share_object(g, prog, hosts, (struct call_ref){ prog, hosts - 1, 0, owner }, call);
+	append_on_object(g, prog, (struct call_ref){ prog, hosts - 1, 0, owner }, call);
 	combine_keep(prog, hosts, 0);
 }
 

@@ -109,10 +109,13 @@ static bool is_first_time(struct campaign *c, const struct syz_prog *prog)
 struct syz_prog *corpus_next_seed(struct campaign *c, enum origin *origin)
 {
 	for (struct seed *seed; (seed = g_queue_pop_head(&c->seeds));) {
+		if (seed->sign && tally_get(c->tallies[TALLY_KEPT_EDGES], seed->sign)) {
+			corpus_seed_free(seed);
+			continue;
+		}
+
 		g_autoptr(syz_prog) prog = NULL;
 		g_autoptr(sr_error) err = syz_read_program(seed->name, seed->text, &prog);
-		bool is_needless =
-			seed->sign && tally_get(c->tallies[TALLY_KEPT_EDGES], seed->sign);
 
 		*origin = seed->origin;
 		corpus_seed_free(seed);
@@ -123,8 +126,7 @@ struct syz_prog *corpus_next_seed(struct campaign *c, enum origin *origin)
 			continue;
 		}
 		corpus_make_sequential(c, prog);
-		if (prog->calls->len && !is_needless &&
-		    (is_first_time(c, prog) || *origin == ORIGIN_FOLDER))
+		if (prog->calls->len && (is_first_time(c, prog) || *origin == ORIGIN_FOLDER))
 			return g_steal_pointer(&prog);
 	}
 	return NULL;

@@ -7,8 +7,9 @@
 // Memory that everything touches, such as a counter, would make clusters by the thousand.
 #define MAX_SITES_PER_LOCATION 128
 #define MAX_EXAMPLES 24
-#define MAX_ALIKE \
-	3 // they may differ in what no access shows, such as which thread may make the call
+// Examples of one variety may differ in what no access shows, such as which thread may make the
+// call.
+#define MAX_ALIKE 3
 #define USUAL_MISSES 2
 #define SILENT_COST 4 // the rival has to be changed, which may not help
 #define SERIAL_COST 8 // the calls have no second conflict, unless their state differs now
@@ -37,7 +38,7 @@ struct visit {
 struct cluster {
 	const struct pair_site *lead, *rival;
 	unsigned tries, misses;
-	double cost; // when it was last worked out; it can only have risen since
+	double cost; // when it was last worked out; tests have only raised it since
 	size_t number;
 };
 
